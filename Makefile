@@ -1,0 +1,23 @@
+# make            build everything into build/
+# make demo       show a choice and its reasons on a built-in machine
+# make test       run every test, those on a real kernel too
+# make install    honours PREFIX, LIBDIR and DESTDIR, and installs no system package
+# make lint, make header, make bench, make fuzz, make deb: see docs/architecture.md
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+DESTDIR ?=
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+BUILD := build
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all clean FORCE
+
+include mk/build.mk mk/install.mk mk/test.mk
+include $(wildcard mk/parts/*.mk)
+
+clean:
+	rm -rf $(BUILD)
+	$(CARGO) clean

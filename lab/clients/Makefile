@@ -1,0 +1,20 @@
+# make O=DIR builds every client against the nicsel that pkg-config finds.
+# A line " * Needs: PACKAGE..." in a source names the pkg-config packages that it links.
+O ?= .
+FLAGS = -O1 -g -Wall -Wextra -Werror -pthread
+needs = $(shell sed -n 's/^ \* Needs: //p' $<)
+packages = $(if $(needs),$(shell pkg-config --cflags --libs $(needs)))
+HEADERS := $(wildcard *.h) ../../include/nicsel.h
+
+all: $(patsubst %.c,$(O)/%,$(wildcard *.c)) $(O)/tp_ping
+
+$(O)/%: %.c $(HEADERS) | $(O)
+	$(CC) $(FLAGS) -o $@ $< $(packages)
+
+$(O)/tp_ping: tp_ping.cc | $(O)
+	$(CXX) $(FLAGS) -o $@ $< -ltensorpipe
+
+$(O):
+	mkdir -p $@
+
+include $(wildcard */rules.mk)

@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# The shell test harness: `check` and `skip` count, `finish` reports.
+
+passed=0 failed=0 skipped=0
+
+# check NAME COMMAND...: passes if COMMAND does. It runs in a subshell that stops at the first
+# failure. Its output is shown if it fails; lines that start with "> " are always shown.
+check() {
+    local name=$1 log status started=$SECONDS
+    shift
+    log=$(mktemp)
+    (set -eo pipefail; "$@") >"$log" 2>&1
+    status=$?
+    if ((status == 0)); then
+        echo "ok    $name ($((SECONDS - started)) s)"
+        sed -n 's/^> /        /p' "$log"
+        passed=$((passed + 1))
+    else
+        echo "FAIL  $name (status $status)"
+        tail -n 60 "$log" | sed 's/^/        /'
+        failed=$((failed + 1))
+    fi
+    rm -f "$log"
+}
+
+skip() { # NAME WHY
+    echo "skip  $1: $2"
+    skipped=$((skipped + 1))
+}
+
+finish() {
+    echo "$passed passed, $failed failed, $skipped skipped"
+    ((failed == 0 && passed > 0))
+}
+
+# The assertions below are for use inside a check.
+
+same() { # ACTUAL EXPECTED
+    [[ $1 == "$2" ]] || { printf 'expected: %s\n  actual: %s\n' "$2" "$1"; return 1; }
+}
+
+contains() { # TEXT PART
+    [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1"; return 1; }
+}
+
+exits() { # STATUS COMMAND...
+    local expected=$1 status=0
+    shift
+    "$@" || status=$?
+    same "status $status" "status $expected"
+}

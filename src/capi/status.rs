@@ -1,0 +1,53 @@
+//! Result codes and the message that goes with them.
+
+use std::ffi::c_char;
+
+use super::guard;
+use crate::ErrorKind;
+
+/// The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum nicsel_status {
+    /// The call did what was asked.
+    NICSEL_OK = 0,
+    /// Not a fault: no port is usable. The selection is still returned, and holds the verdicts.
+    NICSEL_NO_NIC = 1,
+    /// A NULL pointer, a short `struct_size`, or an unknown flag or enum value.
+    NICSEL_ERR_ARGUMENT = 2,
+    /// A malformed setting or variable, or a rank that does not fit the machine.
+    NICSEL_ERR_SETTING = 3,
+    /// The description of the machine cannot be read.
+    NICSEL_ERR_SOURCE = 4,
+    /// This build or this machine cannot do what was asked.
+    NICSEL_ERR_UNSUPPORTED = 5,
+    /// A length is too short for the message prefix, or would overflow.
+    NICSEL_ERR_LENGTH = 6,
+    /// A bug in nicsel. The call had no effect.
+    NICSEL_ERR_INTERNAL = 7,
+}
+
+impl From<ErrorKind> for nicsel_status {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::Argument => Self::NICSEL_ERR_ARGUMENT,
+            ErrorKind::Setting => Self::NICSEL_ERR_SETTING,
+            ErrorKind::Source => Self::NICSEL_ERR_SOURCE,
+            ErrorKind::Unsupported => Self::NICSEL_ERR_UNSUPPORTED,
+        }
+    }
+}
+
+/// One sentence on why this thread's latest unsuccessful call did not return NICSEL_OK.
+///
+/// @return Never NULL; empty if no call has failed. Valid until this thread's next failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn nicsel_last_error() -> *const c_char {
+    guard::last_error()
+}
+
+/// The running library's release, such as "1.0.0". The string is static.
+#[unsafe(no_mangle)]
+pub extern "C" fn nicsel_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

@@ -1,0 +1,41 @@
+//! The one error type.
+
+/// A result whose error is nicsel's.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Whose input was wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument of a call.
+    Argument,
+    /// A setting, a variable or a fact about the rank.
+    Setting,
+    /// The description of the machine.
+    Source,
+    /// The request is sound, but this build or machine cannot serve it.
+    Unsupported,
+}
+
+/// A failure, with a sentence that names the cause. "No usable NIC" is not one: see `Selection`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    /// Whose input was wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn argument(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Argument, message)
+    }
+}

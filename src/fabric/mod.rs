@@ -1,0 +1,1 @@
+//! What nicsel knows about libfabric. Nothing here touches a pointer.
