@@ -4,6 +4,9 @@
 
 pub mod status;
 
+pub mod completion;
+pub mod prefix;
+
 mod fi_abi;
 mod guard;
 mod pointer;
