@@ -1,5 +1,7 @@
 //! The one error type.
 
+use crate::text::Label;
+
 /// A result whose error is nicsel's.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -32,10 +34,23 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: Label::from(message).to_string() }
     }
 
     pub(crate) fn argument(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Argument, message)
+    }
+
+    pub(crate) fn setting(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Setting, message)
+    }
+
+    pub(crate) fn bad_source(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Source, message)
+    }
+
+    /// The same error, saying which setting or file it is about.
+    pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
+        Self::new(self.kind, format!("{subject}: {}", self.message))
     }
 }

@@ -1,0 +1,20 @@
+//! Bounds on input, well above any real machine. Input past one is refused at once.
+
+/// Bytes in a capture or an XML file.
+pub const FILE_BYTES: usize = 32 << 20;
+/// Depth of elements in an XML file.
+pub const XML_DEPTH: usize = 128;
+/// Elements, comments and runs of text in an XML file.
+pub const XML_NODES: u32 = 1_000_000;
+/// CPU numbers are below this.
+pub const CPUS: u32 = 16_384;
+/// Sockets, NUMA nodes or GPUs in a machine, each.
+pub const DOMAINS: usize = 1024;
+/// RDMA ports in a machine, items in a list, or entries in a caller's list.
+pub const PORTS: usize = 8192;
+/// Slots in one GID or partition key table.
+pub const TABLE_SLOTS: u32 = 65_536;
+/// Ranks on one node.
+pub const RANKS: u32 = 8192;
+/// A rate above this many Mb/s is taken as garbled.
+pub const RATE_MBPS: u32 = 16_000_000;

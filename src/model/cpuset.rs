@@ -1,0 +1,172 @@
+//! Sets of CPUs, by the operating system's numbers.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::text::{join, quote, serde_as_text};
+use crate::{Error, limits};
+
+/// A set of CPU numbers, written as a list such as `0-3,8`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CpuSet {
+    /// Never ends in a zero word, so that equal sets compare equal.
+    words: Vec<u64>,
+}
+
+impl CpuSet {
+    /// Reads the comma-separated 32-bit hex groups that sysfs, hwloc and NCCL write, highest first.
+    pub(crate) fn from_mask(mask: &str) -> crate::Result<Self> {
+        let mut set = Self::default();
+        for (position, group) in mask.trim().rsplit(',').enumerate() {
+            let digits = group.strip_prefix("0x").unwrap_or(group);
+            let bits = if digits.is_empty() { Ok(0) } else { u32::from_str_radix(digits, 16) };
+            let bits = bits.map_err(|_| Error::bad_source(format!("{} is not a CPU mask", quote(mask))))?;
+            if bits != 0 && position >= (limits::CPUS / 32) as usize {
+                return Err(Error::bad_source(format!("a CPU mask is past the limit of {}", limits::CPUS)));
+            }
+            set.insert_bits(position / 2, u64::from(bits) << (position % 2 * 32));
+        }
+        Ok(set)
+    }
+
+    fn insert_bits(&mut self, word: usize, bits: u64) {
+        if bits != 0 {
+            self.words.resize(self.words.len().max(word + 1), 0);
+            self.words[word] |= bits;
+        }
+    }
+
+    fn insert_range(&mut self, first: u32, last: u32) {
+        for word in first / 64..=last / 64 {
+            let (low, high) = (first.saturating_sub(word * 64), (last - word * 64).min(63));
+            self.insert_bits(word as usize, (u64::MAX << low) & (u64::MAX >> (63 - high)));
+        }
+    }
+
+    fn combine(&self, other: &Self, operation: fn(u64, u64) -> u64) -> Self {
+        let word = |set: &Self, index| set.words.get(index).copied().unwrap_or(0);
+        let mut result = Self::default();
+        for index in (0..self.words.len().max(other.words.len())).rev() {
+            result.insert_bits(index, operation(word(self, index), word(other, index)));
+        }
+        result
+    }
+
+    /// The CPUs in either set.
+    pub fn union(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a | b)
+    }
+
+    /// The CPUs in both sets.
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a & b)
+    }
+
+    /// The CPUs that `other` lacks.
+    pub fn difference(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a & !b)
+    }
+
+    /// Whether the sets share a CPU.
+    pub fn intersects(&self, other: &Self) -> bool {
+        self.words.iter().zip(&other.words).any(|(a, b)| a & b != 0)
+    }
+
+    /// Whether `other` has every CPU of this set.
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.words.len() <= other.words.len() && self.words.iter().zip(&other.words).all(|(a, b)| a & !b == 0)
+    }
+
+    /// Whether it has no CPU.
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    /// How many CPUs it has.
+    pub fn len(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Its CPUs, lowest first.
+    pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
+        self.words.iter().zip(0u32..).flat_map(|(&word, index)| {
+            let without_lowest = |&rest: &u64| Some(rest & rest.wrapping_sub(1));
+            let rests = std::iter::successors(Some(word), without_lowest).take_while(|&rest| rest != 0);
+            rests.map(move |rest| index * 64 + rest.trailing_zeros())
+        })
+    }
+
+    /// Its lowest CPU.
+    pub fn first(&self) -> Option<u32> {
+        self.iter().next()
+    }
+}
+
+impl FromIterator<u32> for CpuSet {
+    fn from_iter<I: IntoIterator<Item = u32>>(cpus: I) -> Self {
+        let mut set = Self::default();
+        cpus.into_iter().for_each(|cpu| set.insert_range(cpu, cpu));
+        set
+    }
+}
+
+impl FromStr for CpuSet {
+    type Err = Error;
+
+    fn from_str(list: &str) -> crate::Result<Self> {
+        let mut set = Self::default();
+        if list.trim().is_empty() {
+            return Ok(set);
+        }
+        for item in list.split(',') {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            let (first, last) = match (first.trim().parse(), last.trim().parse()) {
+                (Ok(first), Ok(last)) if first <= last => (first, last),
+                _ => return Err(Error::setting(format!("{} is not a CPU list such as 0-3,8", quote(list)))),
+            };
+            if last >= limits::CPUS {
+                return Err(Error::setting(format!("CPU {last} is past the limit of {} CPUs", limits::CPUS)));
+            }
+            set.insert_range(first, last);
+        }
+        Ok(set)
+    }
+}
+
+impl fmt::Display for CpuSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cpus: Vec<u32> = self.iter().collect();
+        let runs = cpus.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
+        f.pad(&join(runs, ","))
+    }
+}
+
+serde_as_text!(CpuSet);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_are_read_and_written() {
+        let set: CpuSet = " 60-130, 2,3 ,2047".parse().unwrap();
+        assert_eq!((set.to_string().as_str(), set.len()), ("2-3,60-130,2047", 74));
+    }
+
+    #[test]
+    fn masks_may_have_empty_groups() {
+        assert_eq!(CpuSet::from_mask("0x0000ffff,,0x00000003").unwrap().to_string(), "0-1,64-79");
+        assert!(CpuSet::from_mask("00000000,00000000").unwrap().is_empty());
+    }
+
+    #[test]
+    fn bad_lists_are_named() {
+        for list in ["3-1", "1,,2", "a", "-1", "1-", "0-99999999999"] {
+            assert!(list.parse::<CpuSet>().unwrap_err().to_string().contains(list));
+        }
+        assert!("0-16384".parse::<CpuSet>().unwrap_err().to_string().contains("limit"));
+    }
+}

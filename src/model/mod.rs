@@ -1,0 +1,133 @@
+//! The machine, as every source describes it. `None` always means that the source did not say.
+//!
+//! These types are also the capture format: see docs/capture-format.md before changing one.
+
+mod cpuset;
+mod device;
+mod gid;
+mod kind;
+mod pci;
+mod topology;
+
+use std::collections::BTreeSet;
+
+pub use cpuset::CpuSet;
+pub use device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
+pub use gid::{AddressClass, Gid, RoceVersion};
+use ipnet::IpNet;
+pub(crate) use kind::Hardware;
+pub use kind::{Kind, LinkLayer};
+pub(crate) use pci::thousandths;
+pub use pci::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
+use serde::{Deserialize, Serialize};
+pub use topology::{NumaNode, Socket, Topology};
+
+use crate::text::Label;
+use crate::{Error, Result, limits};
+
+/// One node of a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Machine {
+    /// Its host name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hostname: Option<Label>,
+    /// Its CPUs.
+    #[serde(default)]
+    pub topology: Topology,
+    /// Its GPUs, in PCI order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gpus: Vec<Gpu>,
+    /// Its RDMA devices.
+    pub devices: Vec<Device>,
+    /// Its network interfaces.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub interfaces: Vec<Interface>,
+}
+
+/// A network interface.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Interface {
+    /// Its name, such as `eth0`.
+    pub name: Label,
+    /// Its addresses, each with its prefix length.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<IpNet>,
+    /// Whether its link is up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub up: Option<bool>,
+    /// Its speed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_mbps: Option<u32>,
+    /// Its MTU in bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mtu: Option<u32>,
+    /// Where its hardware is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub place: Place,
+}
+
+impl Machine {
+    /// The interface of that name.
+    pub fn interface(&self, name: &str) -> Option<&Interface> {
+        self.interfaces.iter().find(|interface| interface.name == *name)
+    }
+
+    /// The device of that name.
+    pub fn device(&self, name: &str) -> Option<&Device> {
+        self.devices.iter().find(|device| device.name == *name)
+    }
+
+    pub(crate) fn without_devices(&self) -> Self {
+        Self {
+            hostname: self.hostname.clone(),
+            topology: self.topology.clone(),
+            gpus: self.gpus.clone(),
+            devices: Vec::new(),
+            interfaces: self.interfaces.clone(),
+        }
+    }
+
+    /// Where the network function at `pci` is. Only the address is filled in if none is known there.
+    pub(crate) fn place_at(&self, pci: PciAddress) -> Place {
+        let devices = self.devices.iter().map(|device| &device.place);
+        let mut places = devices.chain(self.interfaces.iter().map(|interface| &interface.place));
+        let known = places.find(|place| place.pci == Some(pci));
+        known.cloned().unwrap_or(Place { pci: Some(pci), ..Place::default() })
+    }
+
+    /// Fills in what follows from the rest, and refuses what cannot be a machine.
+    pub(crate) fn normalise(&mut self) -> Result<()> {
+        let ports = self.devices.iter().map(|device| device.ports.len().max(1)).sum();
+        for (what, number, limit) in [
+            ("sockets", self.topology.sockets.len(), limits::DOMAINS),
+            ("NUMA nodes", self.topology.numa_nodes.len(), limits::DOMAINS),
+            ("GPUs", self.gpus.len(), limits::DOMAINS),
+            ("ports", ports, limits::PORTS),
+        ] {
+            if number > limit {
+                return Err(Error::bad_source(format!("it has {number} {what}; the limit is {limit}")));
+            }
+        }
+        self.topology.normalise()?;
+        self.gpus.sort_by_key(|gpu| gpu.place.pci);
+
+        let mut seen = BTreeSet::new();
+        for device in &mut self.devices {
+            device.ports.sort_by_key(|port| port.number);
+            for port in &mut device.ports {
+                port.normalise()
+                    .map_err(|error| error.about(format_args!("{}:{}", device.name, port.number)))?;
+                if !seen.insert((&device.name, port.number)) {
+                    return Err(Error::bad_source(format!("{}:{} appears twice", device.name, port.number)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

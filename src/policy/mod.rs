@@ -1,0 +1,178 @@
+//! Policies. Each is a choice of rules for the shared stages; the defaults are those of `auto`.
+
+use std::fmt::{self, Debug};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::job::{Rank, Seat};
+use crate::model::{Gid, Machine};
+use crate::select::near::Viewpoint;
+use crate::select::offer::View;
+use crate::select::offer::entries::{self, Entry};
+use crate::select::pool::{Candidate, Pool, PortRef, Scene};
+use crate::select::share::{self, Outages};
+use crate::select::{Reason, Refusal, fabric, usable};
+use crate::settings::Environment;
+use crate::source::Scope;
+use crate::text::choose;
+use crate::{Config, Error, Job, Result};
+
+/// Whose rules to follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Policy {
+    /// nicsel's own.
+    #[default]
+    Auto,
+}
+
+impl Policy {
+    /// Every policy, with its name.
+    pub const NAMES: &[(&'static str, Self)] = &[("auto", Self::Auto)];
+
+    /// Reads the upstream settings that the policy honours.
+    pub(crate) fn rules(self, _upstream: Environment<'_>) -> Result<Arc<dyn Rules>> {
+        Ok(match self {
+            Self::Auto => Arc::new(Auto),
+        })
+    }
+
+    /// The variable behind an upstream setting that some policy honours.
+    pub(crate) fn upstream_variable(_name: &str) -> Option<&'static str> {
+        None
+    }
+}
+
+/// The rules of the stages. Positions are those in the pool, which is never empty.
+pub(crate) trait Rules: Debug + Send + Sync {
+    /// What the rules read beyond the first pass over sysfs.
+    fn scope(&self) -> Scope {
+        Scope::default()
+    }
+
+    /// Puts the NICs that a libfabric list offers into `view`.
+    fn place_entries(&self, machine: &Machine, config: &Config, entries: &[Entry], view: &mut View) {
+        entries::place(machine, config, entries, view);
+    }
+
+    /// Stage 1, and upstream's own lists.
+    fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> usable::Check {
+        usable::usable(scene, at)
+    }
+
+    /// Stage 6, among the GIDs that stage 2 left.
+    fn choose_gid(
+        &self,
+        scene: Scene<'_>,
+        at: PortRef<'_>,
+        allowed: &[&Gid],
+    ) -> std::result::Result<Option<u32>, Refusal> {
+        usable::choose_gid(scene, at, allowed)
+    }
+
+    /// Stage 3. The pool comes in the machine's order, and leaves in the order that `assign` wants.
+    fn narrow(&self, scene: Scene<'_>, pool: &mut Pool<'_>);
+
+    /// Stages 4 and 5: a rank's NICs, in order.
+    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize>;
+
+    /// What `assign` gives every rank that knows all seats, where that is quicker to work out at once.
+    fn assign_all(&self, _: Scene<'_>, _: &[Candidate<'_>], _: &[Seat], _: &Job) -> Option<Vec<Vec<usize>>> {
+        None
+    }
+
+    /// A rank's NICs after failures. It keeps those that work, and chooses afresh if none does.
+    fn reassign(
+        &self,
+        scene: Scene<'_>,
+        pool: &[Candidate<'_>],
+        rank: &Rank<'_>,
+        outages: Outages<'_>,
+    ) -> Vec<usize> {
+        outages.iter().fold(self.assign(scene, pool, rank), |mut held, live| {
+            held.retain(|&position| live[position]);
+            if held.is_empty() {
+                let (positions, left): (Vec<usize>, Vec<_>) =
+                    pool.iter().cloned().enumerate().filter(|(position, _)| live[*position]).unzip();
+                held.extend(self.assign(scene, &left, rank).iter().map(|&chosen| positions[chosen]));
+            }
+            held
+        })
+    }
+
+    /// Why a rank that was `given` some NICs did not get `other`.
+    fn passed_over(
+        &self,
+        scene: Scene<'_>,
+        viewpoint: &Viewpoint<'_>,
+        given: &[&Candidate<'_>],
+        other: &Candidate<'_>,
+    ) -> Refusal {
+        let rank = |nic: &Candidate<'_>| viewpoint.reach(&nic.at.device.place).rank(scene.config.spread);
+        match given.iter().max_by_key(|nic| rank(nic)).filter(|nic| rank(nic) < rank(other)) {
+            Some(nearer) => {
+                Reason::Far.because(format!("{} is nearer to this rank; --spread node allows any", nearer.at))
+            }
+            None => Reason::Balanced.because("it is left to other ranks; --rails gives this rank more"),
+        }
+    }
+}
+
+/// nicsel's own rules.
+#[derive(Debug)]
+pub(crate) struct Auto;
+
+impl Rules for Auto {
+    fn narrow(&self, _: Scene<'_>, pool: &mut Pool<'_>) {
+        fabric::narrow(pool);
+        pool.candidates.sort_by_key(Candidate::pci_order);
+    }
+
+    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
+        self.reassign(scene, pool, rank, &[])
+    }
+
+    fn assign_all(
+        &self,
+        scene: Scene<'_>,
+        pool: &[Candidate<'_>],
+        seats: &[Seat],
+        job: &Job,
+    ) -> Option<Vec<Vec<usize>>> {
+        Some(
+            share::assign_all(scene, pool, seats, job.rails)
+                .into_iter()
+                .map(|nics| in_rail_order(pool, nics))
+                .collect(),
+        )
+    }
+
+    fn reassign(
+        &self,
+        scene: Scene<'_>,
+        pool: &[Candidate<'_>],
+        rank: &Rank<'_>,
+        outages: Outages<'_>,
+    ) -> Vec<usize> {
+        in_rail_order(pool, share::assign(scene, pool, rank, outages))
+    }
+}
+
+fn in_rail_order(pool: &[Candidate<'_>], mut nics: Vec<usize>) -> Vec<usize> {
+    nics.sort_by_key(|&position| pool[position].rail_order());
+    nics
+}
+
+impl FromStr for Policy {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        choose(Self::NAMES, name).map_err(Error::setting)
+    }
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES.iter().find(|(_, policy)| policy == self).map_or("", |(name, _)| name))
+    }
+}

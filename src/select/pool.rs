@@ -1,0 +1,137 @@
+//! What the stages hand to each other.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::{Refusal, Warning};
+use crate::Config;
+use crate::model::{AddressClass, Device, Gid, Kind, Machine, Port};
+
+/// What every stage may look at.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub machine: &'a Machine,
+    pub config: &'a Config,
+}
+
+/// A port, with its device. It prints as `mlx5_0:1`.
+#[derive(Clone, Copy)]
+pub(crate) struct PortRef<'a> {
+    pub device_index: usize,
+    pub device: &'a Device,
+    pub port: &'a Port,
+}
+
+/// A port that is still in the running.
+#[derive(Clone)]
+pub(crate) struct Candidate<'a> {
+    pub at: PortRef<'a>,
+    pub gid_index: Option<u32>,
+    pub subnet: Option<IpNet>,
+    pub pkey_index: u32,
+    pub lid_count: u32,
+}
+
+/// The ports that are left, and what became of the others.
+#[derive(Default)]
+pub(crate) struct Pool<'a> {
+    pub candidates: Vec<Candidate<'a>>,
+    pub refused: Vec<(PortRef<'a>, Refusal)>,
+    /// Those of the refused that the lists wanted.
+    pub broken: Vec<PortRef<'a>>,
+    pub warnings: Vec<Warning>,
+}
+
+impl<'a> PortRef<'a> {
+    /// Every port, in the machine's order.
+    pub(crate) fn all(machine: &'a Machine) -> impl Iterator<Item = Self> {
+        let devices = machine.devices.iter().enumerate();
+        devices.flat_map(|(device_index, device)| {
+            device.ports.iter().map(move |port| Self { device_index, device, port })
+        })
+    }
+
+    /// Identifies it across two readings of one machine.
+    pub(crate) fn key(self) -> (&'a str, u32) {
+        (&self.device.name, self.port.number)
+    }
+
+    pub(crate) fn gids(self) -> impl Iterator<Item = &'a Gid> {
+        self.port.gids.iter().flatten()
+    }
+
+    /// The addresses of its own interface, such as those of IPoIB.
+    pub(crate) fn interface_addresses(self, machine: &'a Machine) -> &'a [IpNet] {
+        let interface = self.port.interface.as_ref().and_then(|name| machine.interface(name));
+        interface.map_or(&[], |interface| &interface.addresses)
+    }
+
+    /// The subnet that it is in when it uses `gid`. No prefix length is ever guessed.
+    pub(crate) fn subnet(self, machine: &Machine, gid: Option<&Gid>) -> Option<IpNet> {
+        let found = match self.port.kind {
+            _ if self.port.subnet.is_some() => self.port.subnet,
+            Kind::InfiniBand | Kind::OmniPath => IpNet::new(IpAddr::V6(gid?.address), 64).ok(),
+            Kind::Roce => {
+                let gid = gid.filter(|gid| gid.class() != AddressClass::LinkLocal)?;
+                let interface =
+                    machine.interface(gid.interface.as_ref().or(self.port.interface.as_ref())?)?;
+                interface.addresses.iter().find(|own| own.addr() == gid.ip()).copied()
+            }
+            kind if kind.is_ethernet() => {
+                let addresses = self.interface_addresses(machine).iter().copied();
+                let class = |own: &IpNet| AddressClass::of(own.addr());
+                addresses.filter(|own| class(own) != AddressClass::LinkLocal).min_by_key(class)
+            }
+            _ => None,
+        };
+        // An address with no room for neighbours says nothing about the network.
+        found.filter(|subnet| subnet.prefix_len() < subnet.max_prefix_len()).map(|subnet| subnet.trunc())
+    }
+}
+
+impl fmt::Display for PortRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.device.name, self.port.number)
+    }
+}
+
+impl<'a> Candidate<'a> {
+    pub(super) fn new(machine: &Machine, at: PortRef<'a>, gid_index: Option<u32>) -> Self {
+        let subnet = at.subnet(machine, gid_index.and_then(|index| at.port.gid(index)));
+        Self { at, gid_index, subnet, pkey_index: 0, lid_count: 1 }
+    }
+
+    pub(crate) fn gid(&self) -> Option<&'a Gid> {
+        self.at.port.gid(self.gid_index?)
+    }
+
+    /// By PCI address, those without one last. The name only parts ports that nothing else does.
+    pub(crate) fn pci_order(&self) -> impl Ord + use<'a> {
+        let pci = self.at.device.place.pci;
+        (pci.is_none(), pci, self.at.port.number, &self.at.device.name)
+    }
+
+    /// By network, then by PCI address, so that rail n is the same network on every node.
+    pub(crate) fn rail_order(&self) -> impl Ord + use<'a> {
+        // With its prefix length unknown, an address still sorts where its network does.
+        let routed = self
+            .gid()
+            .filter(|gid| self.at.port.kind == Kind::Roce && gid.class() != AddressClass::LinkLocal);
+        let network = self.subnet.map(|subnet| subnet.addr()).or(routed.map(Gid::ip));
+        (network.is_none(), network, self.pci_order())
+    }
+}
+
+impl<'a> Pool<'a> {
+    /// Drops each candidate for which `judge` has a refusal.
+    pub(crate) fn refuse(&mut self, mut judge: impl FnMut(&Candidate<'a>) -> Option<Refusal>) {
+        self.candidates.retain(|candidate| {
+            let refusal = judge(candidate);
+            let stays = refusal.is_none();
+            self.refused.extend(refusal.map(|refusal| (candidate.at, refusal)));
+            stays
+        });
+    }
+}

@@ -1,0 +1,139 @@
+//! The answer for one rank.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+use ipnet::IpNet;
+use serde::Serialize;
+
+use super::{Rejection, Warning};
+use crate::model::{Kind, PciAddress, RoceVersion};
+use crate::text::{Label, join, join_some};
+
+/// A rank's NICs, and a verdict on every other port.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Its rails, in order. Empty if no port is usable.
+    pub nics: Vec<Nic>,
+    /// Every port that it was not given.
+    pub rejected: Vec<Rejection>,
+    /// What else the user should hear.
+    pub warnings: Vec<Warning>,
+}
+
+/// A port to use, and how.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Nic {
+    /// Its device.
+    pub device: Label,
+    /// Its number.
+    pub port: u32,
+    /// The source GID index. `None` if its fabric has no GIDs, or the source has no table to choose from.
+    pub gid_index: Option<u32>,
+    /// The GID at that index.
+    pub gid: Option<Ipv6Addr>,
+    /// That GID's type.
+    pub roce_version: Option<RoceVersion>,
+    /// That GID's subnet.
+    pub subnet: Option<IpNet>,
+    /// The index of the partition key.
+    pub pkey_index: u32,
+    /// How many LIDs to use, from the port's base LID.
+    pub lid_count: u32,
+    /// Its fabric.
+    pub kind: Kind,
+    /// The network interface of the GID, or else of the port.
+    pub interface: Option<Label>,
+    /// Its PCI function.
+    pub pci: Option<PciAddress>,
+    /// Its NUMA node.
+    pub numa_node: Option<u32>,
+    /// Its nominal rate, over all members of a bond.
+    pub bandwidth_mbps: Option<u32>,
+    /// Its active MTU in bytes, known when devices are probed.
+    pub mtu: Option<u32>,
+    /// How near it is to the rank.
+    pub locality: Locality,
+    /// What it is and why it was chosen, in a sentence.
+    pub detail: String,
+    /// Its position in the list that the caller offered, if any.
+    #[serde(skip)]
+    pub list_position: Option<usize>,
+    #[serde(skip)]
+    pub(crate) device_index: usize,
+}
+
+/// What a NIC shares with a rank's GPU or CPUs, nearest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Locality {
+    /// A PCIe switch.
+    Switch,
+    /// A PCIe host bridge.
+    HostBridge,
+    /// A NUMA node.
+    NumaNode,
+    /// A socket.
+    Socket,
+    /// The rank is unbound, or the source does not place one of the two.
+    Unknown,
+    /// Nothing but the node.
+    Remote,
+}
+
+impl Nic {
+    /// `mlx5_0:1`, ready to print.
+    pub fn name(&self) -> String {
+        format!("{}:{}", self.device, self.port)
+    }
+}
+
+/// `mlx5_0:1 gid 3`.
+impl fmt::Display for Nic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.gid_index.map_or(self.name(), |index| format!("{} gid {index}", self.name())))
+    }
+}
+
+impl Selection {
+    /// One sentence: the NICs, or why there is none.
+    pub fn summary(&self) -> String {
+        self.failure().unwrap_or_else(|| format!("using {}", join(&self.nics, ", ")))
+    }
+
+    /// Why there is no NIC, if that is so.
+    pub fn failure(&self) -> Option<String> {
+        self.nics.is_empty().then(|| none_usable(&self.rejected))
+    }
+
+    /// A line for each NIC and for each other port.
+    pub fn explanation(&self) -> Vec<String> {
+        let chosen = self.nics.iter().map(|nic| format!("using {nic}: {}", nic.detail));
+        let rejected = self
+            .rejected
+            .iter()
+            .map(|port| format!("not {} ({}): {}", port.name(), port.reason, port.detail));
+        chosen.chain(rejected).collect()
+    }
+}
+
+pub(super) fn none_usable(rejected: &[Rejection]) -> String {
+    if rejected.is_empty() {
+        return "no usable NIC: there is no RDMA device (/sys/class/infiniband lists none); \
+                load the NIC's driver, or pass the device into the container"
+            .into();
+    }
+    // Ports that fail alike are named together.
+    let mut causes: Vec<(&str, Vec<String>)> = Vec::new();
+    for port in rejected {
+        match causes.iter_mut().find(|(detail, _)| *detail == port.detail) {
+            Some((_, names)) => names.push(port.name()),
+            None => causes.push((&port.detail, vec![port.name()])),
+        }
+    }
+    let causes = causes.iter().map(|(detail, names)| format!("{}: {detail}", join_some(names, ", ", 8)));
+    format!("no usable NIC. {}", join_some(causes, ". ", 4))
+}

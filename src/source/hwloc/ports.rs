@@ -1,0 +1,110 @@
+//! RDMA devices from hwloc's OS devices, which carry no link layer, rate or GID type.
+
+use std::collections::BTreeMap;
+use std::net::Ipv6Addr;
+
+use roxmltree::Node;
+
+use super::{PciType, info, infos, name_of};
+use crate::Result;
+use crate::model::{Device, Gid, Hardware, Kind, LinkLayer, Place, Port, PortState, RoceVersion};
+use crate::source::xml;
+use crate::text::quote;
+
+/// What the file says about one port.
+#[derive(Default)]
+struct Facts {
+    state: Option<PortState>,
+    has_lid: Option<bool>,
+    lmc: Option<u8>,
+    gids: Vec<Gid>,
+}
+
+/// The devices of one PCI function.
+pub(super) fn devices(
+    rdma: &[Node<'_, '_>],
+    netdevs: &[Node<'_, '_>],
+    pci_type: Option<PciType>,
+    place: &Place,
+) -> Result<Vec<Device>> {
+    let hardware = Hardware { pci_id: pci_type.map(|pci_type| pci_type.id), ..Hardware::default() };
+    // Slingshot has no verbs device, so its interface stands for it.
+    let slingshot = Kind::identify(hardware, None) == Kind::Slingshot && rdma.is_empty();
+    let objects = if slingshot { &netdevs[..netdevs.len().min(1)] } else { rdma };
+
+    let device = |&object: &Node<'_, '_>| {
+        let port = |(number, facts): (u32, Facts)| {
+            let port_of = |netdev| info(netdev, "Port").map_or(Some(1), |port| port.parse().ok());
+            let netdev = netdevs.iter().copied().find(|&netdev| port_of(netdev) == Some(number));
+            let kind = Kind::identify(hardware, link_layer(netdev, pci_type, facts.has_lid));
+            Ok(Port {
+                state: facts.state,
+                lmc: facts.lmc,
+                interface: netdev.map(name_of).transpose()?,
+                gids: Some(with_versions(facts.gids, kind)).filter(|gids| !gids.is_empty()),
+                ..Port::new(number, kind)
+            })
+        };
+        let ports = port_facts(object)?.into_iter().map(port).collect::<Result<_>>()?;
+        Ok(Device { place: place.clone(), ..Device::new(name_of(object)?, ports) })
+    };
+    objects.iter().map(device).collect()
+}
+
+/// Gathers `Port1State`, `Port1GID0` and the like. A file trimmed of them all has a port 1.
+fn port_facts(object: Node<'_, '_>) -> Result<BTreeMap<u32, Facts>> {
+    let mut ports = BTreeMap::<u32, Facts>::new();
+    for (name, value) in infos(object) {
+        let Some(rest) = name.strip_prefix("Port") else { continue };
+        let field = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        let Ok(number) = rest[..rest.len() - field.len()].parse() else { continue };
+        let facts = ports.entry(number).or_default();
+        let bad = || xml::error_at(object, format_args!("has a bad {name}: {}", quote(value)));
+        match field {
+            "State" => {
+                facts.state = Some(value.parse().ok().and_then(PortState::from_number).ok_or_else(bad)?)
+            }
+            "LID" => facts.has_lid = Some(value != "0x0"),
+            "LMC" => facts.lmc = value.parse().ok(),
+            _ => {
+                let Some(Ok(index)) = field.strip_prefix("GID").map(str::parse) else { continue };
+                facts.gids.push(Gid::new(index, value.parse().map_err(|_| bad())?));
+            }
+        }
+    }
+    if ports.is_empty() {
+        ports.insert(1, Facts::default());
+    }
+    Ok(ports)
+}
+
+/// The best evidence is the length of the interface's address, then the PCI class, then a LID.
+fn link_layer(
+    netdev: Option<Node<'_, '_>>,
+    pci_type: Option<PciType>,
+    has_lid: Option<bool>,
+) -> Option<LinkLayer> {
+    let address_bytes =
+        netdev.and_then(|netdev| info(netdev, "Address")).map(|address| address.split(':').count());
+    match (address_bytes, pci_type.map(|pci_type| pci_type.class), has_lid) {
+        (Some(20), ..) => Some(LinkLayer::InfiniBand),
+        (Some(6), ..) | (_, Some(0x0200), _) => Some(LinkLayer::Ethernet),
+        (_, Some(0x0207 | 0x0c06), _) | (.., Some(true)) => Some(LinkLayer::InfiniBand),
+        (.., Some(false)) => Some(LinkLayer::Ethernet),
+        _ => None,
+    }
+}
+
+/// The kernel enters each address once for each RoCE version, v1 first.
+fn with_versions(mut gids: Vec<Gid>, kind: Kind) -> Vec<Gid> {
+    gids.sort_by_key(|gid| gid.index);
+    let mut first_seen = BTreeMap::<Ipv6Addr, usize>::new();
+    for position in (0..gids.len()).filter(|_| kind == Kind::Roce) {
+        let first = *first_seen.entry(gids[position].address).or_insert(position);
+        if first != position {
+            gids[first].version = Some(RoceVersion::V1);
+            gids[position].version = Some(RoceVersion::V2);
+        }
+    }
+    gids
+}

@@ -1,0 +1,122 @@
+//! NCCL's and RCCL's topology XML: a dump with names and speeds, or a vendor's hint file without.
+
+use roxmltree::Node;
+
+use super::xml::{self, children};
+use crate::model::{
+    CpuSet, Device, Gpu, GpuVendor, Hardware, Kind, LinkLayer, Machine, NumaNode, PciAddress, PcieLink,
+    Place, Port,
+};
+use crate::text::Label;
+use crate::{Result, limits};
+
+pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
+    let mut machine = Machine::default();
+    if children(root, "cpu").nth(limits::DOMAINS).is_some() {
+        return Err(xml::error_at(
+            root,
+            format_args!("has more than the limit of {} <cpu>", limits::DOMAINS),
+        ));
+    }
+    if children(root, "cpu").next().is_none() {
+        return Err(xml::error_at(root, "holds no <cpu>"));
+    }
+    for cpu in children(root, "cpu") {
+        let numa_node = u32::try_from(xml::required(cpu, "numaid", |text| text.parse::<i64>().ok())?).ok();
+        let cpus = xml::optional(cpu, "affinity", |mask| CpuSet::from_mask(mask).ok())?.unwrap_or_default();
+        // The format has no sockets, so each NUMA node comes to count as one.
+        machine.topology.numa_nodes.extend(numa_node.map(|id| NumaNode { id, cpus, distances: Vec::new() }));
+        let place = Place { numa_node, ..Place::default() };
+        add_nets(&mut machine, cpu, Hardware::default(), None, &place)?;
+        children(cpu, "pci").try_for_each(|pci| visit(&mut machine, pci, &place))?;
+    }
+    machine.topology.numa_nodes.sort_by_key(|node| node.id);
+    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(machine)
+}
+
+fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<()> {
+    let pci = xml::required(element, "busid", PciAddress::parse)?;
+    let hex = |name| {
+        let number = |text: &str| u32::from_str_radix(text.trim_start_matches("0x"), 16).ok();
+        // NCCL writes an empty value for what it could not read.
+        xml::optional(element, name, |text| if text.is_empty() { Some(0) } else { number(text) })
+    };
+    let class = (hex("class")?.unwrap_or(0) >> 8) as u16;
+    let pci_id = hex("vendor")?.zip(hex("device")?).map(|(vendor, device)| (vendor as u16, device as u16));
+    let pci_id = pci_id.filter(|&(vendor, _)| vendor != 0);
+    let link = element.attribute("link_speed").zip(element.attribute("link_width"));
+    let link = link.and_then(|(speed, width)| PcieLink::parse(speed, width));
+    let place = Place { pci: Some(pci), link, ..above.clone() };
+
+    let vendor = pci_id.and_then(|id| GpuVendor::identify(pci, class, id));
+    let unnamed_gpu = pci_id.is_none() && GpuVendor::has_class(class);
+    if vendor.is_some() || unnamed_gpu || children(element, "gpu").next().is_some() {
+        machine.gpus.push(Gpu { vendor, place: place.clone() });
+    }
+
+    let hardware = Hardware { pci_id, ..Hardware::default() };
+    let link_layer = match class {
+        0x0207 | 0x0c06 => Some(LinkLayer::InfiniBand),
+        0x0200 => Some(LinkLayer::Ethernet),
+        _ => None,
+    };
+    let named = add_nets(machine, element, hardware, link_layer, &place)?;
+    if !named && (class >> 8 == 0x02 || link_layer.is_some()) {
+        let port = Port::new(1, Kind::identify(hardware, link_layer));
+        add_port(machine, element, pci.to_string().into(), port, &place)?;
+    }
+
+    let mut below = above.clone();
+    below.switches.push(pci);
+    children(element, "pci").try_for_each(|child| visit(machine, child, &below))
+}
+
+/// Adds the ports that `parent` names, and tells whether there were any.
+fn add_nets(
+    machine: &mut Machine,
+    parent: Node<'_, '_>,
+    hardware: Hardware<'_>,
+    link_layer: Option<LinkLayer>,
+    place: &Place,
+) -> Result<bool> {
+    let mut any = false;
+    for net in children(parent, "nic").flat_map(|nic| children(nic, "net")) {
+        let name = net.attribute("name").map(Label::from).or(place.pci.map(|pci| pci.to_string().into()));
+        let name = name.ok_or_else(|| xml::error_at(net, "has no name"))?;
+        let number = xml::optional(net, "port", |text| text.parse::<u32>().ok())?.unwrap_or(1).max(1);
+        let speed = xml::optional(net, "speed", |text| text.parse::<i64>().ok())?.unwrap_or(0);
+        // Some plugins write kb/s.
+        let mbps = if speed > limits::RATE_MBPS.into() { speed / 1000 } else { speed };
+        let rate_mbps = u32::try_from(mbps).ok().filter(|&mbps| mbps > 0);
+        add_port(
+            machine,
+            net,
+            name,
+            Port { rate_mbps, ..Port::new(number, Kind::identify(hardware, link_layer)) },
+            place,
+        )?;
+        any = true;
+    }
+    Ok(any)
+}
+
+fn add_port(
+    machine: &mut Machine,
+    element: Node<'_, '_>,
+    name: Label,
+    port: Port,
+    place: &Place,
+) -> Result<()> {
+    let known = machine.devices.iter().position(|device| device.name == name);
+    if known.map_or(machine.devices.len(), |known| machine.devices[known].ports.len()) >= limits::PORTS {
+        return Err(xml::error_at(element, format_args!("is past the limit of {} ports", limits::PORTS)));
+    }
+    match known.map(|known| &mut machine.devices[known].ports) {
+        // A dump lists a port once for each network plugin that drives it.
+        Some(ports) if ports.iter().any(|other| other.number == port.number) => {}
+        Some(ports) => ports.push(port),
+        None => machine.devices.push(Device { place: place.clone(), ..Device::new(name, vec![port]) }),
+    }
+    Ok(())
+}

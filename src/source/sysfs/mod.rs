@@ -1,0 +1,87 @@
+//! The sysfs source: this machine, or a copy of one under any directory.
+//!
+//! Many reads reach a driver and every rank makes them at once, so the first pass reads only what
+//! the usual answer needs. [`Scope`] names the rest.
+
+mod cpus;
+mod files;
+mod gids;
+mod net;
+mod pci;
+mod rdma;
+mod slingshot;
+
+use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::Scope;
+use crate::model::{DeviceNode, Machine};
+use crate::{Error, Result, os};
+
+pub(super) struct Sysfs {
+    root: PathBuf,
+    live: bool,
+}
+
+impl Sysfs {
+    pub(super) fn live() -> Self {
+        Self { root: "/".into(), live: true }
+    }
+
+    pub(super) fn under(root: &Path) -> Self {
+        Self { root: root.into(), live: false }
+    }
+
+    pub(super) fn load(&self, scope: Scope) -> Result<Machine> {
+        if !self.live && !self.root.join("sys").is_dir() {
+            return Err(Error::bad_source("the directory holds no sys/"));
+        }
+        let mut machine = Machine {
+            hostname: files::text(self.root.join("proc/sys/kernel/hostname")).map(Into::into),
+            topology: cpus::topology(&self.root.join("sys/devices/system")),
+            interfaces: if self.live { net::live_interfaces() } else { Vec::new() },
+            ..Machine::default()
+        };
+        machine.devices = rdma::devices(self, &machine.interfaces)?;
+        machine.devices.extend(slingshot::devices(self));
+        self.extend(&mut machine, scope);
+        Ok(machine)
+    }
+
+    pub(super) fn extend(&self, machine: &mut Machine, more: Scope) {
+        if more.tables {
+            machine.devices.iter_mut().for_each(|device| rdma::add_tables(self, device, &machine.interfaces));
+        }
+        if more.gpus {
+            machine.gpus = pci::gpus(&self.root.join("sys/bus/pci/devices"));
+        }
+        if more.interfaces {
+            net::add_details(self, &mut machine.interfaces);
+        }
+    }
+
+    fn class(&self, name: &str) -> PathBuf {
+        self.root.join("sys/class").join(name)
+    }
+
+    /// A copy without `dev/` says nothing about device nodes.
+    fn has_device_nodes(&self) -> bool {
+        self.live || self.root.join("dev").is_dir()
+    }
+
+    /// The state of `path`, such as `/dev/infiniband/uverbs0`.
+    fn device_node(&self, path: String) -> DeviceNode {
+        let file = self.root.join(path.trim_start_matches('/'));
+        // Root passes every access check, but a copy's mode bits still stand for the original's.
+        let shut = || {
+            file.metadata()
+                .is_ok_and(|file| [0o444, 0o222].iter().any(|bits| file.permissions().mode() & bits == 0))
+        };
+        match os::check_read_write(&file).map_err(|error| error.kind()) {
+            Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => DeviceNode::Missing(path.into()),
+            Ok(()) | Err(ErrorKind::ReadOnlyFilesystem) if self.live || !shut() => DeviceNode::Usable,
+            _ => DeviceNode::Denied(path.into()),
+        }
+    }
+}

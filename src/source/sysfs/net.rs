@@ -1,0 +1,119 @@
+//! Network interfaces: their addresses, their true speed, and bonds.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::pci::Function;
+use super::{Sysfs, files};
+use crate::model::{Bond, Interface, Place};
+use crate::text::Label;
+use crate::{limits, os};
+
+/// VLANs and macvlans stack no deeper than this on a bond in practice.
+const STACKING: usize = 3;
+
+/// The interfaces that have an address, with nothing else filled in.
+pub(super) fn live_interfaces() -> Vec<Interface> {
+    let mut addresses = BTreeMap::<Label, Vec<_>>::new();
+    for (name, address) in os::interface_addresses() {
+        addresses.entry(name.into()).or_default().push(address);
+    }
+    addresses
+        .into_iter()
+        .map(|(name, addresses)| Interface { name, addresses, ..Interface::default() })
+        .collect()
+}
+
+pub(super) fn add_details(sysfs: &Sysfs, interfaces: &mut Vec<Interface>) {
+    let mut by_name: BTreeMap<Label, Interface> =
+        interfaces.drain(..).map(|known| (known.name.clone(), known)).collect();
+    for name in files::names(sysfs.class("net")).unwrap_or_default() {
+        let Some(entry) = entry(sysfs, &name).filter(|entry| entry.is_dir()) else { continue };
+        let interface = by_name.entry(name.clone()).or_insert(Interface { name, ..Interface::default() });
+        (interface.up, interface.rate_mbps) = (is_up(&entry), speed(&entry));
+        interface.mtu = files::number(entry.join("mtu"));
+        interface.place = place(sysfs, &entry);
+    }
+    interfaces.extend(by_name.into_values());
+}
+
+/// The directory of an interface whose name came out of a file.
+pub(super) fn entry(sysfs: &Sysfs, name: &str) -> Option<PathBuf> {
+    (!name.contains('/') && !["", ".", ".."].contains(&name)).then(|| sysfs.class("net").join(name))
+}
+
+pub(super) fn is_up(entry: &Path) -> Option<bool> {
+    match files::text(entry.join("operstate"))?.as_str() {
+        "unknown" => None,
+        state => Some(state == "up"),
+    }
+}
+
+pub(super) fn speed(entry: &Path) -> Option<u32> {
+    files::number(entry.join("speed")).filter(|mbps| (1..=limits::RATE_MBPS).contains(mbps))
+}
+
+/// The interface and those under it: a VLAN, then its bond, then the bond's first member.
+fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = PathBuf> {
+    let lower = |upper: &PathBuf| {
+        let names = files::names(upper).ok()?;
+        entry(sysfs, names.iter().find_map(|name| name.strip_prefix("lower_"))?)
+    };
+    let mut stack = vec![top.to_path_buf()];
+    // An interface with hardware of its own has nothing under it.
+    while let Some(upper) =
+        stack.last().filter(|upper| stack.len() <= STACKING && !upper.join("device").exists())
+    {
+        let Some(lower) = lower(upper) else { break };
+        stack.push(lower);
+    }
+    stack.into_iter()
+}
+
+/// Where the hardware under an interface is.
+pub(super) fn place(sysfs: &Sysfs, entry: &Path) -> Place {
+    stack(sysfs, entry).last().map(|lowest| Function::behind(&lowest).place()).unwrap_or_default()
+}
+
+/// The interface of a port, among those of its PCI function.
+pub(super) fn of_port(netdevs: &Path, names: &[Label], port: u32) -> Option<Label> {
+    if let ([only], 1) = (names, port) {
+        return Some(only.clone());
+    }
+    // Kernels before 3.15 count ports in `dev_id`.
+    let index = |name: &Label| {
+        let entry = netdevs.join(name.as_str());
+        files::number(entry.join("dev_port")).or_else(|| files::hex(entry.join("dev_id"))).unwrap_or(0)
+    };
+    names.iter().find(|name| index(name).checked_add(1) == Some(port)).cloned()
+}
+
+/// The interface with this MAC address.
+pub(super) fn with_mac(sysfs: &Sysfs, mac: &[u8]) -> Option<Label> {
+    let mac = crate::text::join(mac.iter().map(|byte| format!("{byte:02x}")), ":");
+    let matches = |name: &Label| {
+        entry(sysfs, name).and_then(|entry| files::text(entry.join("address"))) == Some(mac.clone())
+    };
+    files::names(sysfs.class("net")).ok()?.into_iter().find(matches)
+}
+
+/// The bond under `interface`, if the device at `place` carries it in hardware. It does so for the
+/// members on its own card that have no RDMA device of their own.
+pub(super) fn hardware_bond(sysfs: &Sysfs, interface: &str, place: &Place, member_mbps: u32) -> Option<Bond> {
+    let bond = stack(sysfs, &entry(sysfs, interface)?).find(|entry| entry.join("bonding").is_dir())?;
+    let is_ours = |member: &PathBuf| {
+        let theirs = Function::behind(member).place();
+        let has_rdma = || files::names(member.join("device/infiniband")).is_ok_and(|names| !names.is_empty());
+        theirs.pci.is_none() || theirs.pci == place.pci || (theirs.card() == place.card() && !has_rdma())
+    };
+    let names = files::text(bond.join("bonding/slaves"))?;
+    let members =
+        names.split_whitespace().filter_map(|name| entry(sysfs, name)).filter(is_ours).count() as u32;
+    if members < 2 {
+        return None;
+    }
+    let mode = files::text(bond.join("bonding/mode")).unwrap_or_default();
+    let carrying = if mode.starts_with("active-backup") { 1 } else { members };
+    let total_mbps = member_mbps.saturating_mul(carrying).min(speed(&bond).unwrap_or(limits::RATE_MBPS));
+    Some(Bond { members, total_mbps })
+}

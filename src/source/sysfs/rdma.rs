@@ -1,0 +1,231 @@
+//! The devices under `class/infiniband`. A fault in one port or device stays in that port or device.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::gids::{Tables, note};
+use super::pci::Function;
+use super::{Sysfs, files, net};
+use crate::model::{
+    Device, DeviceNode, Hardware, Interface, Kind, LinkLayer, NodeType, Port, PortState, thousandths,
+};
+use crate::text::{Label, quote};
+use crate::{Error, Result, limits};
+
+pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Device>> {
+    let names = match files::names(sysfs.class("infiniband")) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        names => {
+            names.map_err(|error| Error::bad_source(format!("cannot list class/infiniband: {error}")))?
+        }
+    };
+    let nodes = sysfs.has_device_nodes().then(|| uverbs_nodes(sysfs));
+    let mut room = limits::PORTS;
+    let read = |name: Label| {
+        let node = nodes.as_ref().map(|nodes| match nodes.get(&name) {
+            Some(node) => sysfs.device_node(format!("/dev/infiniband/{}", node.as_str())),
+            None => DeviceNode::Unregistered,
+        });
+        let entry = sysfs.class("infiniband").join(name.as_str());
+        let numbers = files::numbered(entry.join("ports"), "");
+        room = room.checked_sub(numbers.as_ref().map_or(1, Vec::len)).ok_or_else(|| {
+            Error::bad_source(format!("it has more than the limit of {} ports", limits::PORTS))
+        })?;
+        let device = Device { node, ..Device::new(name, Vec::new()) };
+        Ok(match numbers {
+            Ok(numbers) if !numbers.is_empty() => {
+                Reader::new(sysfs, interfaces, entry, device).read(&numbers)
+            }
+            Ok(_) => unreadable(device, "it has no ports".into()),
+            Err(error) => unreadable(device, format!("its ports cannot be listed: {error}")),
+        })
+    };
+    names.into_iter().map(read).collect()
+}
+
+pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Interface]) {
+    let entry = sysfs.class("infiniband").join(device.name.as_str());
+    device.place.link = Function::behind(&entry).link().or(device.place.link);
+    for port in device.ports.iter_mut().filter(|port| port.fault.is_none()) {
+        let directory = entry.join(format!("ports/{}", port.number));
+        Tables { sysfs, directory: &directory, interfaces, whole: true }.read(port, &mut device.garbled);
+        let lmc = files::number(directory.join("lid_mask_count")).and_then(|lmc| lmc.try_into().ok());
+        port.lmc = lmc.or(port.lmc);
+    }
+}
+
+/// The name of each device's node. The digits in the two names need not agree.
+fn uverbs_nodes(sysfs: &Sysfs) -> BTreeMap<Label, Label> {
+    let class = sysfs.class("infiniband_verbs");
+    let names =
+        files::names(&class).unwrap_or_default().into_iter().filter(|name| name.starts_with("uverbs"));
+    names
+        .filter_map(|node| Some((files::text(class.join(node.as_str()).join("ibdev"))?.into(), node)))
+        .collect()
+}
+
+fn unreadable(device: Device, fault: String) -> Device {
+    Device { ports: vec![Port { fault: Some(fault.into()), ..Port::new(1, Kind::Unknown) }], ..device }
+}
+
+struct Reader<'a> {
+    sysfs: &'a Sysfs,
+    interfaces: &'a [Interface],
+    entry: PathBuf,
+    device: Device,
+    pci_id: Option<(u16, u16)>,
+    /// The interface that a software device runs on.
+    parent: Option<Label>,
+    /// The interfaces of a hardware device's PCI function.
+    netdevs: Vec<Label>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(sysfs: &'a Sysfs, interfaces: &'a [Interface], entry: PathBuf, mut device: Device) -> Self {
+        let function = Function::behind(&entry);
+        let parent = files::text(entry.join("parent")).map(Label::from);
+        device.node_type = files::number(entry.join("node_type")).map(node_type);
+        let is_siw =
+            || files::text(entry.join("node_desc")).is_some_and(|text| text.starts_with("Software iWARP"));
+        device.software =
+            function.is_virtual || parent.is_some() || (device.node_type == Some(NodeType::Rnic) && is_siw());
+        let (mut pci_id, mut netdevs) = (None, Vec::new());
+        if !device.software {
+            device.driver = function.driver().map(Label::from);
+            device.place = function.place();
+            pci_id = device.driver.is_none().then(|| function.id()).flatten();
+            netdevs = files::names(entry.join("device/net")).unwrap_or_default();
+        }
+        Self { sysfs, interfaces, entry, device, pci_id, parent, netdevs }
+    }
+
+    fn read(mut self, numbers: &[u32]) -> Device {
+        for &number in numbers {
+            let mut port = Port::new(number, Kind::Unknown);
+            port.fault = self.read_port(&mut port).err().map(Label::from);
+            self.device.ports.push(port);
+        }
+        let interface =
+            self.device.ports.iter().find_map(|port| net::entry(self.sysfs, port.interface.as_ref()?));
+        if let Some(interface) = interface.filter(|_| self.device.software) {
+            self.device.place = net::place(self.sysfs, &interface);
+        }
+        self.device
+    }
+
+    fn read_port(&mut self, port: &mut Port) -> std::result::Result<(), String> {
+        let directory = self.entry.join(format!("ports/{}", port.number));
+        // Kernels before 2.6.37 have no such file, and only InfiniBand.
+        let link_layer = match files::read(directory.join("link_layer")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            text => Some(parse("link_layer", text, parse_link_layer)?),
+        };
+        let (driver, node_type) = (self.device.driver.as_deref(), self.device.node_type);
+        port.kind = Kind::identify(Hardware { driver, pci_id: self.pci_id, node_type }, link_layer);
+        port.link_layer = link_layer;
+        port.state = Some(read_state(&directory)?);
+        if port.is_up() {
+            let tables = Tables {
+                sysfs: self.sysfs,
+                directory: &directory,
+                interfaces: self.interfaces,
+                whole: false,
+            };
+            tables.read(port, &mut self.device.garbled);
+            if port.gids.as_ref().is_none_or(Vec::is_empty) {
+                // Tells a port without GIDs from one that vanished while it was read.
+                read_state(&directory)?;
+            }
+        } else {
+            let physical = files::text(directory.join("phys_state"));
+            port.physical_state = physical.and_then(|text| Some(text.split_once(": ")?.1.into()));
+        }
+        // A switchdev function has hundreds of ports without GIDs, which need nothing more.
+        if port.gid_slots != Some(0) {
+            port.interface = self.interface_of(port);
+        }
+        self.read_rate(port, &directory);
+        Ok(())
+    }
+
+    fn interface_of(&self, port: &Port) -> Option<Label> {
+        let gids = || port.gids.iter().flatten();
+        let by_gid = || gids().find(|gid| !gid.foreign)?.interface.clone();
+        // Soft-iWARP names no interface, but its GID starts with the MAC address.
+        let by_mac = || {
+            net::with_mac(
+                self.sysfs,
+                &gids().next().filter(|_| port.kind == Kind::Iwarp)?.address.octets()[..6],
+            )
+        };
+        let by_function = || net::of_port(&self.entry.join("device/net"), &self.netdevs, port.number);
+        self.parent.clone().or_else(by_function).or_else(by_gid).or_else(by_mac)
+    }
+
+    fn read_rate(&mut self, port: &mut Port, directory: &Path) {
+        if let Some(text) = files::text(directory.join("rate")) {
+            port.verbs_rate_mbps =
+                text.split(' ').next().and_then(thousandths).filter(|&mbps| mbps <= limits::RATE_MBPS);
+            port.lanes = text.split_once('(').and_then(|(_, rest)| rest.split_once('X')?.0.parse().ok());
+            if port.verbs_rate_mbps.is_none() {
+                note(&mut self.device.garbled, format!("ports/{}/rate reads {}", port.number, quote(&text)));
+            }
+        }
+        // EFA always claims 100 Gb/s, and a software device has no rate of its own.
+        port.rate_mbps = port.verbs_rate_mbps.filter(|_| port.kind != Kind::Efa && !self.device.software);
+        if !port.kind.is_ethernet() || !port.is_up() {
+            return;
+        }
+        // Most Ethernet drivers round the speed, at most to 100 Gb/s. Any may report a speed that
+        // the kernel has no name for as 2.5 Gb/s a lane.
+        let is_exact = self.device.driver.as_ref().is_some_and(|driver| driver.starts_with("mlx"))
+            && port.rate_mbps.is_some_and(|mbps| mbps > 2500 * u32::from(port.lanes.unwrap_or(1)));
+        if !is_exact {
+            let entry = port.interface.as_ref().and_then(|name| net::entry(self.sysfs, name));
+            let link = entry.filter(|entry| self.device.software || !entry.join("bonding").exists());
+            port.rate_mbps = link.and_then(|entry| net::speed(&entry)).or(port.rate_mbps);
+        }
+        let best = port.gids.iter().flatten().min_by_key(|gid| gid.demerits());
+        if let (Some(interface), Some(mbps), false) =
+            (best.and_then(|gid| gid.interface.as_ref()), port.rate_mbps, self.device.software)
+        {
+            port.bond = net::hardware_bond(self.sysfs, interface, &self.device.place, mbps);
+        }
+    }
+}
+
+fn parse<T>(
+    file: &str,
+    text: std::io::Result<String>,
+    read: fn(&str) -> Option<T>,
+) -> std::result::Result<T, String> {
+    let text = text.map_err(|error| format!("its {file} cannot be read: {error}"))?;
+    read(&text).ok_or_else(|| format!("its {file} reads {}", quote(&text)))
+}
+
+fn read_state(port: &Path) -> std::result::Result<PortState, String> {
+    parse("state", files::read(port.join("state")), |text| {
+        PortState::from_number(files::leading_number(text)?)
+    })
+}
+
+fn parse_link_layer(text: &str) -> Option<LinkLayer> {
+    match text {
+        "InfiniBand" | "IB" => Some(LinkLayer::InfiniBand),
+        "Ethernet" => Some(LinkLayer::Ethernet),
+        "Unknown" | "Unspecified" => Some(LinkLayer::Unspecified),
+        _ => None,
+    }
+}
+
+fn node_type(number: u32) -> NodeType {
+    match number {
+        1 => NodeType::Ca,
+        2 => NodeType::Switch,
+        3 => NodeType::Router,
+        4 => NodeType::Rnic,
+        5 | 6 => NodeType::Usnic,
+        _ => NodeType::Unspecified,
+    }
+}

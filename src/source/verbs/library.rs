@@ -1,0 +1,121 @@
+//! libibverbs through `dlopen`. rdma-sys gives only the types: its functions would link the library.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_int};
+use std::io;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use once_cell::race::OnceBox;
+use rdma_sys::{ibv_context, ibv_device, ibv_port_attr};
+
+use crate::{Error, ErrorKind, Result};
+
+struct Functions {
+    get_device_list: unsafe extern "C" fn(*mut c_int) -> *mut *mut ibv_device,
+    free_device_list: unsafe extern "C" fn(*mut *mut ibv_device),
+    open_device: unsafe extern "C" fn(*mut ibv_device) -> *mut ibv_context,
+    close_device: unsafe extern "C" fn(*mut ibv_context) -> c_int,
+    /// Fills only the oldest fields, which include the MTU.
+    query_port: unsafe extern "C" fn(*mut ibv_context, u8, *mut ibv_port_attr) -> c_int,
+    /// Never unloaded: libibverbs keeps its providers and its device table for good.
+    _library: Library,
+}
+
+fn functions() -> Result<&'static Functions> {
+    // This cell never blocks, so it is safe across fork.
+    static FUNCTIONS: OnceBox<Functions> = OnceBox::new();
+    // SAFETY: libibverbs has no initialiser that constrains us, and each type is the function's own.
+    let load = || unsafe {
+        let library = Library::open(Some("libibverbs.so.1"), RTLD_NOW | RTLD_LOCAL)?;
+        Ok(Box::new(Functions {
+            get_device_list: *library.get(c"ibv_get_device_list")?,
+            free_device_list: *library.get(c"ibv_free_device_list")?,
+            open_device: *library.get(c"ibv_open_device")?,
+            close_device: *library.get(c"ibv_close_device")?,
+            query_port: *library.get(c"ibv_query_port")?,
+            _library: library,
+        }))
+    };
+    FUNCTIONS.get_or_try_init(load).map_err(|error: libloading::Error| {
+        let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+        Error::new(ErrorKind::Unsupported, format!("probe: cannot load libibverbs: {cause}"))
+    })
+}
+
+pub(super) struct DeviceList {
+    functions: &'static Functions,
+    /// NULL where the kernel has no verbs interface.
+    devices: *mut *mut ibv_device,
+}
+
+pub(super) struct OpenDevice<'list> {
+    functions: &'static Functions,
+    context: *mut ibv_context,
+    list: PhantomData<&'list DeviceList>,
+}
+
+impl DeviceList {
+    pub(super) fn new() -> Result<Self> {
+        let functions = functions()?;
+        // SAFETY: the count may be NULL.
+        Ok(Self { functions, devices: unsafe { (functions.get_device_list)(std::ptr::null_mut()) } })
+    }
+
+    pub(super) fn open(&self, name: &str) -> std::result::Result<OpenDevice<'_>, String> {
+        let unlisted =
+            "libibverbs does not list it, which means that no provider for its driver is installed";
+        if self.devices.is_null() {
+            return Err(unlisted.into());
+        }
+        // SAFETY: the array ends in NULL, and its devices, each with a C string for a name, live as
+        // long as `self`.
+        let context = unsafe {
+            let mut listed =
+                (0..).map(|index| *self.devices.add(index)).take_while(|device| !device.is_null());
+            let device =
+                listed.find(|&device| CStr::from_ptr((*device).name.as_ptr()).to_bytes() == name.as_bytes());
+            (self.functions.open_device)(device.ok_or(unlisted)?)
+        };
+        if context.is_null() {
+            return Err(format!("ibv_open_device failed: {}", io::Error::last_os_error()));
+        }
+        Ok(OpenDevice { functions: self.functions, context, list: PhantomData })
+    }
+}
+
+impl Drop for DeviceList {
+    fn drop(&mut self) {
+        if !self.devices.is_null() {
+            // SAFETY: the list is ours, and no open device outlives it.
+            unsafe { (self.functions.free_device_list)(self.devices) }
+        }
+    }
+}
+
+impl OpenDevice<'_> {
+    /// In bytes. `None` for a port number that verbs cannot express, or an unknown code.
+    pub(super) fn active_mtu(&self, port: u32) -> io::Result<Option<u32>> {
+        let Ok(port) = u8::try_from(port) else { return Ok(None) };
+        let mut attributes = MaybeUninit::<ibv_port_attr>::zeroed();
+        // SAFETY: the context is open, the struct is at least as large as the function expects, and
+        // the field that is read is a plain integer.
+        let (status, code) = unsafe {
+            let status = (self.functions.query_port)(self.context, port, attributes.as_mut_ptr());
+            (status, (*attributes.as_ptr()).active_mtu)
+        };
+        match status {
+            0 => Ok((1..=5).contains(&code).then(|| 128 << code)),
+            errno => Err(io::Error::from_raw_os_error(errno)),
+        }
+    }
+}
+
+impl Drop for OpenDevice<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the context is ours, and nothing was made on it.
+        unsafe { (self.functions.close_device)(self.context) };
+    }
+}
