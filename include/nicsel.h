@@ -1,6 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /* Made by cbindgen from src/capi: edit that, then run `make header`. */
 
+/*
+ * nicsel picks the RDMA device, port and GID for every rank of a parallel job, and says why.
+ * Start at nicsel_select(), which is all that most hosts need.
+ *
+ * - Inputs are copied, and may be NULL only where that is said. Any other pointer must be valid.
+ * - A call that returns a handle sets it to NULL on error. Each handle has a _free() that takes NULL.
+ * - Strings are NUL-terminated. Those that nicsel returns live as long as their handle.
+ * - nicsel never prints unasked, starts a thread, sets a variable or changes affinity.
+ */
+
 #ifndef NICSEL_H
 #define NICSEL_H
 
@@ -10,6 +20,161 @@
 struct fi_cq_err_entry;
 struct fi_info;
 struct ibv_device;
+
+/**
+ * In nicsel_port_info.flags: `numa_node` is set.
+ */
+#define NICSEL_PORT_HAS_NUMA_NODE 1
+
+/**
+ * In nicsel_port_info.flags: the device is software, as rxe and siw are.
+ */
+#define NICSEL_PORT_SOFTWARE 2
+
+/**
+ * In nicsel_request.flags: `local_rank` is set.
+ */
+#define NICSEL_REQUEST_HAS_LOCAL_RANK 1
+
+/**
+ * In nicsel_request.flags: `package_rank` is set.
+ */
+#define NICSEL_REQUEST_HAS_PACKAGE_RANK 2
+
+/**
+ * In nicsel_request.flags: `accelerator_rank` is set.
+ */
+#define NICSEL_REQUEST_HAS_ACCELERATOR_RANK 4
+
+/**
+ * For nicsel_request.rails: every NIC that the node uses.
+ */
+#define NICSEL_RAILS_ALL 4294967295
+
+/**
+ * The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause, except
+ * for the inline functions.
+ */
+typedef enum nicsel_status {
+    /**
+     * The call did what was asked.
+     */
+    NICSEL_OK = 0,
+    /**
+     * Not a fault: no port is usable. The selection is still returned, and holds the verdicts.
+     */
+    NICSEL_NO_NIC = 1,
+    /**
+     * A NULL pointer, a short `struct_size`, or an unknown flag or enum value.
+     */
+    NICSEL_ERR_ARGUMENT = 2,
+    /**
+     * A malformed setting or variable, or a rank that does not fit the machine.
+     */
+    NICSEL_ERR_SETTING = 3,
+    /**
+     * The description of the machine cannot be read.
+     */
+    NICSEL_ERR_SOURCE = 4,
+    /**
+     * This build or this machine cannot do what was asked.
+     */
+    NICSEL_ERR_UNSUPPORTED = 5,
+    /**
+     * A length is too short for the message prefix, or would overflow.
+     */
+    NICSEL_ERR_LENGTH = 6,
+    /**
+     * A bug in nicsel. The call had no effect.
+     */
+    NICSEL_ERR_INTERNAL = 7,
+} nicsel_status;
+
+/**
+ * A kind of fabric. Later releases may add kinds.
+ */
+typedef enum nicsel_kind {
+    /**
+     * Not known. Such a port serves only where no other hardware does.
+     */
+    NICSEL_KIND_UNKNOWN = 0,
+    /**
+     * InfiniBand.
+     */
+    NICSEL_KIND_INFINIBAND = 1,
+    /**
+     * RDMA over Converged Ethernet.
+     */
+    NICSEL_KIND_ROCE = 2,
+    /**
+     * iWARP.
+     */
+    NICSEL_KIND_IWARP = 3,
+    /**
+     * AWS Elastic Fabric Adapter.
+     */
+    NICSEL_KIND_EFA = 4,
+    /**
+     * Omni-Path.
+     */
+    NICSEL_KIND_OMNIPATH = 5,
+    /**
+     * HPE Slingshot.
+     */
+    NICSEL_KIND_SLINGSHOT = 6,
+    /**
+     * Cisco usNIC.
+     */
+    NICSEL_KIND_USNIC = 7,
+    /**
+     * An interface without RDMA, as libfabric's tcp provider uses.
+     */
+    NICSEL_KIND_ETHERNET = 8,
+} nicsel_kind;
+
+/**
+ * What a NIC shares with the rank's GPU, or else with its CPUs.
+ */
+typedef enum nicsel_locality {
+    /**
+     * The rank is unbound, or the place of one of the two is not known.
+     */
+    NICSEL_LOCALITY_UNKNOWN = 0,
+    /**
+     * A PCIe switch.
+     */
+    NICSEL_LOCALITY_SWITCH = 1,
+    /**
+     * A PCIe host bridge.
+     */
+    NICSEL_LOCALITY_HOST_BRIDGE = 2,
+    /**
+     * A NUMA node.
+     */
+    NICSEL_LOCALITY_NUMA_NODE = 3,
+    /**
+     * A socket.
+     */
+    NICSEL_LOCALITY_SOCKET = 4,
+    /**
+     * Nothing but the node.
+     */
+    NICSEL_LOCALITY_REMOTE = 5,
+} nicsel_locality;
+
+/**
+ * How much a line of the log matters.
+ */
+typedef enum nicsel_log_level {
+    /**
+     * Something that may stop or slow the job.
+     */
+    NICSEL_LOG_WARNING = 1,
+    /**
+     * Part of the explanation.
+     */
+    NICSEL_LOG_INFO = 2,
+} nicsel_log_level;
 
 /**
  * What a failed completion calls for. Later releases may add values: treat those as
@@ -64,42 +229,303 @@ typedef enum nicsel_fault {
 } nicsel_fault;
 
 /**
- * The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause.
+ * Settings, from which contexts are made. Only one thread at a time may change it.
  */
-typedef enum nicsel_status {
+typedef struct nicsel_config nicsel_config;
+
+/**
+ * A machine that has been read, and the settings to judge it by. It holds no device or file open.
+ * Calls on one context may overlap, and a child of fork() may go on using it.
+ */
+typedef struct nicsel_context nicsel_context;
+
+/**
+ * A rank's NICs, and a verdict on every other port. It never changes, so any thread may read it.
+ */
+typedef struct nicsel_selection nicsel_selection;
+
+/**
+ * What the host knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
+ * the launcher's variables and the process's affinity. The more is known, the better the balance.
+ */
+typedef struct nicsel_request {
     /**
-     * The call did what was asked.
+     * Set to `sizeof(nicsel_request)`.
      */
-    NICSEL_OK = 0,
+    uint32_t struct_size;
     /**
-     * Not a fault: no port is usable. The selection is still returned, and holds the verdicts.
+     * NICSEL_REQUEST_* bits, for the fields of which 0 is a value.
      */
-    NICSEL_NO_NIC = 1,
+    uint32_t flags;
     /**
-     * A NULL pointer, a short `struct_size`, or an unknown flag or enum value.
+     * The rank's position among the job's ranks on this node, from 0.
      */
-    NICSEL_ERR_ARGUMENT = 2,
+    uint32_t local_rank;
     /**
-     * A malformed setting or variable, or a rank that does not fit the machine.
+     * How many of the job's ranks are on this node, this one included.
      */
-    NICSEL_ERR_SETTING = 3,
+    uint32_t local_size;
     /**
-     * The description of the machine cannot be read.
+     * Its position among the local ranks on its socket.
      */
-    NICSEL_ERR_SOURCE = 4,
+    uint32_t package_rank;
     /**
-     * This build or this machine cannot do what was asked.
+     * Its position among the ranks that share its GPU. Only the ompi-ofi policy uses it.
      */
-    NICSEL_ERR_UNSUPPORTED = 5,
+    uint32_t accelerator_rank;
     /**
-     * A length is too short for the message prefix, or would overflow.
+     * How many NICs it wants, or NICSEL_RAILS_ALL. The default is the policy's: 1 under auto.
      */
-    NICSEL_ERR_LENGTH = 6,
+    uint32_t rails;
     /**
-     * A bug in nicsel. The call had no effect.
+     * Must be zero.
      */
-    NICSEL_ERR_INTERNAL = 7,
-} nicsel_status;
+    uint32_t reserved;
+    /**
+     * Its CPUs by the operating system's numbers, such as "0-3,64-67", or "unbound".
+     */
+    const char *cpus;
+    /**
+     * Its GPU: a PCI address, or an index in PCI order. A GPU counts for more than CPUs.
+     */
+    const char *gpu;
+    /**
+     * The `cpus` of all `local_size` ranks, by local rank; a NULL entry is unbound. With this or
+     * `peer_gpus` the balance is always the best, and `cpus` and `gpu` are not used.
+     */
+    const char *const *peer_cpus;
+    /**
+     * The `gpu` of all `local_size` ranks, by local rank; a NULL entry has none.
+     */
+    const char *const *peer_gpus;
+    /**
+     * An IP address or GID that it must reach: only ports in that subnet serve, if there are any.
+     */
+    const char *destination;
+} nicsel_request;
+
+/**
+ * The start of `struct ibv_device`, which has not changed since IBVERBS_1.1.
+ */
+typedef struct struct ibv_device {
+    const void *operations[2];
+    int node_type;
+    int transport_type;
+    uint8_t name[64];
+} struct ibv_device;
+
+/**
+ * A port to use, and how. It belongs to its selection, and later releases may add fields at its end.
+ */
+typedef struct nicsel_nic {
+    /**
+     * The size of this struct in the running library.
+     */
+    uint32_t struct_size;
+    /**
+     * The port's number.
+     */
+    uint32_t port;
+    /**
+     * The device's name.
+     */
+    const char *device;
+    /**
+     * From nicsel_select_ibv_device(), the entry of the caller's list; otherwise NULL.
+     */
+    struct struct ibv_device *ibv_device;
+    /**
+     * From nicsel_select_fi_info(), the node of the caller's list; otherwise NULL.
+     */
+    struct fi_info *fi_info;
+    /**
+     * The source GID index; -1 if the fabric has no GIDs, or no table was there to choose from.
+     */
+    int32_t gid_index;
+    /**
+     * 1 or 2; 0 if unknown or not RoCE.
+     */
+    uint32_t roce_version;
+    /**
+     * The GID at `gid_index`, as in `union ibv_gid`; zeros if unknown.
+     */
+    uint8_t gid[16];
+    /**
+     * The index of the partition key.
+     */
+    uint32_t pkey_index;
+    /**
+     * How many LIDs to use, from the port's base LID. Only the ompi-openib policy gives more than 1.
+     */
+    uint32_t lid_count;
+    /**
+     * Its fabric.
+     */
+    enum nicsel_kind kind;
+    /**
+     * How near it is to the rank.
+     */
+    enum nicsel_locality locality;
+    /**
+     * Its NUMA node; -1 if unknown.
+     */
+    int32_t numa_node;
+    /**
+     * Its nominal rate, over all members of a bond; 0 if unknown.
+     */
+    uint32_t bandwidth_mbps;
+    /**
+     * Its active MTU; 0 unless "probe" is set.
+     */
+    uint32_t mtu_bytes;
+    /**
+     * Zero.
+     */
+    uint32_t reserved;
+    /**
+     * Its PCI address, such as "0000:3b:00.0"; "" if it has none.
+     */
+    const char *pci_address;
+    /**
+     * The network interface of the GID, or else of the port; "" if it has none.
+     */
+    const char *netdev;
+    /**
+     * What it is and why it was chosen, in a sentence.
+     */
+    const char *detail;
+} nicsel_nic;
+
+/**
+ * Why a port was not chosen. It belongs to its selection, and later releases may add fields at its end.
+ */
+typedef struct nicsel_verdict {
+    /**
+     * The size of this struct in the running library.
+     */
+    uint32_t struct_size;
+    /**
+     * The port's number; 0 for an entry of the caller's list that is no known port.
+     */
+    uint32_t port;
+    /**
+     * The device's name, or the entry's domain.
+     */
+    const char *device;
+    /**
+     * A code that never changes, such as "port_down".
+     */
+    const char *reason;
+    /**
+     * Why in a sentence, with the remedy.
+     */
+    const char *detail;
+} nicsel_verdict;
+
+/**
+ * Something that did not stop the choice, but may stop or slow the job. It belongs to its selection,
+ * and later releases may add fields at its end.
+ */
+typedef struct nicsel_warning {
+    /**
+     * The size of this struct in the running library.
+     */
+    uint32_t struct_size;
+    /**
+     * Zero.
+     */
+    uint32_t reserved;
+    /**
+     * A code that never changes, such as "several_subnets".
+     */
+    const char *code;
+    /**
+     * A sentence, with the remedy.
+     */
+    const char *detail;
+} nicsel_warning;
+
+/**
+ * Receives one line, without a newline, valid during the call. It is called on the selecting thread,
+ * with no lock held, and must return normally.
+ */
+typedef void (*nicsel_log_fn)(void *user, enum nicsel_log_level level, const char *line);
+
+/**
+ * An entry of a GID table. This struct will never grow.
+ */
+typedef struct nicsel_gid_info {
+    /**
+     * As in `union ibv_gid`. All zeros is an empty slot.
+     */
+    uint8_t gid[16];
+    /**
+     * Its slot.
+     */
+    uint32_t index;
+    /**
+     * 1 or 2; 0 if unknown or not RoCE.
+     */
+    uint32_t roce_version;
+    /**
+     * Its network interface, or NULL.
+     */
+    const char *netdev;
+} nicsel_gid_info;
+
+/**
+ * A port that the host has discovered. Zero it first: zero and NULL mean unknown, which excludes nothing.
+ */
+typedef struct nicsel_port_info {
+    /**
+     * Set to `sizeof(nicsel_port_info)`.
+     */
+    uint32_t struct_size;
+    /**
+     * NICSEL_PORT_* bits.
+     */
+    uint32_t flags;
+    /**
+     * The device's name. Required.
+     */
+    const char *device;
+    /**
+     * Its PCI address, such as "0000:3b:00.0". Without one, its place is sought by `device` or `netdev`.
+     */
+    const char *pci_address;
+    /**
+     * The port's network interface.
+     */
+    const char *netdev;
+    /**
+     * Its GID table; NULL if unknown. Not NULL with a `gid_count` of 0, the table is empty.
+     */
+    const struct nicsel_gid_info *gids;
+    /**
+     * The length of `gids`.
+     */
+    uint32_t gid_count;
+    /**
+     * The port's number; 0 stands for 1.
+     */
+    uint32_t port;
+    /**
+     * A nicsel_kind.
+     */
+    uint32_t kind;
+    /**
+     * An `enum ibv_port_state`.
+     */
+    uint32_t state;
+    /**
+     * Its rate.
+     */
+    uint32_t bandwidth_mbps;
+    /**
+     * Its NUMA node, where that is not the one that the machine's description gives.
+     */
+    uint32_t numa_node;
+} nicsel_port_info;
 
 /**
  * How one libfabric endpoint wants its message buffers laid out. Plain data: copy and share it freely.
@@ -166,6 +592,148 @@ const char *nicsel_last_error(void);
  * The running library's release, such as "1.0.0". The string is static.
  */
 const char *nicsel_version(void);
+
+/**
+ * Choose a rank's NICs. Equal inputs give equal answers in every process, so ranks need not talk.
+ *
+ * @param context        NULL to read the variables and this machine for this call alone.
+ * @param request        NULL to leave all to the launcher and the affinity. Read during the call only.
+ * @param[out] selection Set with NICSEL_OK and with NICSEL_NO_NIC. Release with nicsel_selection_free().
+ * @return NICSEL_OK with at least one NIC, NICSEL_NO_NIC with none, or an error.
+ */
+enum nicsel_status nicsel_select(const struct nicsel_context *context,
+                                 const struct nicsel_request *request,
+                                 struct nicsel_selection **selection);
+
+/**
+ * The same, among the devices of the caller's list. Each NIC's `ibv_device` is an entry of it.
+ *
+ * @param list From ibv_get_device_list(), or any such array that ends in NULL. It is not changed.
+ */
+enum nicsel_status nicsel_select_ibv_device(const struct nicsel_context *context,
+                                            const struct nicsel_request *request,
+                                            struct struct ibv_device *const *list,
+                                            struct nicsel_selection **selection);
+
+/**
+ * The same, among the entries of a libfabric list. Only entries of the head's type compete; the head
+ * is the first entry that "provider-include" and "provider-exclude" allow.
+ *
+ * @param list           From fi_getinfo(), or the tail of such a list. It is not changed.
+ * @param fi_version     The result of fi_version().
+ * @param[out] entry     A node of `list` with NICSEL_OK, and otherwise NULL.
+ * @param[out] selection NULL, or as for nicsel_select(). Each NIC's `fi_info` is a node of `list`.
+ */
+enum nicsel_status nicsel_select_fi_info(const struct nicsel_context *context,
+                                         const struct nicsel_request *request,
+                                         struct fi_info *list,
+                                         uint32_t fi_version,
+                                         struct fi_info **entry,
+                                         struct nicsel_selection **selection);
+
+/**
+ * How many NICs the rank was given; 0 for NULL.
+ */
+size_t nicsel_selection_nic_count(const struct nicsel_selection *selection);
+
+/**
+ * The rank's rail number `index`, from 0. NULL past the last, or for a NULL selection.
+ */
+const struct nicsel_nic *nicsel_selection_nic(const struct nicsel_selection *selection, size_t index);
+
+/**
+ * The verdict on one of the ports that were not chosen. NULL past the last, or for a NULL selection.
+ */
+const struct nicsel_verdict *nicsel_selection_verdict(const struct nicsel_selection *selection, size_t index);
+
+/**
+ * One of the warnings. NULL past the last, or for a NULL selection.
+ */
+const struct nicsel_warning *nicsel_selection_warning(const struct nicsel_selection *selection, size_t index);
+
+/**
+ * The NICs and the verdicts as text for a user, a line each. It belongs to the selection; "" for NULL.
+ */
+const char *nicsel_selection_explanation(const struct nicsel_selection *selection);
+
+/**
+ * Release a selection, or NULL, and all that was read from it.
+ */
+void nicsel_selection_free(struct nicsel_selection *selection);
+
+/**
+ * Make a config with nothing set. What is not set comes from the NICSEL_* variables.
+ *
+ * @param[out] config Release with nicsel_config_free().
+ */
+enum nicsel_status nicsel_config_new(struct nicsel_config **config);
+
+/**
+ * Set one setting, overriding its variable.
+ *
+ * @param name  A flag of the command line without its dashes: "include", "exclude", "policy",
+ *              "spread", "rails", "gid-index", "probe", "from", "local-rank" and so on. Or an
+ *              upstream setting that a policy honours, such as "UCX_NET_DEVICES".
+ * @param value As on the command line. "" means the default, whatever the variable says.
+ * @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case
+ *         the earlier value holds. An upstream setting is checked by nicsel_context_new().
+ */
+enum nicsel_status nicsel_config_set(struct nicsel_config *config, const char *name, const char *value);
+
+/**
+ * Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.
+ *
+ * As with "from", a rank is then unbound unless its request gives its CPUs. The text is copied, and
+ * is parsed by nicsel_context_new().
+ *
+ * @param length In bytes. It may count a final NUL, as hwloc_topology_export_xmlbuffer() does.
+ */
+enum nicsel_status nicsel_config_set_topology(struct nicsel_config *config, const char *text, size_t length);
+
+/**
+ * Send each selection's warnings and explanation to `callback`, instead of leaving it to NICSEL_LOG
+ * whether they go to standard error. NULL undoes this.
+ *
+ * @param user Passed to `callback`. It must stay valid while a context made from `config` is used.
+ */
+enum nicsel_status nicsel_config_set_log(struct nicsel_config *config, nicsel_log_fn callback, void *user);
+
+/**
+ * Release a config, or NULL. Contexts made from it stay valid.
+ */
+void nicsel_config_free(struct nicsel_config *config);
+
+/**
+ * Read the variables and the machine. No device is opened unless "probe" is set.
+ *
+ * @param config       NULL for the defaults. Read during the call only.
+ * @param[out] context Release with nicsel_context_free().
+ * @return NICSEL_OK, also on a machine without RDMA; NICSEL_ERR_SETTING; NICSEL_ERR_SOURCE; or
+ *         NICSEL_ERR_UNSUPPORTED if "probe" is set and cannot be done.
+ */
+enum nicsel_status nicsel_context_new(const struct nicsel_config *config, struct nicsel_context **context);
+
+/**
+ * Read the machine again, as after a port event or NICSEL_FAULT_PEER_LOST, and then select again.
+ *
+ * Ranks whose port has died get another on the same fabric, spread evenly. Every other rank gets
+ * what it had, and when the port returns so does the first plan. Selections already made stay valid.
+ * After an error the context is unchanged.
+ */
+enum nicsel_status nicsel_context_refresh(struct nicsel_context *context);
+
+/**
+ * Release a context, or NULL, once no call is using it. Its selections stay valid.
+ */
+void nicsel_context_free(struct nicsel_context *context);
+
+/**
+ * Describe a port by hand. Once any is added, only added ports are chosen from; CPUs, GPUs and the
+ * PCI tree still come from sysfs, "from" or nicsel_config_set_topology().
+ *
+ * @param port Copied. Of several ports of one device, the first gives the device's place.
+ */
+enum nicsel_status nicsel_config_add_port(struct nicsel_config *config, const struct nicsel_port_info *port);
 
 /**
  * Give the result of fi_cq_readerr() one meaning on every version of libfabric.

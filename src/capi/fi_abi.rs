@@ -16,7 +16,6 @@ c_constants! {
     FI_SOCKADDR: u32 = 1;
     FI_SOCKADDR_IN: u32 = 2;
     FI_SOCKADDR_IN6: u32 = 3;
-    FI_SOCKADDR_IB: u32 = 4;
     FI_BUS_PCI: u32 = 1;
     FI_LINK_DOWN: u32 = 1;
 }

@@ -1,12 +1,27 @@
 //! The C API. Entry points translate and delegate; they hold no rules.
+//!
+//! The header lists the modules' items in this order.
 
 #![allow(unsafe_code, non_camel_case_types)]
+// These comments become the header, whose opening states what every pointer must be.
+#![allow(clippy::missing_safety_doc)]
 
 pub mod status;
+
+pub mod select;
+
+pub mod selection;
+
+pub mod config;
+pub mod context;
+pub mod port;
+pub mod request;
 
 pub mod completion;
 pub mod prefix;
 
-mod fi_abi;
-mod guard;
+pub mod fi_abi;
+pub mod guard;
+pub mod lists;
+pub mod log;
 mod pointer;

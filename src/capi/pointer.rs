@@ -91,3 +91,54 @@ pub(super) unsafe fn write_struct<T: Extensible>(theirs: *mut T, name: &str, our
     }
     Ok(())
 }
+
+/// # Safety
+/// `handle` is NULL or points at a live `T` that nothing else uses during `'a`.
+pub(super) unsafe fn exclusive<'a, T>(handle: *mut T, name: &str) -> Result<&'a mut T> {
+    // SAFETY: the caller's promise.
+    unsafe { handle.as_mut() }.ok_or_else(|| null_argument(name))
+}
+
+/// Where a call returns a pointer. It reads NULL until the call stores something there.
+pub(super) struct Output<T>(*mut *mut T);
+
+impl<T> Output<T> {
+    /// # Safety
+    /// `slot` is NULL, or stays writable for as long as the result lives.
+    pub(super) unsafe fn optional(slot: *mut *mut T) -> Option<Self> {
+        let output = (!slot.is_null()).then_some(Self(slot))?;
+        output.store(ptr::null_mut());
+        Some(output)
+    }
+
+    /// # Safety
+    /// As for [`optional`](Self::optional).
+    pub(super) unsafe fn required(slot: *mut *mut T, name: &str) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::optional(slot) }.ok_or_else(|| null_argument(name))
+    }
+
+    pub(super) fn store(&self, pointer: *mut T) {
+        // SAFETY: the promise that made `self`.
+        unsafe { self.0.write(pointer) }
+    }
+
+    /// Hands `value` over as a handle, which [`free`] takes back.
+    pub(super) fn give(&self, value: T) {
+        self.store(Box::into_raw(Box::new(value)));
+    }
+}
+
+/// # Safety
+/// `handle` is NULL, or came from [`Output::give`] and is not used again.
+pub(super) unsafe fn free<T>(handle: *mut T) {
+    if !handle.is_null() {
+        // SAFETY: the caller's promise. No destructor of a handle can panic.
+        drop(unsafe { Box::from_raw(handle) });
+    }
+}
+
+/// Text for C. A NUL inside it is spelt out, since it would end the string.
+pub(super) fn c_string(text: &str) -> std::ffi::CString {
+    std::ffi::CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}

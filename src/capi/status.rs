@@ -5,7 +5,8 @@ use std::ffi::c_char;
 use super::guard;
 use crate::ErrorKind;
 
-/// The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause.
+/// The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause, except
+/// for the inline functions.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum nicsel_status {

@@ -1,0 +1,107 @@
+//! Settings.
+
+use std::ffi::{c_char, c_void};
+
+use super::guard;
+use super::log::{Logger, nicsel_log_fn};
+use super::pointer::{self, Output, exclusive, null_argument, required_str};
+use super::status::nicsel_status::{self, NICSEL_OK};
+use crate::{Error, Settings, Source, limits};
+
+/// Settings, from which contexts are made. Only one thread at a time may change it.
+#[derive(Default)]
+pub struct nicsel_config {
+    pub(super) settings: Settings,
+    pub(super) logger: Logger,
+}
+
+/// Make a config with nothing set. What is not set comes from the NICSEL_* variables.
+///
+/// @param[out] config Release with nicsel_config_free().
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_new(config: *mut *mut nicsel_config) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        unsafe { Output::required(config, "config") }?.give(nicsel_config::default());
+        Ok(NICSEL_OK)
+    })
+}
+
+/// Set one setting, overriding its variable.
+///
+/// @param name  A flag of the command line without its dashes: "include", "exclude", "policy",
+///              "spread", "rails", "gid-index", "probe", "from", "local-rank" and so on. Or an
+///              upstream setting that a policy honours, such as "UCX_NET_DEVICES".
+/// @param value As on the command line. "" means the default, whatever the variable says.
+/// @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case
+///         the earlier value holds. An upstream setting is checked by nicsel_context_new().
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_set(
+    config: *mut nicsel_config,
+    name: *const c_char,
+    value: *const c_char,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let (config, name, value) = unsafe {
+            (exclusive(config, "config")?, required_str(name, "name")?, required_str(value, "value")?)
+        };
+        config.settings.set(name, value)?;
+        Ok(NICSEL_OK)
+    })
+}
+
+/// Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.
+///
+/// As with "from", a rank is then unbound unless its request gives its CPUs. The text is copied, and
+/// is parsed by nicsel_context_new().
+///
+/// @param length In bytes. It may count a final NUL, as hwloc_topology_export_xmlbuffer() does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_set_topology(
+    config: *mut nicsel_config,
+    text: *const c_char,
+    length: usize,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let config = unsafe { exclusive(config, "config") }?;
+        if text.is_null() {
+            return Err(null_argument("text"));
+        }
+        if length > limits::FILE_BYTES {
+            return Err(Error::argument(format!(
+                "length {length} is past the limit of {}",
+                limits::FILE_BYTES
+            )));
+        }
+        // SAFETY: the caller says that `length` bytes are there.
+        let text = unsafe { std::slice::from_raw_parts(text.cast::<u8>(), length) };
+        config.settings.set_source(Source::Text(text.into()));
+        Ok(NICSEL_OK)
+    })
+}
+
+/// Send each selection's warnings and explanation to `callback`, instead of leaving it to NICSEL_LOG
+/// whether they go to standard error. NULL undoes this.
+///
+/// @param user Passed to `callback`. It must stay valid while a context made from `config` is used.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_set_log(
+    config: *mut nicsel_config,
+    callback: nicsel_log_fn,
+    user: *mut c_void,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        unsafe { exclusive(config, "config") }?.logger = Logger { callback, user };
+        Ok(NICSEL_OK)
+    })
+}
+
+/// Release a config, or NULL. Contexts made from it stay valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_free(config: *mut nicsel_config) {
+    // SAFETY: the header's contract.
+    unsafe { pointer::free(config) }
+}

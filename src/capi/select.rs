@@ -1,0 +1,123 @@
+//! The three ways to select.
+
+use super::config::nicsel_config;
+use super::context::nicsel_context;
+use super::fi_abi::fi_info;
+use super::guard;
+use super::lists::{self, ibv_device};
+use super::pointer::{Output, null_argument};
+use super::request::{self, nicsel_request};
+use super::selection::nicsel_selection;
+use super::status::nicsel_status::{self, NICSEL_NO_NIC, NICSEL_OK};
+use crate::{Offer, Result, Selection};
+
+/// Choose a rank's NICs. Equal inputs give equal answers in every process, so ranks need not talk.
+///
+/// @param context        NULL to read the variables and this machine for this call alone.
+/// @param request        NULL to leave all to the launcher and the affinity. Read during the call only.
+/// @param[out] selection Set with NICSEL_OK and with NICSEL_NO_NIC. Release with nicsel_selection_free().
+/// @return NICSEL_OK with at least one NIC, NICSEL_NO_NIC with none, or an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_select(
+    context: *const nicsel_context,
+    request: *const nicsel_request,
+    selection: *mut *mut nicsel_selection,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let (output, chosen) = unsafe {
+            (Output::required(selection, "selection")?, choose(context, request, &Offer::Machine)?)
+        };
+        output.give(nicsel_selection::new(&chosen, &[], &[]));
+        Ok(status_of(&chosen))
+    })
+}
+
+/// The same, among the devices of the caller's list. Each NIC's `ibv_device` is an entry of it.
+///
+/// @param list From ibv_get_device_list(), or any such array that ends in NULL. It is not changed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_select_ibv_device(
+    context: *const nicsel_context,
+    request: *const nicsel_request,
+    list: *const *mut ibv_device,
+    selection: *mut *mut nicsel_selection,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let output = unsafe { Output::required(selection, "selection") }?;
+        if list.is_null() {
+            return Err(null_argument("list"));
+        }
+        // SAFETY: the header's contract, and not NULL.
+        let (devices, offer) = unsafe { lists::read_devices(list) }?;
+        // SAFETY: the header's contract.
+        let chosen = unsafe { choose(context, request, &offer) }?;
+        output.give(nicsel_selection::new(&chosen, &devices, &[]));
+        Ok(status_of(&chosen))
+    })
+}
+
+/// The same, among the entries of a libfabric list. Only entries of the head's type compete; the head
+/// is the first entry that "provider-include" and "provider-exclude" allow.
+///
+/// @param list           From fi_getinfo(), or the tail of such a list. It is not changed.
+/// @param fi_version     The result of fi_version().
+/// @param[out] entry     A node of `list` with NICSEL_OK, and otherwise NULL.
+/// @param[out] selection NULL, or as for nicsel_select(). Each NIC's `fi_info` is a node of `list`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_select_fi_info(
+    context: *const nicsel_context,
+    request: *const nicsel_request,
+    list: *mut fi_info,
+    fi_version: u32,
+    entry: *mut *mut fi_info,
+    selection: *mut *mut nicsel_selection,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let (output, entry) = unsafe { (Output::optional(selection), Output::required(entry, "entry")?) };
+        if list.is_null() {
+            return Err(null_argument("list"));
+        }
+        // SAFETY: the header's contract.
+        let (infos, offer) = unsafe { lists::read_entries(list, fi_version) }?;
+        // SAFETY: the header's contract.
+        let chosen = unsafe { choose(context, request, &offer) }?;
+        if let Some(position) = chosen.nics.first().and_then(|nic| nic.list_position) {
+            entry.store(infos[position]);
+        }
+        if let Some(output) = output {
+            output.give(nicsel_selection::new(&chosen, &[], &infos));
+        }
+        Ok(status_of(&chosen))
+    })
+}
+
+/// # Safety
+/// `context` and `request` are NULL or as the header describes them.
+unsafe fn choose(
+    context: *const nicsel_context,
+    request: *const nicsel_request,
+    offer: &Offer,
+) -> Result<Selection> {
+    // SAFETY: the caller's promise.
+    let (context, job) = unsafe { (context.as_ref(), request::job(request)?) };
+    let for_this_call;
+    let nicsel_context { context, logger } = match context {
+        Some(context) => context,
+        None => {
+            for_this_call = nicsel_context::new(&nicsel_config::default())?;
+            &for_this_call
+        }
+    };
+    let selection = context.select_from(offer, &job)?;
+    logger.report(context.config().log, &selection);
+    Ok(selection)
+}
+
+fn status_of(selection: &Selection) -> nicsel_status {
+    let Some(failure) = selection.failure() else { return NICSEL_OK };
+    guard::set_last_error(&failure);
+    NICSEL_NO_NIC
+}

@@ -1,0 +1,266 @@
+//! A selection, laid out for C.
+
+use std::ffi::{CString, c_char};
+use std::ptr;
+
+use super::fi_abi::fi_info;
+use super::lists::ibv_device;
+use super::pointer::{self, c_string};
+use super::port::nicsel_kind;
+use crate::model::RoceVersion;
+use crate::{Locality, Nic, Selection};
+
+/// What a NIC shares with the rank's GPU, or else with its CPUs.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum nicsel_locality {
+    /// The rank is unbound, or the place of one of the two is not known.
+    NICSEL_LOCALITY_UNKNOWN = 0,
+    /// A PCIe switch.
+    NICSEL_LOCALITY_SWITCH = 1,
+    /// A PCIe host bridge.
+    NICSEL_LOCALITY_HOST_BRIDGE = 2,
+    /// A NUMA node.
+    NICSEL_LOCALITY_NUMA_NODE = 3,
+    /// A socket.
+    NICSEL_LOCALITY_SOCKET = 4,
+    /// Nothing but the node.
+    NICSEL_LOCALITY_REMOTE = 5,
+}
+
+/// A port to use, and how. It belongs to its selection, and later releases may add fields at its end.
+#[repr(C)]
+pub struct nicsel_nic {
+    /// The size of this struct in the running library.
+    pub struct_size: u32,
+    /// The port's number.
+    pub port: u32,
+    /// The device's name.
+    pub device: *const c_char,
+    /// From nicsel_select_ibv_device(), the entry of the caller's list; otherwise NULL.
+    pub ibv_device: *mut ibv_device,
+    /// From nicsel_select_fi_info(), the node of the caller's list; otherwise NULL.
+    pub fi_info: *mut fi_info,
+    /// The source GID index; -1 if the fabric has no GIDs, or no table was there to choose from.
+    pub gid_index: i32,
+    /// 1 or 2; 0 if unknown or not RoCE.
+    pub roce_version: u32,
+    /// The GID at `gid_index`, as in `union ibv_gid`; zeros if unknown.
+    pub gid: [u8; 16],
+    /// The index of the partition key.
+    pub pkey_index: u32,
+    /// How many LIDs to use, from the port's base LID. Only the ompi-openib policy gives more than 1.
+    pub lid_count: u32,
+    /// Its fabric.
+    pub kind: nicsel_kind,
+    /// How near it is to the rank.
+    pub locality: nicsel_locality,
+    /// Its NUMA node; -1 if unknown.
+    pub numa_node: i32,
+    /// Its nominal rate, over all members of a bond; 0 if unknown.
+    pub bandwidth_mbps: u32,
+    /// Its active MTU; 0 unless "probe" is set.
+    pub mtu_bytes: u32,
+    /// Zero.
+    pub reserved: u32,
+    /// Its PCI address, such as "0000:3b:00.0"; "" if it has none.
+    pub pci_address: *const c_char,
+    /// The network interface of the GID, or else of the port; "" if it has none.
+    pub netdev: *const c_char,
+    /// What it is and why it was chosen, in a sentence.
+    pub detail: *const c_char,
+}
+
+/// Why a port was not chosen. It belongs to its selection, and later releases may add fields at its end.
+#[repr(C)]
+pub struct nicsel_verdict {
+    /// The size of this struct in the running library.
+    pub struct_size: u32,
+    /// The port's number; 0 for an entry of the caller's list that is no known port.
+    pub port: u32,
+    /// The device's name, or the entry's domain.
+    pub device: *const c_char,
+    /// A code that never changes, such as "port_down".
+    pub reason: *const c_char,
+    /// Why in a sentence, with the remedy.
+    pub detail: *const c_char,
+}
+
+/// Something that did not stop the choice, but may stop or slow the job. It belongs to its selection,
+/// and later releases may add fields at its end.
+#[repr(C)]
+pub struct nicsel_warning {
+    /// The size of this struct in the running library.
+    pub struct_size: u32,
+    /// Zero.
+    pub reserved: u32,
+    /// A code that never changes, such as "several_subnets".
+    pub code: *const c_char,
+    /// A sentence, with the remedy.
+    pub detail: *const c_char,
+}
+
+/// A rank's NICs, and a verdict on every other port. It never changes, so any thread may read it.
+pub struct nicsel_selection {
+    nics: Vec<nicsel_nic>,
+    verdicts: Vec<nicsel_verdict>,
+    warnings: Vec<nicsel_warning>,
+    explanation: CString,
+    /// What the structs point at.
+    _strings: Strings,
+}
+
+#[derive(Default)]
+struct Strings(Vec<Vec<u8>>);
+
+impl Strings {
+    /// The bytes stay where they are when their vector moves.
+    fn keep(&mut self, text: &str) -> *const c_char {
+        let bytes = c_string(text).into_bytes_with_nul();
+        let start = bytes.as_ptr();
+        self.0.push(bytes);
+        start.cast()
+    }
+}
+
+impl nicsel_selection {
+    /// At most one of `devices` and `infos` has entries: the list that the selection was made from.
+    pub(super) fn new(selection: &Selection, devices: &[*mut ibv_device], infos: &[*mut fi_info]) -> Self {
+        let mut strings = Strings::default();
+        let nics =
+            selection.nics.iter().map(|nic| nicsel_nic::new(nic, devices, infos, &mut strings)).collect();
+        let verdicts = (selection.rejected.iter())
+            .map(|rejection| nicsel_verdict {
+                struct_size: size_of::<nicsel_verdict>() as u32,
+                port: rejection.port,
+                device: strings.keep(&rejection.device),
+                reason: strings.keep(rejection.reason.code()),
+                detail: strings.keep(&rejection.detail),
+            })
+            .collect();
+        let warnings = (selection.warnings.iter())
+            .map(|warning| nicsel_warning {
+                struct_size: size_of::<nicsel_warning>() as u32,
+                reserved: 0,
+                code: strings.keep(warning.code.code()),
+                detail: strings.keep(&warning.detail),
+            })
+            .collect();
+        let lines = if selection.rejected.is_empty() && selection.nics.is_empty() {
+            vec![selection.summary()]
+        } else {
+            selection.explanation()
+        };
+        Self {
+            nics,
+            verdicts,
+            warnings,
+            explanation: c_string(&(lines.join("\n") + "\n")),
+            _strings: strings,
+        }
+    }
+}
+
+impl nicsel_nic {
+    fn new(nic: &Nic, devices: &[*mut ibv_device], infos: &[*mut fi_info], strings: &mut Strings) -> Self {
+        fn listed<T>(list: &[*mut T], nic: &Nic) -> *mut T {
+            nic.list_position.and_then(|position| list.get(position)).copied().unwrap_or(ptr::null_mut())
+        }
+        let or_minus_one =
+            |number: Option<u32>| number.and_then(|number| number.try_into().ok()).unwrap_or(-1);
+        Self {
+            struct_size: size_of::<Self>() as u32,
+            port: nic.port,
+            device: strings.keep(&nic.device),
+            ibv_device: listed(devices, nic),
+            fi_info: listed(infos, nic),
+            gid_index: or_minus_one(nic.gid_index),
+            roce_version: nic
+                .roce_version
+                .map_or(0, |version| if version == RoceVersion::V2 { 2 } else { 1 }),
+            gid: nic.gid.map_or([0; 16], |gid| gid.octets()),
+            pkey_index: nic.pkey_index,
+            lid_count: nic.lid_count,
+            kind: nic.kind.into(),
+            locality: match nic.locality {
+                Locality::Unknown => nicsel_locality::NICSEL_LOCALITY_UNKNOWN,
+                Locality::Switch => nicsel_locality::NICSEL_LOCALITY_SWITCH,
+                Locality::HostBridge => nicsel_locality::NICSEL_LOCALITY_HOST_BRIDGE,
+                Locality::NumaNode => nicsel_locality::NICSEL_LOCALITY_NUMA_NODE,
+                Locality::Socket => nicsel_locality::NICSEL_LOCALITY_SOCKET,
+                Locality::Remote => nicsel_locality::NICSEL_LOCALITY_REMOTE,
+            },
+            numa_node: or_minus_one(nic.numa_node),
+            bandwidth_mbps: nic.bandwidth_mbps.unwrap_or(0),
+            mtu_bytes: nic.mtu.unwrap_or(0),
+            reserved: 0,
+            pci_address: strings.keep(&nic.pci.map(|pci| pci.to_string()).unwrap_or_default()),
+            netdev: strings.keep(nic.interface.as_deref().unwrap_or_default()),
+            detail: strings.keep(&nic.detail),
+        }
+    }
+}
+
+/// # Safety
+/// `selection` is NULL or live.
+unsafe fn item<T>(
+    selection: *const nicsel_selection,
+    list: fn(&nicsel_selection) -> &[T],
+    index: usize,
+) -> *const T {
+    // SAFETY: the caller's promise.
+    unsafe { selection.as_ref() }
+        .and_then(|selection| list(selection).get(index))
+        .map_or(ptr::null(), ptr::from_ref)
+}
+
+/// How many NICs the rank was given; 0 for NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_nic_count(selection: *const nicsel_selection) -> usize {
+    // SAFETY: the header's contract.
+    unsafe { selection.as_ref() }.map_or(0, |selection| selection.nics.len())
+}
+
+/// The rank's rail number `index`, from 0. NULL past the last, or for a NULL selection.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_nic(
+    selection: *const nicsel_selection,
+    index: usize,
+) -> *const nicsel_nic {
+    // SAFETY: the header's contract.
+    unsafe { item(selection, |selection| &selection.nics, index) }
+}
+
+/// The verdict on one of the ports that were not chosen. NULL past the last, or for a NULL selection.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_verdict(
+    selection: *const nicsel_selection,
+    index: usize,
+) -> *const nicsel_verdict {
+    // SAFETY: the header's contract.
+    unsafe { item(selection, |selection| &selection.verdicts, index) }
+}
+
+/// One of the warnings. NULL past the last, or for a NULL selection.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_warning(
+    selection: *const nicsel_selection,
+    index: usize,
+) -> *const nicsel_warning {
+    // SAFETY: the header's contract.
+    unsafe { item(selection, |selection| &selection.warnings, index) }
+}
+
+/// The NICs and the verdicts as text for a user, a line each. It belongs to the selection; "" for NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_explanation(selection: *const nicsel_selection) -> *const c_char {
+    // SAFETY: the header's contract.
+    unsafe { selection.as_ref() }.map_or(c"".as_ptr(), |selection| selection.explanation.as_ptr())
+}
+
+/// Release a selection, or NULL, and all that was read from it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_free(selection: *mut nicsel_selection) {
+    // SAFETY: the header's contract.
+    unsafe { pointer::free(selection) }
+}
