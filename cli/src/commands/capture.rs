@@ -1,0 +1,84 @@
+//! `nicsel capture`.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use nicsel::model::Machine;
+use nicsel::{CAN_PROBE, Context, ErrorKind};
+
+use crate::args::{self, SourceFlags};
+use crate::{Outcome, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write DIR/HOST.json. Any number of ranks on any number of hosts may do so at once
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Open no device. By default each is opened, so that `check` can tell which cannot be
+    #[arg(long, conflicts_with = "probe")]
+    no_probe: bool,
+    /// Accepted for symmetry: a capture is always JSON
+    #[arg(long, hide = true)]
+    json: bool,
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let machine = read(args)?;
+    let capture = nicsel::capture::write(&machine);
+    match &args.out {
+        None => output::text(&capture)?,
+        Some(directory) => {
+            let path = directory.join(file_name(&machine, args)?);
+            replace(directory, &path, &capture)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(Outcome::Success)
+}
+
+fn read(args: &Args) -> Result<Machine> {
+    let mut settings = args::settings(&[&args.source])?;
+    if !args.source.probe {
+        settings.set("probe", if CAN_PROBE && !args.no_probe { "1" } else { "0" })?;
+    }
+    let context = match Context::new(settings.resolve()?) {
+        Err(error) if error.kind() == ErrorKind::Unsupported && !args.source.probe => {
+            output::note(format_args!("warning: no device was opened: {error}"));
+            Context::new(settings.set("probe", "0")?.resolve()?)
+        }
+        context => context,
+    };
+    Ok(context?.machine()?)
+}
+
+/// The host's name, spelt so that it is one visible file and no other host's.
+fn file_name(machine: &Machine, args: &Args) -> Result<String> {
+    let source =
+        args.source.from.as_ref().and_then(|path| path.file_stem()).map(|stem| stem.to_string_lossy());
+    let host = machine.hostname.as_deref().filter(|host| !host.is_empty()).or(source.as_deref());
+    let spell = |(position, byte): (usize, u8)| match byte {
+        b'.' | b'-' if position > 0 => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || byte == b'_' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let host = host.context("the machine has no host name to call the file by")?;
+    Ok(host.bytes().enumerate().map(spell).collect::<String>() + ".json")
+}
+
+/// Readers see the old file or the new one, whole. The draft is hidden, so `check` passes over it.
+fn replace(directory: &Path, path: &Path, content: &str) -> Result<()> {
+    fs::create_dir_all(directory)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".nicsel")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(directory)?;
+    draft.write_all(content.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}

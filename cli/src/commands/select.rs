@@ -1,0 +1,40 @@
+//! `nicsel select` and `nicsel explain`.
+
+use anyhow::Result;
+use nicsel::{Job, Selection};
+
+use crate::args::{self, PolicyFlags, RankFlags, SourceFlags};
+use crate::render::table;
+use crate::{Outcome, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
+    policy: PolicyFlags,
+    #[command(flatten)]
+    rank: RankFlags,
+}
+
+pub fn run(args: &Args, explain: bool) -> Result<Outcome> {
+    let context = args::context(&[&args.source, &args.policy, &args.rank])?;
+    let selection = context.select(&Job::default())?;
+    match (args.json, explain) {
+        (true, _) => output::json(&selection)?,
+        (false, true) => output::lines(explanation(&selection))?,
+        (false, false) => {
+            nicsel::capi::log::print_explanation(context.config().log_level(), &selection);
+            output::lines(&selection.nics)?;
+        }
+    }
+    Ok(output::conclude(&selection.warnings, selection.failure()))
+}
+
+fn explanation(selection: &Selection) -> Vec<String> {
+    let chosen = selection.nics.iter().map(|nic| vec![nic.to_string(), "chosen".into(), nic.detail.clone()]);
+    table(chosen.chain(selection.rejected.iter().map(crate::render::verdict_row)))
+}

@@ -1,0 +1,40 @@
+//! `nicsel show`.
+
+use anyhow::Result;
+use nicsel::Selection;
+use nicsel::model::Machine;
+use serde::Serialize;
+
+use crate::args::{self, PolicyFlags, SourceFlags};
+use crate::render::{map, tree};
+use crate::{Outcome, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    survey: &'a Selection,
+    machine: &'a Machine,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let context = args::context(&[&args.source, &args.policy])?;
+    let machine = context.machine()?;
+    let survey = nicsel::survey(&machine, context.config());
+    if args.json {
+        output::json(&Report { survey: &survey, machine: &machine })?;
+    } else {
+        output::lines(tree::lines(&machine, &map::areas(&machine, &survey)))?;
+    }
+    Ok(output::conclude(&survey.warnings, survey.failure()))
+}

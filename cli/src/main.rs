@@ -1,0 +1,36 @@
+//! The `nicsel` command. It translates flags and renders answers; the library holds the rules.
+
+mod args;
+mod commands;
+mod output;
+mod render;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use nicsel::text::Label;
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Success = 0,
+    /// No usable NIC, or a failed check.
+    Failure = 1,
+    BadInput = 2,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Show(args) => commands::show::run(&args),
+        Command::Select(args) => commands::select::run(&args, false),
+        Command::Explain(args) => commands::select::run(&args, true),
+        Command::Plan(args) => commands::plan::run(&args),
+        Command::Capture(args) => commands::capture::run(&args),
+    };
+    let outcome = outcome.unwrap_or_else(|error| {
+        output::note(Label::from(format!("{error:#}")));
+        Outcome::BadInput
+    });
+    ExitCode::from(outcome as u8)
+}
