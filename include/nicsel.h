@@ -305,16 +305,6 @@ typedef struct nicsel_request {
 } nicsel_request;
 
 /**
- * The start of `struct ibv_device`, which has not changed since IBVERBS_1.1.
- */
-typedef struct struct ibv_device {
-    const void *operations[2];
-    int node_type;
-    int transport_type;
-    uint8_t name[64];
-} struct ibv_device;
-
-/**
  * A port to use, and how. It belongs to its selection, and later releases may add fields at its end.
  */
 typedef struct nicsel_nic {
@@ -333,7 +323,7 @@ typedef struct nicsel_nic {
     /**
      * From nicsel_select_ibv_device(), the entry of the caller's list; otherwise NULL.
      */
-    struct struct ibv_device *ibv_device;
+    struct ibv_device *ibv_device;
     /**
      * From nicsel_select_fi_info(), the node of the caller's list; otherwise NULL.
      */
@@ -612,7 +602,7 @@ enum nicsel_status nicsel_select(const struct nicsel_context *context,
  */
 enum nicsel_status nicsel_select_ibv_device(const struct nicsel_context *context,
                                             const struct nicsel_request *request,
-                                            struct struct ibv_device *const *list,
+                                            struct ibv_device *const *list,
                                             struct nicsel_selection **selection);
 
 /**

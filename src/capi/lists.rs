@@ -1,4 +1,4 @@
-//! Reads the lists that libibverbs and libfabric hand out, without linking either. cbindgen:ignore
+//! Reads the lists that libibverbs and libfabric hand out, without linking either.
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -10,6 +10,7 @@ use crate::text::Label;
 use crate::{Entry, Error, Offer, Result, limits, os};
 
 /// The start of `struct ibv_device`, which has not changed since IBVERBS_1.1.
+/// cbindgen:ignore
 #[repr(C)]
 pub struct ibv_device {
     operations: [*const c_void; 2],
