@@ -1,0 +1,12 @@
+//! The auto policy and the sources, through the Rust API.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_sources;
+mod balance;
+mod failover;
+mod field_reports;
+mod locality;
+mod recorded;
+mod rules;
