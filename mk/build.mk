@@ -13,32 +13,34 @@ export LIBCLANG_PATH := $(OLD_LIBCLANG)
 FEATURES := --features verbs
 endif
 
-# Cargo knows what is stale. $(call refresh,FILE) keeps the target's time when FILE did not change.
-refresh = mkdir -p $(@D) && { cmp -s $(1) $@ || cp $(1) $@; }
+# Cargo runs only when one of these has changed, so `make && sudo make install` needs none as root.
+SOURCES := $(shell find src -name '*.rs') Cargo.toml Cargo.lock $(BUILD)/features
+
+$(BUILD)/features: FORCE
+	@mkdir -p $(@D) && echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
+
 LINK_SHARED = $(CC) -shared -static-libgcc $(LDFLAGS) -Wl,--gc-sections,-z,defs,-z,relro,-z,noexecstack \
 	-Wl,--no-undefined-version,--as-needed
 SYSTEM_LIBS := -lpthread -ldl -lm
 
 all: $(BUILD)/$(SHARED) $(BUILD)/libnicsel.a
 
-$(BUILD)/cargo/libnicsel.a: FORCE
+$(BUILD)/cargo/libnicsel.a: $(SOURCES)
 	@$(if $(FEATURES),,echo "note: building without the verbs source (--probe), which needs" \
 		"libibverbs-dev, librdmacm-dev and libclang 15 or older" >&2)
 	$(CARGO) rustc --release --locked -p nicsel --lib --crate-type staticlib $(FEATURES)
-	@$(call refresh,$(RELEASE)/libnicsel.a)
+	install -D -m 644 $(RELEASE)/libnicsel.a $@
 
 # One object whose only globals are the API, so a host can also link other Rust libraries.
-$(BUILD)/nicsel.o: $(BUILD)/cargo/libnicsel.a include/nicsel.h
-	$(LD) -r --gc-sections --force-group-allocation -o $@ \
-		$$(grep -o '^[a-z].*[ *]nicsel_[a-z_]*(' include/nicsel.h | grep -v '^static\|^typedef' | \
-		   sed 's/.*\(nicsel_[a-z_]*\)(/-u \1/') $<
+$(BUILD)/nicsel.o: $(BUILD)/cargo/libnicsel.a abi/nicsel.map
+	$(LD) -r --gc-sections --force-group-allocation -o $@ $$(sed -n 's/^ *\(nicsel_.*\);/-u \1/p' abi/nicsel.map) $<
 	$(OBJCOPY) --wildcard --keep-global-symbol='nicsel_*' --strip-debug -R .llvmbc -R .llvmcmd $@
 
 $(BUILD)/libnicsel.a: $(BUILD)/nicsel.o
 	rm -f $@ && $(AR) rcsD $@ $<
 
-$(BUILD)/$(SHARED): $(BUILD)/nicsel.o src/capi/nicsel.map
-	$(LINK_SHARED) -Wl,-soname,$(SONAME),--version-script=src/capi/nicsel.map -o $@ $< $(SYSTEM_LIBS)
+$(BUILD)/$(SHARED): $(BUILD)/nicsel.o abi/nicsel.map
+	$(LINK_SHARED) -Wl,-soname,$(SONAME),--version-script=abi/nicsel.map -o $@ $< $(SYSTEM_LIBS)
 
 .PHONY: header
 header:

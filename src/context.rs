@@ -1,6 +1,5 @@
 //! Joins a source to selection: reads what an answer needs, and remembers the first plan.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::lock::Latest;
@@ -160,7 +159,7 @@ fn probe(config: &Config, machine: &mut Machine) -> Result<()> {
     let pool = admit(Scene { machine, config }, &config.job);
     let through_verbs =
         pool.candidates.iter().filter(|candidate| candidate.at.port.kind.has_verbs_provider());
-    let allowed: BTreeSet<usize> = through_verbs.map(|candidate| candidate.at.device_index).collect();
+    let allowed: Vec<usize> = through_verbs.map(|candidate| candidate.at.device_index).collect();
     verbs::probe(
         machine
             .devices

@@ -18,6 +18,7 @@
 
 #[doc(hidden)]
 pub mod capi;
+pub mod check;
 pub mod limits;
 pub mod model;
 pub mod text;
@@ -28,6 +29,7 @@ mod fabric;
 mod job;
 mod layout;
 mod lock;
+mod order;
 mod os;
 mod policy;
 mod select;

@@ -39,7 +39,7 @@ pub unsafe extern "C" fn nicsel_context_new(
     })
 }
 
-/// Read the machine again, as after a port event or NICSEL_FAULT_PEER_LOST, and then select again.
+/// Read the machine again, as after a port event or a failed completion, and then select again.
 ///
 /// Ranks whose port has died get another on the same fabric, spread evenly. Every other rank gets
 /// what it had, and when the port returns so does the first plan. Selections already made stay valid.

@@ -174,7 +174,7 @@ pub fn of_wc_status(status: i32) -> Diagnosis {
         IBV_WC_LOC_LEN_ERR =>
             (Local, c"A message was longer than the receive buffer, or than the port allows."),
         IBV_WC_LOC_QP_OP_ERR =>
-            (Local, c"The request does not fit the queue pair; Soft-RoCE also says so for a bad lkey or a short receive."),
+            (Local, c"The request does not fit the queue pair; Soft-RoCE also says so for a bad lkey, a short receive or its own link going down."),
         IBV_WC_LOC_PROT_ERR =>
             (Local, c"A local buffer is not registered for this use; check the lkey, the bounds and the protection domain."),
         IBV_WC_LOC_ACCESS_ERR =>

@@ -6,6 +6,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use super::{Gid, Kind, LinkLayer, Place, is_default};
+use crate::order::Order;
 use crate::text::Label;
 use crate::{Error, Result, limits};
 
@@ -130,6 +131,14 @@ pub struct Port {
     pub mtu: Option<u32>,
 }
 
+/// The bit of a partition key that makes a port a full member.
+pub(crate) const FULL_MEMBER: u16 = 0x8000;
+
+/// Whether a port with this partition key can talk only to full members.
+pub(crate) fn is_limited_member(pkey: u16) -> bool {
+    pkey != 0 && pkey & FULL_MEMBER == 0
+}
+
 /// Links that the hardware joins into one port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -210,7 +219,7 @@ impl Port {
     pub(super) fn normalise(&mut self) -> Result<()> {
         if let Some(gids) = &mut self.gids {
             gids.retain(|gid| !Gid::is_blank(gid.address));
-            gids.sort_by_key(|gid| gid.index);
+            gids.order_by_key(|gid| gid.index);
             if let Some(gid) = gids.last().filter(|gid| gid.index >= limits::TABLE_SLOTS) {
                 let (index, limit) = (gid.index, limits::TABLE_SLOTS);
                 return Err(Error::bad_source(format!("GID index {index} is past the limit of {limit}")));

@@ -9,10 +9,9 @@ mod kind;
 mod pci;
 mod topology;
 
-use std::collections::BTreeSet;
-
 pub use cpuset::CpuSet;
 pub use device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
+pub(crate) use device::{FULL_MEMBER, is_limited_member};
 pub use gid::{AddressClass, Gid, RoceVersion};
 use ipnet::IpNet;
 pub(crate) use kind::Hardware;
@@ -22,6 +21,7 @@ pub use pci::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
 use serde::{Deserialize, Serialize};
 pub use topology::{NumaNode, Socket, Topology};
 
+use crate::order::Order;
 use crate::text::Label;
 use crate::{Error, Result, limits};
 
@@ -111,20 +111,23 @@ impl Machine {
             }
         }
         self.topology.normalise()?;
-        self.gpus.sort_by_key(|gpu| gpu.place.pci);
+        self.gpus.order_by_key(|gpu| gpu.place.pci);
 
-        let mut seen = BTreeSet::new();
         for device in &mut self.devices {
-            device.ports.sort_by_key(|port| port.number);
+            device.ports.order_by_key(|port| port.number);
             for port in &mut device.ports {
                 port.normalise()
                     .map_err(|error| error.about(format_args!("{}:{}", device.name, port.number)))?;
-                if !seen.insert((&device.name, port.number)) {
-                    return Err(Error::bad_source(format!("{}:{} appears twice", device.name, port.number)));
-                }
             }
         }
-        Ok(())
+        let ports = self
+            .devices
+            .iter()
+            .flat_map(|device| device.ports.iter().map(|port| (&device.name, port.number)));
+        match ports.collect::<Vec<_>>().grouped(|&port| port).find(|same| same.len() > 1) {
+            Some([(device, port), ..]) => Err(Error::bad_source(format!("{device}:{port} appears twice"))),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -101,7 +101,7 @@ impl Place {
 }
 
 /// The speed and width of a PCIe link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PcieLink {
     /// Million transfers a second on each lane.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CpuSet, Place};
+use crate::order::Order;
 use crate::{Error, Result};
 
 /// The NUMA distance from a node to itself.
@@ -107,7 +108,7 @@ impl Topology {
             return Err(Error::bad_source(format!("NUMA node {id} has {given} distances for {count} nodes")));
         }
         self.sockets.retain(|socket| !socket.cpus.is_empty());
-        self.sockets.sort_by_key(|socket| socket.id);
+        self.sockets.order_by_key(|socket| socket.id);
         for node in &self.numa_nodes {
             let cpus = node.cpus.difference(&self.cpus());
             if !cpus.is_empty() {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::job::{Rank, Seat};
 use crate::model::{Gid, Machine};
+use crate::order::Order;
 use crate::select::near::Viewpoint;
 use crate::select::offer::View;
 use crate::select::offer::entries::{self, Entry};
@@ -125,7 +126,7 @@ pub(crate) struct Auto;
 impl Rules for Auto {
     fn narrow(&self, _: Scene<'_>, pool: &mut Pool<'_>) {
         fabric::narrow(pool);
-        pool.candidates.sort_by_key(Candidate::pci_order);
+        pool.candidates.order_by_key(Candidate::pci_order);
     }
 
     fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
@@ -159,7 +160,7 @@ impl Rules for Auto {
 }
 
 fn in_rail_order(pool: &[Candidate<'_>], mut nics: Vec<usize>) -> Vec<usize> {
-    nics.sort_by_key(|&position| pool[position].rail_order());
+    nics.order_by_key(|&position| pool[position].rail_order());
     nics
 }
 

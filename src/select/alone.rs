@@ -149,10 +149,11 @@ impl Builder {
             }
         };
         let cast = |bindings: Vec<CpuSet>, exact| {
-            let mut on_socket = BTreeMap::new();
+            let mut on_socket = vec![0; topology.sockets.len()];
             let mut next = |cpus: &CpuSet| {
                 let socket = topology.sockets.iter().position(|socket| socket.cpus.intersects(cpus));
-                *on_socket.entry(socket).and_modify(|rank| *rank += 1).or_insert(0)
+                let ranks = &mut on_socket[socket.unwrap_or(0)];
+                std::mem::replace(ranks, *ranks + 1)
             };
             let ranks = bindings.iter().enumerate();
             ranks

@@ -1,8 +1,7 @@
 //! Stage 5: the best way to give ranks their NICs, exactly. NICs are positions in the pool.
 
-use std::collections::BTreeMap;
-
 use super::flow::{Cost, Network, Price};
+use crate::order::Order;
 
 /// A NIC, as the balancer sees it.
 #[derive(Clone, Copy)]
@@ -13,7 +12,7 @@ pub(super) struct Lane {
 }
 
 /// What a rank needs: all of `fixed`, and `count` of `choices`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Demand {
     pub fixed: Vec<usize>,
     /// Each NIC with its distance, by position.
@@ -39,10 +38,10 @@ pub(super) fn balance(lanes: &[Lane], classes: &[Class], load: &[u32], tie: &[u3
 
     // Units flow from a class to a NIC, on to its card, and into the sink.
     let mut network = Network::new();
-    let mut cards = BTreeMap::new();
+    let mut cards = vec![None; lanes.len()];
     let mut nics = Vec::with_capacity(lanes.len());
     for (nic, lane) in lanes.iter().enumerate() {
-        let card = *cards.entry(lane.card).or_insert_with(|| {
+        let card = *cards[lane.card].get_or_insert_with(|| {
             let card = network.add_node();
             network.add_edge(card, Network::SINK, u32::MAX, Price::CardLoad { base: card_load[lane.card] });
             card
@@ -76,13 +75,13 @@ fn connect(
     nics: &[usize],
 ) -> Vec<(usize, usize)> {
     let Class { demand, ranks } = class;
-    let mut via_card = BTreeMap::new();
+    let mut via_card = vec![None; lanes.len()];
     let link = |&(nic, distance): &(usize, u32)| {
         let card = lanes[nic].card;
         let from = if demand.fixed.len() + demand.count < 2 {
             source
         } else {
-            *via_card.entry(card).or_insert_with(|| {
+            *via_card[card].get_or_insert_with(|| {
                 let base =
                     demand.fixed.iter().filter(|&&fixed| lanes[fixed].card == card).count() as u32 * ranks;
                 let node = network.add_node();
@@ -100,16 +99,15 @@ fn connect(
 fn deal(class: &Class, mut shares: Vec<(usize, u32)>, lanes: &[Lane]) -> Vec<Vec<usize>> {
     // No share exceeds the number of ranks, so dealing them out card by card gives no rank a NIC
     // twice, nor a card more often than it must.
-    shares.sort_by_key(|&(nic, _)| (lanes[nic].card, nic));
+    shares.order_by_key(|&(nic, _)| (lanes[nic].card, nic));
     let mut hands = vec![class.demand.fixed.clone(); class.ranks as usize];
     let units = shares.iter().flat_map(|&(nic, share)| std::iter::repeat_n(nic, share as usize));
     units.zip((0..hands.len()).cycle()).for_each(|(nic, rank)| hands[rank].push(nic));
 
     // Neighbouring ranks get different hands, so that any run of them is balanced too.
-    let mut seen = BTreeMap::new();
-    let turn =
-        |hand: Vec<usize>| (*seen.entry(hand.clone()).and_modify(|turn| *turn += 1).or_insert(0u32), hand);
-    let mut in_turn: Vec<(u32, Vec<usize>)> = hands.into_iter().map(turn).collect();
-    in_turn.sort();
-    in_turn.into_iter().map(|(_, hand)| hand).collect()
+    hands.order();
+    let mut in_turn: Vec<(usize, &Vec<usize>)> =
+        hands.chunk_by(PartialEq::eq).flat_map(|same| same.iter().enumerate()).collect();
+    in_turn.order_by_key(|&(turn, _)| turn);
+    in_turn.into_iter().map(|(_, hand)| hand.clone()).collect()
 }

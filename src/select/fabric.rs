@@ -1,11 +1,13 @@
 //! Stage 3: one fabric for the node, the same for every rank.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+
+use ipnet::IpNet;
 
 use super::pool::{Candidate, Pool, PortRef};
 use super::{Reason, WarningCode};
 use crate::model::Kind;
+use crate::order::Order;
 use crate::text::{count, gbps, join, join_some};
 
 /// A down port reports no true rate. A dedicated fabric's is taken to have at least this.
@@ -27,11 +29,11 @@ pub(crate) fn narrow(pool: &mut Pool<'_>) {
             .because("it is a software device, and there is hardware; include it by name to use it");
         pool.refuse(|candidate| candidate.at.device.software.then(|| refusal.clone()));
     }
-    let mut by_kind = BTreeMap::<Kind, Vec<Option<u32>>>::new();
-    for candidate in &pool.candidates {
-        by_kind.entry(candidate.at.port.kind).or_default().push(candidate.at.port.bandwidth_mbps());
-    }
-    let groups: Vec<Group> = by_kind.iter().map(|(&kind, rates)| Group::new(kind, rates)).collect();
+    let mut rates: Vec<_> =
+        pool.candidates.iter().map(|nic| (nic.at.port.kind, nic.at.port.bandwidth_mbps())).collect();
+    let group =
+        |same: &[(Kind, _)]| Group::new(same[0].0, &same.iter().map(|&(_, rate)| rate).collect::<Vec<_>>());
+    let groups: Vec<Group> = rates.grouped(|&(kind, _)| kind).map(group).collect();
     let Some(winner) = winner(&groups) else { return };
 
     pool.refuse(|candidate| {
@@ -54,9 +56,12 @@ pub(crate) fn narrow(pool: &mut Pool<'_>) {
 
 impl Group {
     fn new(kind: Kind, rates: &[Option<u32>]) -> Self {
-        let mut carried = BTreeMap::<u32, u64>::new();
-        rates.iter().flatten().for_each(|&rate| *carried.entry(rate).or_default() += u64::from(rate));
-        let reference_mbps = carried.iter().max_by_key(|&(rate, total)| (total, rate)).map(|(&rate, _)| rate);
+        let mut known: Vec<u32> = rates.iter().flatten().copied().collect();
+        // Of rates that carry as much, this gives the last and so the fastest.
+        let reference_mbps = known
+            .grouped(|&rate| rate)
+            .max_by_key(|same| u64::from(same[0]) * same.len() as u64)
+            .map(|same| same[0]);
         let group = Self { kind, ports: 0, reference_mbps, total_mbps: None };
         let serving = || rates.iter().filter(|&&rate| group.serves(rate));
         let total_mbps = serving().map(|rate| rate.or(reference_mbps).map(u64::from)).sum();
@@ -86,11 +91,10 @@ fn winner(groups: &[Group]) -> Option<Group> {
 
 fn warn_of_broken_fabric(pool: &mut Pool<'_>, groups: &[Group], chosen: Group) {
     let is_dedicated = |at: &&PortRef<'_>| !at.port.kind.is_ethernet() && at.port.kind != Kind::Unknown;
-    let mut broken = BTreeMap::<Kind, Vec<PortRef<'_>>>::new();
-    for &at in pool.broken.iter().filter(is_dedicated).filter(|_| chosen.kind.is_ethernet()) {
-        broken.entry(at.port.kind).or_default().push(at);
-    }
-    for (kind, ports) in broken {
+    let mut broken: Vec<_> =
+        pool.broken.iter().filter(is_dedicated).filter(|_| chosen.kind.is_ethernet()).collect();
+    for ports in broken.grouped(|at| at.port.kind) {
+        let kind = ports[0].port.kind;
         let working = groups.iter().find(|group| group.kind == kind);
         let rate = working
             .and_then(|group| group.reference_mbps)
@@ -112,19 +116,16 @@ fn warn_of_broken_fabric(pool: &mut Pool<'_>, groups: &[Group], chosen: Group) {
 }
 
 pub(crate) fn warn_of_subnets(pool: &mut Pool<'_>) {
-    let mut subnets = BTreeMap::<_, Vec<&Candidate<'_>>>::new();
-    for candidate in &pool.candidates {
-        if let Some(subnet) = candidate.subnet {
-            subnets.entry(subnet).or_default().push(candidate);
-        }
-    }
+    let mut placed: Vec<(IpNet, &Candidate<'_>)> =
+        pool.candidates.iter().filter_map(|nic| Some((nic.subnet?, nic))).collect();
+    placed.order_by_key(|(_, nic)| nic.pci_order());
+    let subnets: Vec<_> = placed.grouped(|&(subnet, _)| subnet).collect();
     if subnets.len() < 2 {
         return;
     }
-    let choices = subnets.iter_mut().map(|(subnet, members)| {
-        members.sort_by_key(|member| member.pci_order());
-        format!("{subnet} ({})", join(members.iter().map(|member| member.at), ","))
-    });
+    let choices = subnets
+        .iter()
+        .map(|same| format!("{} ({})", same[0].0, join(same.iter().map(|(_, nic)| nic.at), ",")));
     let choices = join_some(choices, " or ", 16);
     pool.warnings.push(WarningCode::SeveralSubnets.saying(format!(
         "the ports span {} subnets, and ranks in different ones can talk only if a router joins them; to keep to one, include {choices}",

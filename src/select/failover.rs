@@ -1,48 +1,39 @@
 //! Choosing again. The first plan stands; each failure moves only the ranks that it hit.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::pool::{Candidate, Pool, Scene};
 use super::{Reason, Selection, admit, gather, report, select};
 use crate::job::Rank;
 use crate::model::Machine;
+use crate::order::Order;
+use crate::text::Label;
 use crate::{Config, Job, Result};
 
 /// The ports that worked at first and do not now, each with the reading that found it dead.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Losses {
     readings: u64,
-    dead_since: BTreeMap<(String, u32), u64>,
+    /// The device, the port and the reading.
+    dead: Vec<(Label, u32, u64)>,
 }
 
 impl Losses {
     /// The losses after one more reading of the machine.
     pub(crate) fn after(&self, first: &Machine, now: &Machine, config: &Config) -> Self {
-        let working = |machine| -> BTreeSet<(&str, u32)> {
-            admit(Scene { machine, config }, &config.job)
-                .candidates
-                .iter()
-                .map(|candidate| candidate.at.key())
-                .collect()
-        };
-        let since = |&(device, port): &(&str, u32)| {
-            let key = (device.to_owned(), port);
-            let reading = self.dead_since.get(&key).copied().unwrap_or(self.readings);
-            (key, reading)
-        };
-        Self {
-            readings: self.readings + 1,
-            dead_since: working(first).difference(&working(now)).map(since).collect(),
-        }
+        let [mut lost, working] =
+            [first, now].map(|machine| admit(Scene { machine, config }, &config.job).candidates);
+        lost.retain(|old| working.iter().all(|new| new.at.key() != old.at.key()));
+        let entry =
+            |old: &Candidate<'_>| (old.at.device.name.clone(), old.at.port.number, self.reading_of(old));
+        Self { readings: self.readings + 1, dead: lost.iter().map(entry).collect() }
     }
 
-    pub(crate) fn includes(&self, device: &str, port: u32) -> bool {
-        self.dead_since.contains_key(&(device.to_owned(), port))
+    /// The reading that found a port dead, if it is.
+    pub(crate) fn since(&self, (device, port): (&str, u32)) -> Option<u64> {
+        self.dead.iter().find(|dead| dead.0 == *device && dead.1 == port).map(|dead| dead.2)
     }
 
     fn reading_of(&self, candidate: &Candidate<'_>) -> u64 {
-        let (device, port) = candidate.at.key();
-        self.dead_since.get(&(device.to_owned(), port)).copied().unwrap_or(self.readings)
+        self.since(candidate.at.key()).unwrap_or(self.readings)
     }
 }
 
@@ -74,7 +65,9 @@ pub(crate) fn reselect(
 
     let chosen = if died.contains(&None) {
         keep_to_plan(&mut pool, &planned);
-        let readings: BTreeSet<u64> = died.iter().flatten().copied().collect();
+        let mut readings: Vec<u64> = died.iter().flatten().copied().collect();
+        readings.order();
+        readings.dedup();
         let live_after =
             |&reading: &u64| died.iter().map(|died| died.is_none_or(|died| died > reading)).collect();
         let outages: Vec<Vec<bool>> = readings.iter().map(live_after).collect();

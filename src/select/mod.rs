@@ -60,7 +60,7 @@ pub fn usable_ports(machine: &Machine, config: &Config) -> Selection {
 }
 
 /// Stages 1, 2, 3 and 6, whose outcome is the same for every rank of the node.
-fn gather<'a>(scene: Scene<'a>, job: &Job) -> Pool<'a> {
+pub(crate) fn gather<'a>(scene: Scene<'a>, job: &Job) -> Pool<'a> {
     let mut pool = admit(scene, job);
     scene.config.rules.narrow(scene, &mut pool);
     pool

@@ -62,7 +62,7 @@ impl Offer {
             };
             let (restored, unlisted): (Vec<_>, Vec<_>) =
                 (device.ports.iter().filter(|port| !is_shown(port.number)))
-                    .partition(|port| draws_on_machine && lost.includes(&device.name, port.number));
+                    .partition(|port| draws_on_machine && lost.since((&device.name, port.number)).is_some());
             if !restored.is_empty() {
                 view.add(
                     Device { ports: restored.into_iter().cloned().collect(), ..device.clone() },

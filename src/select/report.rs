@@ -4,7 +4,8 @@ use super::near::{Spot, Viewpoint};
 use super::pool::{Candidate, Pool, PortRef, Scene};
 use super::{Locality, Nic, Refusal, Rejection, Selection, Warning, WarningCode};
 use crate::job::{Rank, Seat};
-use crate::model::{Kind, Machine};
+use crate::model::{Kind, Machine, is_limited_member};
+use crate::order::Order;
 use crate::text::{count, gbps, join, join_some};
 
 /// The answer for a rank that was given the candidates at `chosen`.
@@ -30,7 +31,7 @@ pub(super) fn selection<'a>(
 
 /// The whole pool, for no rank in particular.
 pub(super) fn survey(scene: Scene<'_>, mut pool: Pool<'_>) -> Selection {
-    pool.candidates.sort_by_key(Candidate::rail_order);
+    pool.candidates.order_by_key(Candidate::rail_order);
     let nics =
         pool.candidates.iter().map(|candidate| nic(scene, candidate, Locality::Unknown, None)).collect();
     Selection { nics, warnings: node_warnings(scene.machine, &mut pool), rejected: rejections(pool.refused) }
@@ -101,12 +102,11 @@ fn nearness(machine: &Machine, spot: &Spot, candidate: &Candidate<'_>, locality:
 }
 
 pub(super) fn rejections(mut refused: Vec<(PortRef<'_>, Refusal)>) -> Vec<Rejection> {
-    refused.sort_by_key(|(at, _)| (&at.device.name, at.port.number));
+    refused.order_by_key(|(at, _)| (&at.device.name, at.port.number));
     refused.into_iter().map(|(at, refusal)| refusal.of(&at.device.name, at.port.number)).collect()
 }
 
 pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warning> {
-    const FULL_MEMBER: u16 = 0x8000;
     let mut warnings = std::mem::take(&mut pool.warnings);
     for device in machine.devices.iter().filter(|device| !device.garbled.is_empty()) {
         let detail = format!("{}: {}; taken as unknown", device.name, join(&device.garbled, ", "));
@@ -114,7 +114,7 @@ pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warni
     }
     for candidate in &pool.candidates {
         let key = candidate.at.port.pkeys.get(candidate.pkey_index as usize);
-        if let Some(key) = key.filter(|&&key| key != 0 && key & FULL_MEMBER == 0) {
+        if let Some(key) = key.filter(|&&key| is_limited_member(key)) {
             warnings.push(WarningCode::LimitedMembership.saying(format!(
                 "{} has partition key {key:#06x}: it is a limited member, which cannot talk to another limited member",
                 candidate.at

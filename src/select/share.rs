@@ -1,7 +1,5 @@
 //! Stages 4 and 5 together: shares the pool out among the node's ranks, by what one rank knows.
 
-use std::collections::BTreeMap;
-
 use ipnet::IpNet;
 
 use super::balance::{Class, Demand, Lane, balance};
@@ -9,6 +7,7 @@ use super::near::{Reach, Spot, Viewpoint};
 use super::pool::{Candidate, Scene};
 use super::{alone, rotation};
 use crate::job::{Rank, Seat};
+use crate::order::Order;
 
 /// Which of the pool's NICs work, at each step of a history of failures.
 pub(crate) type Outages<'a> = &'a [Vec<bool>];
@@ -36,7 +35,8 @@ pub(super) struct Sharer<'a> {
     pool: &'a [Candidate<'a>],
     pub lanes: Vec<Lane>,
     rails: usize,
-    reaches: BTreeMap<Spot, Vec<Reach>>,
+    /// How the pool looks from the latest spot that was asked about.
+    view: Option<(Spot, Vec<Reach>)>,
 }
 
 /// One rank's NICs, after each of `outages` has moved the ranks that it hit.
@@ -78,16 +78,16 @@ impl Scenarios {
 impl<'a> Sharer<'a> {
     fn new(scene: Scene<'a>, pool: &'a [Candidate<'a>], rails: Option<u32>) -> Self {
         let usual_mbps = pool.iter().filter_map(|nic| nic.at.port.bandwidth_mbps()).min().unwrap_or(1);
-        let mut cards = BTreeMap::new();
-        let lane = |(position, nic): (usize, &Candidate<'_>)| {
-            let card = nic.at.device.place.card().ok_or(nic.at.device_index);
-            Lane {
-                mbps: nic.at.port.bandwidth_mbps().unwrap_or(usual_mbps),
-                card: *cards.entry(card).or_insert(position),
-            }
-        };
-        let lanes = pool.iter().enumerate().map(lane).collect();
-        Self { scene, pool, lanes, rails: rails.unwrap_or(1) as usize, reaches: BTreeMap::new() }
+        let card = |nic: &Candidate<'_>| nic.at.device.place.card().ok_or(nic.at.device_index);
+        let mut lanes: Vec<Lane> = pool
+            .iter()
+            .map(|nic| Lane { mbps: nic.at.port.bandwidth_mbps().unwrap_or(usual_mbps), card: 0 })
+            .collect();
+        for same in (0..pool.len()).collect::<Vec<_>>().grouped(|&nic| card(&pool[nic])) {
+            same.iter().for_each(|&nic| lanes[nic].card = same[0]);
+        }
+
+        Self { scene, pool, lanes, rails: rails.unwrap_or(1) as usize, view: None }
     }
 
     /// The first plan, in which every NIC works, and then each outage.
@@ -106,15 +106,16 @@ impl<'a> Sharer<'a> {
     /// Stage 4: the nearest NICs that can fill a hand.
     pub(super) fn demand(&mut self, spot: &Spot, hand: &Hand, live: &[bool]) -> Demand {
         let (Scene { machine, config }, pool) = (self.scene, self.pool);
-        let reaches = self.reaches.entry(spot.clone()).or_insert_with(|| {
+        self.view.take_if(|(seen_from, _)| seen_from != spot);
+        let (_, reaches) = self.view.get_or_insert_with(|| {
             let viewpoint = Viewpoint::new(machine, spot);
-            pool.iter().map(|nic| viewpoint.reach(&nic.at.device.place)).collect()
+            (spot.clone(), pool.iter().map(|nic| viewpoint.reach(&nic.at.device.place)).collect())
         });
         let elsewhere = |nic: usize| hand.lost_subnet.is_some() && pool[nic].subnet != hand.lost_subnet;
         let preference = |&nic: &usize| (elsewhere(nic), reaches[nic].rank(config.spread));
         let mut free: Vec<usize> =
             (0..pool.len()).filter(|nic| live[*nic] && !hand.nics.contains(nic)).collect();
-        free.sort_by_key(preference);
+        free.order_by_key(preference);
 
         let mut demand = Demand { fixed: hand.nics.clone(), ..Demand::default() };
         for tier in free.chunk_by(|a, b| preference(a) == preference(b)) {
@@ -138,15 +139,10 @@ impl<'a> Sharer<'a> {
             let mut used = vec![0; self.pool.len()];
             for cast in &scenarios.casts {
                 let mut load = vec![0; self.pool.len()];
-                let mut groups = BTreeMap::<(&Spot, Hand), Vec<usize>>::new();
-                for &rank in cast {
-                    if std::mem::take(&mut needy[rank]) {
-                        groups.entry((&scenarios.spots[rank], hands[rank].clone())).or_default().push(rank);
-                    } else {
-                        hands[rank].nics.iter().for_each(|&nic| load[nic] += 1);
-                    }
-                }
-                let (classes, members) = self.classes(groups, &live);
+                let (waiting, served): (Vec<usize>, Vec<usize>) = cast.iter().partition(|&&rank| needy[rank]);
+                served.iter().flat_map(|&rank| &hands[rank].nics).for_each(|&nic| load[nic] += 1);
+                waiting.iter().for_each(|&rank| needy[rank] = false);
+                let (classes, members) = self.classes(waiting, &scenarios.spots, &hands, &live);
                 for (ranks, dealt) in members.iter().zip(balance(&self.lanes, &classes, &load, &used)) {
                     for (&rank, nics) in ranks.iter().zip(dealt) {
                         nics.iter().for_each(|&nic| used[nic] += 1);
@@ -158,19 +154,24 @@ impl<'a> Sharer<'a> {
         hands.into_iter().map(|hand| hand.nics).collect()
     }
 
-    /// Merges groups whose demands are equal, and gives each class's ranks in order.
+    /// Puts together the ranks whose demands are equal, and gives each class's ranks in order.
     fn classes(
         &mut self,
-        groups: BTreeMap<(&Spot, Hand), Vec<usize>>,
+        mut ranks: Vec<usize>,
+        spots: &[Spot],
+        hands: &[Hand],
         live: &[bool],
     ) -> (Vec<Class>, Vec<Vec<usize>>) {
-        let mut by_demand = BTreeMap::<Demand, Vec<usize>>::new();
-        for ((spot, hand), ranks) in groups {
-            by_demand.entry(self.demand(spot, &hand, live)).or_default().extend(ranks);
+        let mut classes: Vec<(Demand, Vec<usize>)> = Vec::new();
+        for alike in ranks.grouped(|&rank| (&spots[rank], &hands[rank])) {
+            let demand = self.demand(&spots[alike[0]], &hands[alike[0]], live);
+            match classes.iter_mut().find(|(known, _)| *known == demand) {
+                Some((_, members)) => members.extend(alike),
+                None => classes.push((demand, alike.to_vec())),
+            }
         }
-        let mut classes: Vec<(Demand, Vec<usize>)> = by_demand.into_iter().collect();
-        classes.iter_mut().for_each(|(_, ranks)| ranks.sort_unstable());
-        classes.sort_by_key(|(_, ranks)| ranks[0]);
+        classes.iter_mut().for_each(|(_, ranks)| ranks.order());
+        classes.order_by_key(|(_, ranks)| ranks[0]);
         classes
             .into_iter()
             .map(|(demand, ranks)| (Class { demand, ranks: ranks.len() as u32 }, ranks))

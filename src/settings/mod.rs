@@ -3,7 +3,6 @@
 mod launcher;
 pub(crate) mod list;
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -47,8 +46,8 @@ pub enum LogLevel {
 /// What a caller has set, by the names of the command line's flags.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    own: BTreeMap<&'static str, String>,
-    upstream: BTreeMap<String, String>,
+    /// Our settings by name, and upstream's by variable.
+    values: Vec<(&'static str, String)>,
     source: Option<Source>,
     described: Vec<Device>,
 }
@@ -73,7 +72,6 @@ pub struct Config {
 
 type Apply = fn(&mut Config, &str) -> Result<()>;
 
-/// Every setting. Its variable is `NICSEL_` and its name in capitals, with `_` for `-`.
 const SETTINGS: [(&str, Apply); 19] = [
     ("from", |config, path| store(&mut config.source, Ok(Source::Path(path.into())))),
     ("example", |config, name| store(&mut config.source, Ok(Source::Example(name.into())))),
@@ -111,6 +109,11 @@ impl Settings {
         SETTINGS.iter().map(|(name, _)| *name)
     }
 
+    /// The variable of a setting: `NICSEL_GID_INDEX` for `gid-index`.
+    pub fn variable(name: &str) -> String {
+        format!("NICSEL_{}", name.to_uppercase().replace('-', "_"))
+    }
+
     /// Sets `name`, such as `include` or `UCX_NET_DEVICES`. An empty value means the default, whatever
     /// the variable says. After an error the earlier value still holds.
     pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self> {
@@ -122,7 +125,7 @@ impl Settings {
                     join(Self::names(), ", ")
                 ))
             })?;
-            self.upstream.insert(variable.to_owned(), value.to_owned());
+            self.store(variable, value);
             return Ok(self);
         };
         let mut trial = Config::default();
@@ -132,9 +135,18 @@ impl Settings {
         if is_source(name) {
             self.source = Some(trial.source);
         } else {
-            self.own.insert(name, value.to_owned());
+            self.store(name, value);
         }
         Ok(self)
+    }
+
+    fn store(&mut self, name: &'static str, value: &str) {
+        self.values.retain(|(known, _)| *known != name);
+        self.values.push((name, value.to_owned()));
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        self.values.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
     }
 
     /// Sets where the machine's description comes from.
@@ -160,8 +172,8 @@ impl Settings {
         for (name, apply) in
             SETTINGS.into_iter().filter(|(name, _)| !is_source(name) || self.source.is_none())
         {
-            let variable = format!("NICSEL_{}", name.to_uppercase().replace('-', "_"));
-            let value = self.own.get(name).cloned().or_else(|| environment(&variable));
+            let variable = Self::variable(name);
+            let value = self.value(name).or_else(|| environment(&variable));
             let Some(value) = value.filter(|value| !value.trim().is_empty()) else { continue };
             if is_source(name) && !config.source.is_live() {
                 return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
@@ -172,8 +184,7 @@ impl Settings {
         if config.job.local_rank.is_none() || config.job.local_size.is_none() {
             config.job = config.job.or(&launcher::job(environment)?);
         }
-        config.rules =
-            config.policy.rules(&|name| self.upstream.get(name).cloned().or_else(|| environment(name)))?;
+        config.rules = config.policy.rules(&|name| self.value(name).or_else(|| environment(name)))?;
         Ok(config)
     }
 }

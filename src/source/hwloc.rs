@@ -7,6 +7,7 @@ use roxmltree::Node;
 
 use super::xml::{self, children};
 use crate::model::{CpuSet, Gpu, GpuVendor, Interface, Machine, NumaNode, PciAddress, Place, Socket};
+use crate::order::Order;
 use crate::text::{Label, quote};
 use crate::{Error, Result, limits};
 
@@ -43,7 +44,7 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
 
     let mut machine = reader.machine;
     machine.hostname = info(top, "HostName").map(Label::from);
-    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    machine.devices.order_by(|a, b| a.name.cmp(&b.name));
     distances::read(root, top, &mut machine.topology.numa_nodes)?;
     name_numa_nodes(&mut machine);
     Ok(machine)

@@ -7,6 +7,7 @@ use crate::model::{
     CpuSet, Device, Gpu, GpuVendor, Hardware, Kind, LinkLayer, Machine, NumaNode, PciAddress, PcieLink,
     Place, Port,
 };
+use crate::order::Order;
 use crate::text::Label;
 use crate::{Result, limits};
 
@@ -30,8 +31,8 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
         add_nets(&mut machine, cpu, Hardware::default(), None, &place)?;
         children(cpu, "pci").try_for_each(|pci| visit(&mut machine, pci, &place))?;
     }
-    machine.topology.numa_nodes.sort_by_key(|node| node.id);
-    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    machine.topology.numa_nodes.order_by_key(|node| node.id);
+    machine.devices.order_by(|a, b| a.name.cmp(&b.name));
     Ok(machine)
 }
 

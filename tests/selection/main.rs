@@ -5,6 +5,7 @@ mod support;
 
 mod bad_sources;
 mod balance;
+mod check;
 mod failover;
 mod field_reports;
 mod locality;

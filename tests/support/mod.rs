@@ -1,6 +1,7 @@
 //! What the tests and benchmarks share. Each uses a part of it.
 #![allow(dead_code)]
 
+pub mod cluster;
 pub mod oracle;
 pub mod sysfs;
 

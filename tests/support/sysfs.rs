@@ -26,9 +26,17 @@ impl Tree {
         Self::with_threads(sockets, nodes_each, cores_each, 1)
     }
 
-    /// The further threads of all cores come after the first ones, as on x86.
     pub fn with_threads(sockets: u32, nodes_each: u32, cores_each: u32, threads: u32) -> Self {
-        let tree = Self { directory: TempDir::new().unwrap() };
+        Self::within(&std::env::temp_dir()).with_cpus(sockets, nodes_each, cores_each, threads)
+    }
+
+    pub fn within(parent: &Path) -> Self {
+        Self { directory: TempDir::new_in(parent).unwrap() }
+    }
+
+    /// The further threads of all cores come after the first ones, as on x86.
+    pub fn with_cpus(self, sockets: u32, nodes_each: u32, cores_each: u32, threads: u32) -> Self {
+        let tree = self;
         let (nodes, cores) = (sockets * nodes_each, sockets * nodes_each * cores_each);
         let cpus = |first: u32, count: u32| -> CpuSet {
             (0..threads)

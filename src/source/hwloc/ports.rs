@@ -1,19 +1,18 @@
 //! RDMA devices from hwloc's OS devices, which carry no link layer, rate or GID type.
 
-use std::collections::BTreeMap;
-use std::net::Ipv6Addr;
-
 use roxmltree::Node;
 
 use super::{PciType, info, infos, name_of};
-use crate::Result;
 use crate::model::{Device, Gid, Hardware, Kind, LinkLayer, Place, Port, PortState, RoceVersion};
+use crate::order::Order;
 use crate::source::xml;
 use crate::text::quote;
+use crate::{Result, limits};
 
 /// What the file says about one port.
 #[derive(Default)]
 struct Facts {
+    number: u32,
     state: Option<PortState>,
     has_lid: Option<bool>,
     lmc: Option<u8>,
@@ -33,16 +32,16 @@ pub(super) fn devices(
     let objects = if slingshot { &netdevs[..netdevs.len().min(1)] } else { rdma };
 
     let device = |&object: &Node<'_, '_>| {
-        let port = |(number, facts): (u32, Facts)| {
+        let port = |facts: Facts| {
             let port_of = |netdev| info(netdev, "Port").map_or(Some(1), |port| port.parse().ok());
-            let netdev = netdevs.iter().copied().find(|&netdev| port_of(netdev) == Some(number));
+            let netdev = netdevs.iter().copied().find(|&netdev| port_of(netdev) == Some(facts.number));
             let kind = Kind::identify(hardware, link_layer(netdev, pci_type, facts.has_lid));
             Ok(Port {
                 state: facts.state,
                 lmc: facts.lmc,
                 interface: netdev.map(name_of).transpose()?,
                 gids: Some(with_versions(facts.gids, kind)).filter(|gids| !gids.is_empty()),
-                ..Port::new(number, kind)
+                ..Port::new(facts.number, kind)
             })
         };
         let ports = port_facts(object)?.into_iter().map(port).collect::<Result<_>>()?;
@@ -52,13 +51,18 @@ pub(super) fn devices(
 }
 
 /// Gathers `Port1State`, `Port1GID0` and the like. A file trimmed of them all has a port 1.
-fn port_facts(object: Node<'_, '_>) -> Result<BTreeMap<u32, Facts>> {
-    let mut ports = BTreeMap::<u32, Facts>::new();
+fn port_facts(object: Node<'_, '_>) -> Result<Vec<Facts>> {
+    let mut ports = Vec::<Facts>::new();
     for (name, value) in infos(object) {
         let Some(rest) = name.strip_prefix("Port") else { continue };
         let field = rest.trim_start_matches(|c: char| c.is_ascii_digit());
         let Ok(number) = rest[..rest.len() - field.len()].parse() else { continue };
-        let facts = ports.entry(number).or_default();
+        let position = ports.iter().rposition(|facts| facts.number == number).unwrap_or(ports.len());
+        if position == limits::PORTS {
+            return Err(xml::error_at(object, format_args!("is past the limit of {position} ports")));
+        }
+        ports.extend((position == ports.len()).then(|| Facts { number, ..Facts::default() }));
+        let facts = &mut ports[position];
         let bad = || xml::error_at(object, format_args!("has a bad {name}: {}", quote(value)));
         match field {
             "State" => {
@@ -73,7 +77,7 @@ fn port_facts(object: Node<'_, '_>) -> Result<BTreeMap<u32, Facts>> {
         }
     }
     if ports.is_empty() {
-        ports.insert(1, Facts::default());
+        ports.push(Facts { number: 1, ..Facts::default() });
     }
     Ok(ports)
 }
@@ -97,13 +101,10 @@ fn link_layer(
 
 /// The kernel enters each address once for each RoCE version, v1 first.
 fn with_versions(mut gids: Vec<Gid>, kind: Kind) -> Vec<Gid> {
-    gids.sort_by_key(|gid| gid.index);
-    let mut first_seen = BTreeMap::<Ipv6Addr, usize>::new();
-    for position in (0..gids.len()).filter(|_| kind == Kind::Roce) {
-        let first = *first_seen.entry(gids[position].address).or_insert(position);
-        if first != position {
-            gids[first].version = Some(RoceVersion::V1);
-            gids[position].version = Some(RoceVersion::V2);
+    gids.order_by_key(|gid| (gid.address, gid.index));
+    for same in gids.chunk_by_mut(|a, b| a.address == b.address).filter(|_| kind == Kind::Roce) {
+        if let [first, second, ..] = same {
+            (first.version, second.version) = (Some(RoceVersion::V1), Some(RoceVersion::V2));
         }
     }
     gids

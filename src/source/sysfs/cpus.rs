@@ -1,6 +1,5 @@
 //! Sockets, NUMA nodes and cores, in a few reads for each socket and node rather than for each CPU.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::files;
@@ -48,7 +47,7 @@ fn numa_nodes(directory: &Path) -> Vec<NumaNode> {
 }
 
 fn sockets(directory: &Path, online: &CpuSet) -> Vec<Socket> {
-    let mut sockets = BTreeMap::<u32, CpuSet>::new();
+    let mut sockets = Vec::<Socket>::new();
     let mut left = online.clone();
     while let Some(cpu) = left.first() {
         let topology = directory.join(format!("cpu{cpu}/topology"));
@@ -59,12 +58,13 @@ fn sockets(directory: &Path, online: &CpuSet) -> Vec<Socket> {
         let found = found.union(&[cpu].into_iter().collect());
         left = left.difference(&found);
         // Some firmware numbers every package -1.
-        if let Some(id) = id.or(siblings.map(|_| sockets.len() as u32)) {
-            let cpus = sockets.entry(id).or_default();
-            *cpus = cpus.union(&found);
+        let Some(id) = id.or(siblings.map(|_| sockets.len() as u32)) else { continue };
+        match sockets.iter_mut().find(|socket| socket.id == id) {
+            Some(socket) => socket.cpus = socket.cpus.union(&found),
+            None => sockets.push(Socket { id, cpus: found }),
         }
     }
-    sockets.into_iter().map(|(id, cpus)| Socket { id, cpus }).collect()
+    sockets
 }
 
 /// Extends the pattern of a socket's first core: its threads are adjacent, or far apart.

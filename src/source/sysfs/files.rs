@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use crate::order::Order;
 use crate::text::Label;
 
 /// One read gives a whole attribute. Only a long CPU list needs more.
@@ -47,7 +48,7 @@ pub(super) fn hex(path: impl AsRef<Path>) -> Option<u32> {
 pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
     let entries = fs::read_dir(directory)?.flatten();
     let mut names: Vec<Label> = entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
-    names.sort();
+    names.order();
     Ok(names)
 }
 
@@ -55,7 +56,7 @@ pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
 pub(super) fn numbered(directory: impl AsRef<Path>, prefix: &str) -> io::Result<Vec<u32>> {
     let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok();
     let mut numbers: Vec<u32> = fs::read_dir(directory)?.flatten().filter_map(number).collect();
-    numbers.sort_unstable();
+    numbers.order();
     numbers.dedup();
     Ok(numbers)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Sysfs, files, net};
 use crate::limits;
-use crate::model::{AddressClass, Gid, Interface, Kind, Port, RoceVersion};
+use crate::model::{AddressClass, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion};
 use crate::text::{Label, quote};
 
 /// Reads the tables of the port whose directory is `directory`.
@@ -26,7 +26,7 @@ impl Tables<'_> {
         let slots = if self.whole { limits::TABLE_SLOTS } else { 1 };
         let mut keys: Vec<u16> =
             (0..slots).map_while(|slot| Some(files::hex(pkeys.join(slot.to_string()))? as u16)).collect();
-        keys.truncate(keys.iter().rposition(|key| key & 0x7fff != 0).map_or(0, |last| last + 1));
+        keys.truncate(keys.iter().rposition(|key| key & !FULL_MEMBER != 0).map_or(0, |last| last + 1));
         if !keys.is_empty() {
             port.pkeys = keys;
         }

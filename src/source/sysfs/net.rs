@@ -1,11 +1,13 @@
 //! Network interfaces: their addresses, their true speed, and bonds.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use ipnet::IpNet;
 
 use super::pci::Function;
 use super::{Sysfs, files};
 use crate::model::{Bond, Interface, Place};
+use crate::order::Order;
 use crate::text::Label;
 use crate::{limits, os};
 
@@ -14,27 +16,25 @@ const STACKING: usize = 3;
 
 /// The interfaces that have an address, with nothing else filled in.
 pub(super) fn live_interfaces() -> Vec<Interface> {
-    let mut addresses = BTreeMap::<Label, Vec<_>>::new();
-    for (name, address) in os::interface_addresses() {
-        addresses.entry(name.into()).or_default().push(address);
-    }
-    addresses
-        .into_iter()
-        .map(|(name, addresses)| Interface { name, addresses, ..Interface::default() })
-        .collect()
+    let interface = |same: &[(String, IpNet)]| Interface {
+        name: same[0].0.as_str().into(),
+        addresses: same.iter().map(|(_, address)| *address).collect(),
+        ..Interface::default()
+    };
+    os::interface_addresses().grouped(|(name, _)| name.clone()).map(interface).collect()
 }
 
 pub(super) fn add_details(sysfs: &Sysfs, interfaces: &mut Vec<Interface>) {
-    let mut by_name: BTreeMap<Label, Interface> =
-        interfaces.drain(..).map(|known| (known.name.clone(), known)).collect();
     for name in files::names(sysfs.class("net")).unwrap_or_default() {
         let Some(entry) = entry(sysfs, &name).filter(|entry| entry.is_dir()) else { continue };
-        let interface = by_name.entry(name.clone()).or_insert(Interface { name, ..Interface::default() });
+        let position = interfaces.iter().position(|known| known.name == name).unwrap_or(interfaces.len());
+        interfaces.extend((position == interfaces.len()).then(|| Interface { name, ..Interface::default() }));
+        let interface = &mut interfaces[position];
         (interface.up, interface.rate_mbps) = (is_up(&entry), speed(&entry));
         interface.mtu = files::number(entry.join("mtu"));
         interface.place = place(sysfs, &entry);
     }
-    interfaces.extend(by_name.into_values());
+    interfaces.order_by(|a, b| a.name.cmp(&b.name));
 }
 
 /// The directory of an interface whose name came out of a file.

@@ -1,6 +1,5 @@
 //! The devices under `class/infiniband`. A fault in one port or device stays in that port or device.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -23,8 +22,8 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
     let nodes = sysfs.has_device_nodes().then(|| uverbs_nodes(sysfs));
     let mut room = limits::PORTS;
     let read = |name: Label| {
-        let node = nodes.as_ref().map(|nodes| match nodes.get(&name) {
-            Some(node) => sysfs.device_node(format!("/dev/infiniband/{}", node.as_str())),
+        let node = nodes.as_ref().map(|nodes| match nodes.iter().find(|(device, _)| *device == name) {
+            Some((_, node)) => sysfs.device_node(format!("/dev/infiniband/{}", node.as_str())),
             None => DeviceNode::Unregistered,
         });
         let entry = sysfs.class("infiniband").join(name.as_str());
@@ -55,8 +54,8 @@ pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Inter
     }
 }
 
-/// The name of each device's node. The digits in the two names need not agree.
-fn uverbs_nodes(sysfs: &Sysfs) -> BTreeMap<Label, Label> {
+/// Each device, and the name of its node. The digits in the two names need not agree.
+fn uverbs_nodes(sysfs: &Sysfs) -> Vec<(Label, Label)> {
     let class = sysfs.class("infiniband_verbs");
     let names =
         files::names(&class).unwrap_or_default().into_iter().filter(|name| name.starts_with("uverbs"));

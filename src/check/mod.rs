@@ -1,0 +1,147 @@
+//! Whether the nodes of a job agree, judged from their descriptions before it is launched.
+
+mod compare;
+mod norm;
+mod profile;
+mod remedy;
+
+use std::collections::{BTreeMap, HashMap};
+
+use norm::Norm;
+use profile::Profile;
+use serde::Serialize;
+
+use crate::Config;
+use crate::model::Machine;
+use crate::text::Label;
+
+/// With more sorts of node than this, no setting is tried on them.
+const MOST_SAMPLES: usize = 512;
+
+/// Gathers nodes, keeping one record for all that are alike.
+pub struct Survey<'a> {
+    config: &'a Config,
+    routed: bool,
+    sorts: Vec<Sort>,
+    index: HashMap<Profile, usize>,
+}
+
+/// Nodes that no setting could tell apart.
+struct Sort {
+    profile: Profile,
+    nodes: Vec<Label>,
+    /// One of them, to try settings on.
+    sample: Option<Machine>,
+}
+
+/// The outcome of a check.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many nodes were checked.
+    pub nodes: usize,
+    /// The nodes that no finding singles out.
+    pub alike: Vec<Label>,
+    /// What those have, in a phrase.
+    pub usual: String,
+    /// What is wrong, worst first.
+    pub findings: Vec<Finding>,
+    /// A setting under which nothing breaks, as its variable and its value.
+    pub setting: Option<Setting>,
+}
+
+/// One cause, and the nodes that have it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What it does to the job.
+    pub effect: Effect,
+    /// What differs. These codes never change.
+    pub cause: &'static str,
+    /// The cause in a sentence.
+    pub detail: String,
+    /// The nodes.
+    pub nodes: Vec<Label>,
+}
+
+/// What a finding does to the job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It fails or hangs.
+    Breaks,
+    /// It runs, but slower.
+    Slows,
+    /// That depends on routes, which no description has.
+    DependsOnRouting,
+}
+
+/// A variable to set on every node.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Setting {
+    /// Such as `NICSEL_INCLUDE`.
+    pub variable: &'static str,
+    /// Its value.
+    pub value: Label,
+}
+
+impl<'a> Survey<'a> {
+    /// A check that selects with `config` on every node.
+    pub fn new(config: &'a Config) -> Self {
+        Self { config, routed: false, sorts: Vec::new(), index: HashMap::new() }
+    }
+
+    /// Takes it on trust that routers join all subnets.
+    pub fn routed(self, routed: bool) -> Self {
+        Self { routed, ..self }
+    }
+
+    /// Adds a node.
+    pub fn add(&mut self, name: Label, machine: Machine) {
+        let profile = Profile::new(&machine, self.config);
+        let position = *self.index.entry(profile).or_insert_with_key(|profile| {
+            let sample = (self.sorts.len() < MOST_SAMPLES).then_some(machine);
+            self.sorts.push(Sort { profile: profile.clone(), nodes: Vec::new(), sample });
+            self.sorts.len() - 1
+        });
+        self.sorts[position].nodes.push(name);
+    }
+
+    /// Compares the nodes with each other.
+    pub fn report(&self) -> Report {
+        let census: Vec<(&Profile, usize)> =
+            self.sorts.iter().map(|sort| (&sort.profile, sort.nodes.len())).collect();
+        let norm = Norm::new(&census, self.routed);
+        let mut alike = Vec::new();
+        let mut causes = BTreeMap::<_, Vec<Label>>::new();
+        for sort in &self.sorts {
+            let found = compare::differences(&sort.profile, &norm);
+            if found.iter().all(|difference| difference.effect == Effect::DependsOnRouting) {
+                alike.extend(sort.nodes.iter().cloned());
+            }
+            found.into_iter().for_each(|difference| {
+                causes.entry(difference).or_default().extend(sort.nodes.iter().cloned())
+            });
+        }
+        let finding = |(difference, mut nodes): (compare::Difference, Vec<Label>)| {
+            nodes.sort();
+            Finding { effect: difference.effect, cause: difference.cause, detail: difference.detail, nodes }
+        };
+        let mut findings: Vec<Finding> = causes.into_iter().map(finding).collect();
+        findings.sort_by(|a, b| (a.effect, &a.nodes[0]).cmp(&(b.effect, &b.nodes[0])));
+        alike.sort();
+
+        let nodes = census.iter().map(|(_, nodes)| nodes).sum();
+        let report = Report { nodes, alike, usual: norm.describe(), findings, setting: None };
+        Report { setting: report.breaks().then(|| remedy::find(self, &norm)).flatten(), ..report }
+    }
+}
+
+impl Report {
+    /// Whether the job would fail.
+    pub fn breaks(&self) -> bool {
+        self.findings.iter().any(|finding| finding.effect == Effect::Breaks)
+    }
+}
