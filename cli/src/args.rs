@@ -1,11 +1,9 @@
 //! The command line's definition, and its translation into settings.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use clap::builder::PossibleValuesParser;
-use clap::{Args, Parser, Subcommand};
-use nicsel::{Context, EXAMPLES, Layout, Policy, Settings, Source, Spread};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use clap::{Args, Parser, Subcommand, ValueHint};
+use nicsel::{Context, EXAMPLES, Layout, Policy, Settings, Spread};
 
 use crate::commands;
 
@@ -32,6 +30,15 @@ pub enum Command {
     Plan(commands::plan::Args),
     /// Write the machine as JSON, to replay with --from or attach to a bug report
     Capture(commands::capture::Args),
+    /// Tell whether nodes can talk to each other, and name those that differ
+    Check(commands::check::Args),
+    /// Print one rank's choice as variables for UCX, NCCL and libfabric
+    Env(commands::env::Args),
+    /// Run a command under those variables and the preload library
+    Run(commands::run::Args),
+    /// Write the man pages and shell completions
+    #[command(hide = true)]
+    WriteManual(commands::manual::Args),
 }
 
 pub fn names<T>(table: &'static [(&'static str, T)]) -> PossibleValuesParser {
@@ -44,13 +51,21 @@ pub fn layouts() -> PossibleValuesParser {
 
 /// Flags that become settings.
 pub trait Flags {
-    fn apply(&self, settings: &mut Settings) -> Result<()>;
+    /// Each setting's name, and its value if the flag was given.
+    fn values(&self) -> Vec<(&'static str, Option<String>)>;
 }
 
-/// The settings that these groups of flags make.
+/// The settings that were given in these groups of flags.
+pub fn given(groups: &[&dyn Flags]) -> Vec<(&'static str, String)> {
+    groups.iter().flat_map(|flags| flags.values()).filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
 pub fn settings(groups: &[&dyn Flags]) -> Result<Settings> {
     let mut settings = Settings::new();
-    groups.iter().try_for_each(|flags| flags.apply(&mut settings))?;
+    for (name, value) in given(groups) {
+        // The library's message starts with the setting's name.
+        settings.set(name, &value).map_err(|error| anyhow::anyhow!("--{error}"))?;
+    }
     Ok(settings)
 }
 
@@ -59,22 +74,12 @@ pub fn context(groups: &[&dyn Flags]) -> Result<Context> {
     Ok(Context::new(settings(groups)?.resolve()?)?)
 }
 
-fn set_given(settings: &mut Settings, flags: &[(&str, &Option<String>)]) -> Result<()> {
-    for (name, value) in flags {
-        if let Some(value) = value {
-            // The library's message starts with the setting's name.
-            settings.set(name, value).map_err(|error| anyhow::anyhow!("--{error}"))?;
-        }
-    }
-    Ok(())
-}
-
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
 pub struct SourceFlags {
     /// A capture, hwloc XML, NCCL XML, or a directory that holds sys/ [default: this machine]
-    #[arg(long, value_name = "PATH", conflicts_with = "example")]
-    pub from: Option<PathBuf>,
+    #[arg(long, value_name = "PATH", conflicts_with = "example", value_hint = ValueHint::AnyPath, value_parser = NonEmptyStringValueParser::new())]
+    pub from: Option<String>,
     /// A built-in machine
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(EXAMPLES))]
     pub example: Option<String>,
@@ -84,11 +89,12 @@ pub struct SourceFlags {
 }
 
 impl Flags for SourceFlags {
-    fn apply(&self, settings: &mut Settings) -> Result<()> {
-        if let Some(path) = &self.from {
-            settings.set_source(Source::Path(path.clone()));
-        }
-        set_given(settings, &[("example", &self.example), ("probe", &self.probe.then(|| "1".into()))])
+    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("from", self.from.clone()),
+            ("example", self.example.clone()),
+            ("probe", self.probe.then(|| "1".into())),
+        ]
     }
 }
 
@@ -119,19 +125,16 @@ pub struct PolicyFlags {
 }
 
 impl Flags for PolicyFlags {
-    fn apply(&self, settings: &mut Settings) -> Result<()> {
-        set_given(
-            settings,
-            &[
-                ("include", &self.include),
-                ("exclude", &self.exclude),
-                ("policy", &self.policy),
-                ("spread", &self.spread),
-                ("rails", &self.rails),
-                ("gid-index", &self.gid_index),
-                ("destination", &self.destination),
-            ],
-        )
+    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("include", self.include.clone()),
+            ("exclude", self.exclude.clone()),
+            ("policy", self.policy.clone()),
+            ("spread", self.spread.clone()),
+            ("rails", self.rails.clone()),
+            ("gid-index", self.gid_index.clone()),
+            ("destination", self.destination.clone()),
+        ]
     }
 }
 
@@ -156,16 +159,13 @@ pub struct RankFlags {
 }
 
 impl Flags for RankFlags {
-    fn apply(&self, settings: &mut Settings) -> Result<()> {
-        set_given(
-            settings,
-            &[
-                ("local-rank", &self.local_rank),
-                ("local-size", &self.local_size),
-                ("package-rank", &self.package_rank),
-                ("cpus", &self.cpus),
-                ("gpu", &self.gpu),
-            ],
-        )
+    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("local-rank", self.local_rank.clone()),
+            ("local-size", self.local_size.clone()),
+            ("package-rank", self.package_rank.clone()),
+            ("cpus", self.cpus.clone()),
+            ("gpu", self.gpu.clone()),
+        ]
     }
 }

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod output;
 mod render;
+mod variables;
 
 use std::process::ExitCode;
 
@@ -18,6 +19,9 @@ enum Outcome {
     /// No usable NIC, or a failed check.
     Failure = 1,
     BadInput = 2,
+    /// These two are a shell's, for `run`.
+    CannotExecute = 126,
+    NoSuchCommand = 127,
 }
 
 fn main() -> ExitCode {
@@ -27,6 +31,10 @@ fn main() -> ExitCode {
         Command::Explain(args) => commands::select::run(&args, true),
         Command::Plan(args) => commands::plan::run(&args),
         Command::Capture(args) => commands::capture::run(&args),
+        Command::Check(args) => commands::check::run(&args),
+        Command::Env(args) => commands::env::run(&args),
+        Command::Run(args) => commands::run::run(&args),
+        Command::WriteManual(args) => commands::manual::run(&args),
     };
     let outcome = outcome.unwrap_or_else(|error| {
         output::note(Label::from(format!("{error:#}")));

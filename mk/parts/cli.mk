@@ -1,15 +1,17 @@
-# The command.
+# The command, with its man pages and shell completions.
 
 all: $(BUILD)/nicsel
 install: install-cli
 
-$(BUILD)/nicsel: FORCE
+$(BUILD)/nicsel: $(SOURCES) $(shell find cli/src -name '*.rs') cli/Cargo.toml
 	$(CARGO) build --release --locked -p nicsel-cli $(FEATURES)
-	@$(call refresh,$(RELEASE)/nicsel)
+	install -m 755 $(RELEASE)/nicsel $@
+	rm -rf $(BUILD)/share && $@ write-manual $(BUILD)/share
 
 .PHONY: install-cli demo
 install-cli: $(BUILD)/nicsel
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/nicsel"
+	cd $(BUILD) && find share -type f -exec install -D -m 644 {} "$(abspath $(DESTDIR)$(PREFIX))/{}" ';'
 
 demo:
 	@scripts/install-packages build

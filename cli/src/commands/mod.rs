@@ -1,6 +1,10 @@
 //! One module for each command.
 
 pub mod capture;
+pub mod check;
+pub mod env;
+pub mod manual;
 pub mod plan;
+pub mod run;
 pub mod select;
 pub mod show;

@@ -1,5 +1,6 @@
 //! Turns answers into text and pictures.
 
+pub mod findings;
 pub mod loads;
 pub mod map;
 pub mod svg;

@@ -1,0 +1,94 @@
+//! `nicsel run`.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use nicsel::text::Label;
+use nicsel::{Job, Settings};
+
+use crate::args::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
+use crate::{Outcome, output, variables};
+
+const PRELOAD: &str = "libnicsel-preload.so";
+
+/// Commands that start ranks. One rank's variables would put all of theirs on its NIC.
+const LAUNCHERS: [&str; 9] =
+    ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun", "flux", "torchrun"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The command and its arguments. For a launcher such as mpirun, only the preload library is set
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
+    policy: PolicyFlags,
+    #[command(flatten)]
+    rank: RankFlags,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let flags: [&dyn Flags; 3] = [&args.source, &args.policy, &args.rank];
+    let program = Path::new(&args.command[0]);
+    let mut command = Command::new(program);
+    command.args(&args.command[1..]);
+
+    let context = args::context(&flags)?;
+    // mpiexec.hydra is mpiexec.
+    if !program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher)) {
+        let selection = context.select(&Job::default())?;
+        nicsel::capi::log::print_explanation(context.config().log_level(), &selection);
+        // Without a NIC the command may still work over another transport.
+        if output::conclude(&selection.warnings, selection.failure()) == Outcome::Success {
+            command.envs(variables::of(&context, &selection)?);
+        }
+    }
+
+    // The preload library has to see the same settings.
+    if args.source.from.is_some() || args.source.example.is_some() {
+        command.env_remove(Settings::variable("from")).env_remove(Settings::variable("example"));
+    }
+    for (name, value) in args::given(&flags) {
+        let value = if name == "from" { std::path::absolute(value)?.into() } else { OsString::from(value) };
+        command.env(Settings::variable(name), value);
+    }
+    match preload_library() {
+        Some(library) => _ = command.env("LD_PRELOAD", with_preload(library)),
+        None => output::note(format_args!(
+            "warning: {PRELOAD} is neither installed beside this command nor on LD_LIBRARY_PATH, so only the variables are set"
+        )),
+    }
+
+    let error = command.exec();
+    output::note(format_args!("cannot run {}: {error}", Label::from(program.to_string_lossy())));
+    Ok(if error.kind() == ErrorKind::NotFound { Outcome::NoSuchCommand } else { Outcome::CannotExecute })
+}
+
+/// Sought from this command's own place, so that an install can be staged or moved.
+fn preload_library() -> Option<PathBuf> {
+    let bin = std::env::current_exe().ok()?.parent()?.to_owned();
+    let multiarch = format!("../lib/{}-linux-gnu", std::env::consts::ARCH);
+    let usual = ["", &multiarch, "../lib64", "../lib"].map(|directory| bin.join(directory));
+    let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let searched = std::env::split_paths(&search_path).filter(|directory| directory.is_absolute());
+    let library = usual
+        .into_iter()
+        .chain(searched)
+        .find_map(|directory| directory.join(PRELOAD).canonicalize().ok())?;
+    // The loader splits LD_PRELOAD at these.
+    (!library.to_string_lossy().contains([' ', ':'])).then_some(library)
+}
+
+/// The user's own preloads stay, and stay first.
+fn with_preload(library: PathBuf) -> OsString {
+    match std::env::var_os("LD_PRELOAD").filter(|list| !list.is_empty()) {
+        Some(list) if list.to_string_lossy().contains(PRELOAD) => list,
+        Some(list) => [list, library.into()].join(":".as_ref()),
+        None => library.into(),
+    }
+}

@@ -1,0 +1,91 @@
+//! env and run.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+
+use crate::support::{assert_has, example};
+use crate::{command, finish, nicsel};
+
+#[test]
+fn env_gives_ucx_the_ranks_port_and_nccl_the_nodes() {
+    let expected = "\
+export UCX_NET_DEVICES=mlx5_2:1
+export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'
+export FI_VERBS_DEVICE_NAME=mlx5_2
+";
+    assert_eq!(nicsel("env --example roce-pod --cpus 20").exits(0).stdout, expected);
+}
+
+#[test]
+fn a_gid_variable_appears_only_on_request() {
+    let forced = nicsel("env --example two-planes --gid-index 2").exits(0).stdout;
+    assert_has(&forced, &["UCX_IB_GID_INDEX=2\n", "NCCL_IB_GID_INDEX=2\n", "FI_VERBS_GID_IDX=2\n"]);
+}
+
+#[test]
+fn a_name_that_is_a_prefix_gets_its_interface_too() {
+    assert_has(
+        &nicsel("env --example two-planes --include mlx5_1").stdout,
+        &["FI_VERBS_DEVICE_NAME=mlx5_1\n", "FI_VERBS_IFACE=eth1\n"],
+    );
+}
+
+#[test]
+fn the_users_variables_win() {
+    let users = [("UCX_NET_DEVICES", "mine"), ("FI_VERBS_IFACE", "mine")];
+    assert_eq!(
+        finish(command("env --example roce-pod").envs(users)).stdout,
+        "export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'\n"
+    );
+    assert_eq!(
+        finish(command("run --example roce-pod -- printenv UCX_NET_DEVICES").envs(users)).stdout,
+        "mine\n"
+    );
+}
+
+#[test]
+fn a_shell_reads_any_name_back_as_it_is() {
+    let name = "a'b\"c $(echo d) `e` \\f;g*";
+    let mut machine = example("gpu-node");
+    machine.devices[1].name = name.into();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, nicsel::capture::write(&machine)).unwrap();
+    let script = finish(command("env --from").arg(file.path())).exits(0).stdout + "printenv UCX_NET_DEVICES";
+    assert_eq!(finish(Command::new("sh").args(["-c", &script])).stdout, format!("{name}:1\n"));
+}
+
+#[test]
+fn run_becomes_the_command() {
+    let shell = |script: &str| {
+        let mut run = command("run --example gpu-node --gpu 6 -- sh -c");
+        run.arg(script);
+        run
+    };
+    assert_eq!(
+        finish(&mut shell("echo $UCX_NET_DEVICES $NICSEL_GPU; exit 7")).exits(7).stdout,
+        "mlx5_6:1 6\n"
+    );
+    assert_eq!(shell("kill -TERM $$").output().unwrap().status.signal(), Some(15));
+    let child = shell("echo $$").stdout(std::process::Stdio::piped()).spawn().unwrap();
+    assert_eq!(format!("{}\n", child.id()).into_bytes(), child.wait_with_output().unwrap().stdout);
+    assert_has(
+        &nicsel("run --example gpu-node -- no-such-command").exits(127).stderr,
+        &["cannot run no-such-command"],
+    );
+}
+
+#[test]
+fn run_goes_on_without_a_nic() {
+    let run = nicsel("run --example gpu-node --include mlx5_0 -- printenv").exits(0);
+    assert!(run.stderr.contains("no usable NIC") && !run.stdout.contains("UCX_NET_DEVICES"));
+}
+
+#[test]
+fn a_launcher_gets_no_single_ranks_nic() {
+    let directory = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("/bin/sh", directory.path().join("mpiexec.hydra")).unwrap();
+    let run =
+        finish(command("run --example gpu-node -- ./mpiexec.hydra -c printenv").current_dir(&directory))
+            .exits(0);
+    assert!(run.stdout.contains("NICSEL_EXAMPLE=gpu-node") && !run.stdout.contains("UCX_NET_DEVICES"));
+}
