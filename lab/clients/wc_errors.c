@@ -7,11 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../c-tests/check.h"
+#include "rc.h"
 
 enum mistake { NO_MISTAKE, SHORT_RECEIVE, NO_RECEIVE, BAD_RKEY, BAD_LKEY, PEER_STOPPED };
 enum side { SENDER, RECEIVER };
-enum { PATIENCE_SECONDS = 30 };
 
 static const struct scenario {
     enum mistake mistake;
@@ -33,21 +32,6 @@ static const struct scenario {
 static struct ibv_mr *mr;
 static char buffer[512];
 static int gid_index;
-
-static void connect_qp(struct ibv_qp *qp, uint32_t peer) {
-    struct ibv_qp_attr attr = {
-        .qp_state = IBV_QPS_INIT, .port_num = 1, .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-        .path_mtu = IBV_MTU_1024, .dest_qp_num = peer, .min_rnr_timer = 1, .timeout = 14, .retry_cnt = 2,
-        .rnr_retry = 1, .ah_attr = {.is_global = 1, .port_num = 1, .grh = {.sgid_index = gid_index, .hop_limit = 1}}};
-    CHECK(!ibv_query_gid(qp->context, 1, gid_index, &attr.ah_attr.grh.dgid));
-    CHECK(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
-    attr.qp_state = IBV_QPS_RTR;
-    CHECK(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
-    attr.qp_state = IBV_QPS_RTS;
-    CHECK(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                                        IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
-}
 
 static void post(struct ibv_qp *sender, struct ibv_qp *receiver, enum mistake mistake) {
     struct ibv_sge from = {(uintptr_t)buffer, 128, mr->lkey + (mistake == BAD_LKEY)};
@@ -83,8 +67,10 @@ static void run(const struct scenario *scenario) {
         .send_cq = cq, .recv_cq = cq, .cap = {4, 4, 1, 1, 0}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1};
     struct ibv_qp *sender = ibv_create_qp(mr->pd, &init), *receiver = ibv_create_qp(mr->pd, &init);
     CHECK(sender && receiver);
-    connect_qp(sender, receiver->qp_num);
-    connect_qp(receiver, sender->qp_num);
+    union ibv_gid gid;
+    CHECK(!ibv_query_gid(mr->context, 1, gid_index, &gid));
+    CHECK(!rc_connect_qp(sender, 1, gid_index, gid, receiver->qp_num));
+    CHECK(!rc_connect_qp(receiver, 1, gid_index, gid, sender->qp_num));
     post(sender, receiver, scenario->mistake);
 
     const char *cause;
