@@ -1,0 +1,9 @@
+.PHONY: bench bench-staged
+
+# ONLY=NAME runs one of: cold, lab, plan, prefix, shim, check.
+bench:
+	scripts/install-packages build verbs bench
+	$(MAKE) bench-staged
+
+bench-staged: stage
+	$(STAGED) benches/run "$(STAGE)" $(ONLY)
