@@ -53,6 +53,7 @@ static void requests(nicsel_context *context) {
     const char *outside[] = {"0", "64"}, *garbled[] = {"0", "x"};
     CHECK_REQUEST_FAILS(flags = 0x80, NICSEL_ERR_ARGUMENT, "flags 0x80");
     CHECK_REQUEST_FAILS(package_rank = 1, NICSEL_ERR_ARGUMENT, "package_rank is 1, but its bit in flags is not set");
+    CHECK_REQUEST_FAILS(flags = 0, NICSEL_ERR_ARGUMENT, "NICSEL_REQUEST_HAS_LOCAL_RANK");
     CHECK_REQUEST_FAILS(local_rank = 2, NICSEL_ERR_SETTING, "local rank 2 is not below the local size 2");
     CHECK_REQUEST_FAILS(local_size = 0xffffffff, NICSEL_ERR_SETTING, "4294967295 local ranks");
     CHECK_REQUEST_FAILS(cpus = "0-", NICSEL_ERR_SETTING, "request->cpus: \"0-\"");
@@ -81,6 +82,7 @@ static void configs(void) {
     CHECK_FAILS(nicsel_config_set(config, "policy", "best"), NICSEL_ERR_SETTING, "\"best\" is not one of auto");
     CHECK_FAILS(nicsel_config_set(config, "inclde", "a"), NICSEL_ERR_SETTING, "no setting \"inclde\"");
     CHECK_PORT_FAILS(device = NULL, "port->device is NULL");
+    CHECK_PORT_FAILS(device = "", "port->device is empty");
     CHECK_PORT_FAILS(struct_size = 8, "struct_size is 8");
     CHECK_PORT_FAILS(kind = 99, "port->kind is 99");
     CHECK_PORT_FAILS(state = 6, "port->state is 6");

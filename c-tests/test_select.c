@@ -53,6 +53,9 @@ static void a_request_says_where_ranks_are(void) {
     request = request_of_rank(3, 4);
     request.peer_cpus = bindings;
     check_chooses(context, &request, "mlx5_6");
+    request.gpu = "3"; /* It counts for more, so the bindings are of no use. */
+    check_chooses(context, &request, "mlx5_3");
+    request.gpu = NULL;
     request.peer_cpus = NULL;
     request.cpus = bindings[3];
     request.flags |= NICSEL_REQUEST_HAS_PACKAGE_RANK;
@@ -154,7 +157,8 @@ static void the_log_goes_to_the_callback(void) {
 
 int main(void) {
     CHECK_STR(nicsel_last_error(), "");
-    CHECK_INT(atoi(nicsel_version()), 1);
+    CHECK_INT(atoi(nicsel_version()), NICSEL_VERSION_MAJOR);
+    CHECK_INT(atoi(strchr(nicsel_version(), '.') + 1), NICSEL_VERSION_MINOR);
     the_common_case_is_one_call();
     no_nic_is_a_result_that_outlives_its_context();
     a_request_says_where_ranks_are();

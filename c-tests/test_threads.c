@@ -47,6 +47,22 @@ static void fork_and_select(void) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static void *select_while_cancelled(void *finished) {
+    nicsel_selection *selection;
+    pthread_cancel(pthread_self());
+    *(int *)finished = nicsel_select(NULL, NULL, &selection) <= NICSEL_NO_NIC;
+    nicsel_selection_free(selection);
+    return NULL;
+}
+
+/* Reading sysfs is full of cancellation points. */
+static void a_pending_cancellation_waits(void) {
+    pthread_t thread;
+    int finished = 0;
+    CHECK(!pthread_create(&thread, NULL, select_while_cancelled, &finished) && !pthread_join(thread, NULL));
+    CHECK(finished);
+}
+
 int main(void) {
     pthread_t threads[THREADS];
     context = context_from(config_for("gpu-node"));
@@ -57,5 +73,6 @@ int main(void) {
     for (size_t rank = 0; rank < THREADS; rank++) CHECK(!pthread_join(threads[rank], NULL));
     fork_and_select();
     nicsel_context_free(context);
+    a_pending_cancellation_waits();
     return 0;
 }

@@ -6,9 +6,11 @@
  * Start at nicsel_select(), which is all that most hosts need.
  *
  * - Inputs are copied, and may be NULL only where that is said. Any other pointer must be valid.
- * - A call that returns a handle sets it to NULL on error. Each handle has a _free() that takes NULL.
- * - Strings are NUL-terminated. Those that nicsel returns live as long as their handle.
- * - nicsel never prints unasked, starts a thread, sets a variable or changes affinity.
+ * - A call that returns a handle always sets it, to NULL on error. Always pass it to its _free().
+ * - Strings are UTF-8 and end in NUL. Those that nicsel returns live as long as their handle.
+ * - Later releases may add values to every enum. Compare them for equality only.
+ * - nicsel never prints unasked, starts a thread, sets a variable or changes affinity, and no call
+ *   is a cancellation point. It ends the process only if memory runs out.
  */
 
 #ifndef NICSEL_H
@@ -20,6 +22,16 @@
 struct fi_cq_err_entry;
 struct fi_info;
 struct ibv_device;
+
+/**
+ * The release of this header. nicsel_version() gives that of the running library.
+ */
+#define NICSEL_VERSION_MAJOR 1
+
+/**
+ * It goes up when something is added.
+ */
+#define NICSEL_VERSION_MINOR 0
 
 /**
  * In nicsel_port_info.flags: `numa_node` is set.
@@ -55,7 +67,11 @@ struct ibv_device;
  * The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause, except
  * for the inline functions.
  */
-typedef enum nicsel_status {
+enum nicsel_status
+#ifdef __cplusplus
+  : int32_t
+#endif // __cplusplus
+ {
     /**
      * The call did what was asked.
      */
@@ -65,7 +81,7 @@ typedef enum nicsel_status {
      */
     NICSEL_NO_NIC = 1,
     /**
-     * A NULL pointer, a short `struct_size`, or an unknown flag or enum value.
+     * A NULL pointer, a short `struct_size`, an unknown flag or enum value, or a bad described port.
      */
     NICSEL_ERR_ARGUMENT = 2,
     /**
@@ -88,12 +104,19 @@ typedef enum nicsel_status {
      * A bug in nicsel. The call had no effect.
      */
     NICSEL_ERR_INTERNAL = 7,
-} nicsel_status;
+};
+#ifndef __cplusplus
+typedef int32_t nicsel_status;
+#endif // __cplusplus
 
 /**
- * A kind of fabric. Later releases may add kinds.
+ * A kind of fabric.
  */
-typedef enum nicsel_kind {
+enum nicsel_kind
+#ifdef __cplusplus
+  : int32_t
+#endif // __cplusplus
+ {
     /**
      * Not known. Such a port serves only where no other hardware does.
      */
@@ -130,12 +153,19 @@ typedef enum nicsel_kind {
      * An interface without RDMA, as libfabric's tcp provider uses.
      */
     NICSEL_KIND_ETHERNET = 8,
-} nicsel_kind;
+};
+#ifndef __cplusplus
+typedef int32_t nicsel_kind;
+#endif // __cplusplus
 
 /**
  * What a NIC shares with the rank's GPU, or else with its CPUs.
  */
-typedef enum nicsel_locality {
+enum nicsel_locality
+#ifdef __cplusplus
+  : int32_t
+#endif // __cplusplus
+ {
     /**
      * The rank is unbound, or the place of one of the two is not known.
      */
@@ -160,12 +190,19 @@ typedef enum nicsel_locality {
      * Nothing but the node.
      */
     NICSEL_LOCALITY_REMOTE = 5,
-} nicsel_locality;
+};
+#ifndef __cplusplus
+typedef int32_t nicsel_locality;
+#endif // __cplusplus
 
 /**
  * How much a line of the log matters.
  */
-typedef enum nicsel_log_level {
+enum nicsel_log_level
+#ifdef __cplusplus
+  : int32_t
+#endif // __cplusplus
+ {
     /**
      * Something that may stop or slow the job.
      */
@@ -174,13 +211,20 @@ typedef enum nicsel_log_level {
      * Part of the explanation.
      */
     NICSEL_LOG_INFO = 2,
-} nicsel_log_level;
+};
+#ifndef __cplusplus
+typedef int32_t nicsel_log_level;
+#endif // __cplusplus
 
 /**
  * What a failed completion calls for. Later releases may add values: treat those as
  * NICSEL_FAULT_UNKNOWN.
  */
-typedef enum nicsel_fault {
+enum nicsel_fault
+#ifdef __cplusplus
+  : int32_t
+#endif // __cplusplus
+ {
     /**
      * The operation succeeded.
      */
@@ -226,7 +270,10 @@ typedef enum nicsel_fault {
      * Not a failure: under FI_SOURCE_ERR, a message arrived from the unknown address in `err_data`.
      */
     NICSEL_FAULT_NEW_SENDER = 10,
-} nicsel_fault;
+};
+#ifndef __cplusplus
+typedef int32_t nicsel_fault;
+#endif // __cplusplus
 
 /**
  * Settings, from which contexts are made. Only one thread at a time may change it.
@@ -234,7 +281,8 @@ typedef enum nicsel_fault {
 typedef struct nicsel_config nicsel_config;
 
 /**
- * A machine that has been read, and the settings to judge it by. It holds no device or file open.
+ * A machine that has been read, and the settings to judge it by. It holds no device or file open;
+ * it reads GPUs and whole GID tables when a request first needs them.
  * Calls on one context may overlap, and a child of fork() may go on using it.
  */
 typedef struct nicsel_context nicsel_context;
@@ -246,7 +294,7 @@ typedef struct nicsel_selection nicsel_selection;
 
 /**
  * What the host knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
- * the launcher's variables and the process's affinity. The more is known, the better the balance.
+ * the launcher's variables and the main thread's affinity. All ranks of a node must set the same fields.
  */
 typedef struct nicsel_request {
     /**
@@ -262,7 +310,7 @@ typedef struct nicsel_request {
      */
     uint32_t local_rank;
     /**
-     * How many of the job's ranks are on this node, this one included.
+     * How many of the job's ranks are on this node, this one included. It needs `local_rank`.
      */
     uint32_t local_size;
     /**
@@ -286,12 +334,14 @@ typedef struct nicsel_request {
      */
     const char *cpus;
     /**
-     * Its GPU: a PCI address, or an index in PCI order. A GPU counts for more than CPUs.
+     * Its GPU: a PCI address, or an index in PCI order, which is not a CUDA or HIP ordinal. A GPU
+     * counts for more than CPUs.
      */
     const char *gpu;
     /**
      * The `cpus` of all `local_size` ranks, by local rank; a NULL entry is unbound. With this or
-     * `peer_gpus` the balance is always the best, and `cpus` and `gpu` are not used.
+     * `peer_gpus` the balance is always the best, and the rank's own entries replace `cpus` and `gpu`.
+     * A rank that has a GPU needs `peer_gpus` for that; without, it decides by its GPU alone.
      */
     const char *const *peer_cpus;
     /**
@@ -321,11 +371,11 @@ typedef struct nicsel_nic {
      */
     const char *device;
     /**
-     * From nicsel_select_ibv_device(), the entry of the caller's list; otherwise NULL.
+     * From nicsel_select_ibv_device(), the entry of the caller's list, valid while that is; else NULL.
      */
     struct ibv_device *ibv_device;
     /**
-     * From nicsel_select_fi_info(), the node of the caller's list; otherwise NULL.
+     * From nicsel_select_fi_info(), the node of the caller's list, valid while that is; else NULL.
      */
     struct fi_info *fi_info;
     /**
@@ -351,17 +401,17 @@ typedef struct nicsel_nic {
     /**
      * Its fabric.
      */
-    enum nicsel_kind kind;
+    nicsel_kind kind;
     /**
      * How near it is to the rank.
      */
-    enum nicsel_locality locality;
+    nicsel_locality locality;
     /**
      * Its NUMA node; -1 if unknown.
      */
     int32_t numa_node;
     /**
-     * Its nominal rate, over all members of a bond; 0 if unknown.
+     * Its nominal rate in megabits a second, over all members of a bond; 0 if unknown.
      */
     uint32_t bandwidth_mbps;
     /**
@@ -439,7 +489,7 @@ typedef struct nicsel_warning {
  * Receives one line, without a newline, valid during the call. It is called on the selecting thread,
  * with no lock held, and must return normally.
  */
-typedef void (*nicsel_log_fn)(void *user, enum nicsel_log_level level, const char *line);
+typedef void (*nicsel_log_fn)(void *user, nicsel_log_level level, const char *line);
 
 /**
  * An entry of a GID table. This struct will never grow.
@@ -502,13 +552,13 @@ typedef struct nicsel_port_info {
     /**
      * A nicsel_kind.
      */
-    uint32_t kind;
+    int32_t kind;
     /**
      * An `enum ibv_port_state`.
      */
     uint32_t state;
     /**
-     * Its rate.
+     * Its rate in megabits a second.
      */
     uint32_t bandwidth_mbps;
     /**
@@ -591,35 +641,35 @@ const char *nicsel_version(void);
  * @param[out] selection Set with NICSEL_OK and with NICSEL_NO_NIC. Release with nicsel_selection_free().
  * @return NICSEL_OK with at least one NIC, NICSEL_NO_NIC with none, or an error.
  */
-enum nicsel_status nicsel_select(const struct nicsel_context *context,
-                                 const struct nicsel_request *request,
-                                 struct nicsel_selection **selection);
+nicsel_status nicsel_select(const struct nicsel_context *context,
+                            const struct nicsel_request *request,
+                            struct nicsel_selection **selection);
 
 /**
  * The same, among the devices of the caller's list. Each NIC's `ibv_device` is an entry of it.
  *
  * @param list From ibv_get_device_list(), or any such array that ends in NULL. It is not changed.
  */
-enum nicsel_status nicsel_select_ibv_device(const struct nicsel_context *context,
-                                            const struct nicsel_request *request,
-                                            struct ibv_device *const *list,
-                                            struct nicsel_selection **selection);
+nicsel_status nicsel_select_ibv_device(const struct nicsel_context *context,
+                                       const struct nicsel_request *request,
+                                       struct ibv_device *const *list,
+                                       struct nicsel_selection **selection);
 
 /**
  * The same, among the entries of a libfabric list. Only entries of the head's type compete; the head
  * is the first entry that "provider-include" and "provider-exclude" allow.
  *
  * @param list           From fi_getinfo(), or the tail of such a list. It is not changed.
- * @param fi_version     The result of fi_version().
+ * @param fi_version     The result of fi_version(). A major version above 2 is NICSEL_ERR_UNSUPPORTED.
  * @param[out] entry     A node of `list` with NICSEL_OK, and otherwise NULL.
  * @param[out] selection NULL, or as for nicsel_select(). Each NIC's `fi_info` is a node of `list`.
  */
-enum nicsel_status nicsel_select_fi_info(const struct nicsel_context *context,
-                                         const struct nicsel_request *request,
-                                         struct fi_info *list,
-                                         uint32_t fi_version,
-                                         struct fi_info **entry,
-                                         struct nicsel_selection **selection);
+nicsel_status nicsel_select_fi_info(const struct nicsel_context *context,
+                                    const struct nicsel_request *request,
+                                    struct fi_info *list,
+                                    uint32_t fi_version,
+                                    struct fi_info **entry,
+                                    struct nicsel_selection **selection);
 
 /**
  * How many NICs the rank was given; 0 for NULL.
@@ -656,7 +706,7 @@ void nicsel_selection_free(struct nicsel_selection *selection);
  *
  * @param[out] config Release with nicsel_config_free().
  */
-enum nicsel_status nicsel_config_new(struct nicsel_config **config);
+nicsel_status nicsel_config_new(struct nicsel_config **config);
 
 /**
  * Set one setting, overriding its variable.
@@ -668,17 +718,18 @@ enum nicsel_status nicsel_config_new(struct nicsel_config **config);
  * @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case
  *         the earlier value holds. An upstream setting is checked by nicsel_context_new().
  */
-enum nicsel_status nicsel_config_set(struct nicsel_config *config, const char *name, const char *value);
+nicsel_status nicsel_config_set(struct nicsel_config *config, const char *name, const char *value);
 
 /**
  * Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.
  *
- * As with "from", a rank is then unbound unless its request gives its CPUs. The text is copied, and
- * is parsed by nicsel_context_new().
+ * As with "from", a rank is then unbound unless its request gives its CPUs. Port states are those of
+ * the text: "probe" opens nothing and a refresh finds no change. The text is copied, and is parsed by
+ * nicsel_context_new().
  *
  * @param length In bytes. It may count a final NUL, as hwloc_topology_export_xmlbuffer() does.
  */
-enum nicsel_status nicsel_config_set_topology(struct nicsel_config *config, const char *text, size_t length);
+nicsel_status nicsel_config_set_topology(struct nicsel_config *config, const char *text, size_t length);
 
 /**
  * Send each selection's warnings and explanation to `callback`, instead of leaving it to NICSEL_LOG
@@ -686,7 +737,7 @@ enum nicsel_status nicsel_config_set_topology(struct nicsel_config *config, cons
  *
  * @param user Passed to `callback`. It must stay valid while a context made from `config` is used.
  */
-enum nicsel_status nicsel_config_set_log(struct nicsel_config *config, nicsel_log_fn callback, void *user);
+nicsel_status nicsel_config_set_log(struct nicsel_config *config, nicsel_log_fn callback, void *user);
 
 /**
  * Release a config, or NULL. Contexts made from it stay valid.
@@ -701,16 +752,16 @@ void nicsel_config_free(struct nicsel_config *config);
  * @return NICSEL_OK, also on a machine without RDMA; NICSEL_ERR_SETTING; NICSEL_ERR_SOURCE; or
  *         NICSEL_ERR_UNSUPPORTED if "probe" is set and cannot be done.
  */
-enum nicsel_status nicsel_context_new(const struct nicsel_config *config, struct nicsel_context **context);
+nicsel_status nicsel_context_new(const struct nicsel_config *config, struct nicsel_context **context);
 
 /**
- * Read the machine again, as after a port event or NICSEL_FAULT_PEER_LOST, and then select again.
+ * Read the machine again, as after a port event or a failed completion, and then select again.
  *
  * Ranks whose port has died get another on the same fabric, spread evenly. Every other rank gets
  * what it had, and when the port returns so does the first plan. Selections already made stay valid.
  * After an error the context is unchanged.
  */
-enum nicsel_status nicsel_context_refresh(struct nicsel_context *context);
+nicsel_status nicsel_context_refresh(struct nicsel_context *context);
 
 /**
  * Release a context, or NULL, once no call is using it. Its selections stay valid.
@@ -719,11 +770,12 @@ void nicsel_context_free(struct nicsel_context *context);
 
 /**
  * Describe a port by hand. Once any is added, only added ports are chosen from; CPUs, GPUs and the
- * PCI tree still come from sysfs, "from" or nicsel_config_set_topology().
+ * PCI tree still come from sysfs, "from" or nicsel_config_set_topology(). A refresh does not
+ * change added ports. nicsel_context_new() refuses one that is added twice.
  *
  * @param port Copied. Of several ports of one device, the first gives the device's place.
  */
-enum nicsel_status nicsel_config_add_port(struct nicsel_config *config, const struct nicsel_port_info *port);
+nicsel_status nicsel_config_add_port(struct nicsel_config *config, const struct nicsel_port_info *port);
 
 /**
  * Give the result of fi_cq_readerr() one meaning on every version of libfabric.
@@ -743,9 +795,9 @@ ptrdiff_t nicsel_readerr_normalize(ptrdiff_t result);
  * @return The class; NICSEL_FAULT_UNKNOWN if `provider` or `entry` is NULL.
  * Threads: any. It allocates nothing and takes no lock.
  */
-enum nicsel_fault nicsel_cq_error_classify(const char *provider,
-                                           const struct fi_cq_err_entry *entry,
-                                           const char **cause);
+nicsel_fault nicsel_cq_error_classify(const char *provider,
+                                      const struct fi_cq_err_entry *entry,
+                                      const char **cause);
 
 /**
  * Classify the status of a verbs work completion.
@@ -755,7 +807,7 @@ enum nicsel_fault nicsel_cq_error_classify(const char *provider,
  * @return The class. Never one that invites posting again: a failure stops a connected queue pair.
  * Threads: any. It allocates nothing and takes no lock.
  */
-enum nicsel_fault nicsel_wc_status_classify(int status, const char **cause);
+nicsel_fault nicsel_wc_status_classify(int status, const char **cause);
 
 /**
  * Choose the API version to pass to fi_getinfo(): the compiled one, raised to 1.1, but never newer
@@ -768,9 +820,7 @@ enum nicsel_fault nicsel_wc_status_classify(int status, const char **cause);
  * @return NICSEL_OK, or NICSEL_ERR_ARGUMENT for NULL or a version before 1.0.
  * Threads: any.
  */
-enum nicsel_status nicsel_fi_version_choose(uint32_t compiled_version,
-                                            uint32_t fi_version,
-                                            uint32_t *api_version);
+nicsel_status nicsel_fi_version_choose(uint32_t compiled_version, uint32_t fi_version, uint32_t *api_version);
 
 /**
  * Work out an endpoint's buffer layout, once. It also serves endpoints that use no prefix.
@@ -784,9 +834,9 @@ enum nicsel_status nicsel_fi_version_choose(uint32_t compiled_version,
  *         of libfabric that is newer than this library knows.
  * Threads: any.
  */
-enum nicsel_status nicsel_prefix_init(const struct fi_info *info,
-                                      uint32_t fi_version,
-                                      struct nicsel_prefix *prefix);
+nicsel_status nicsel_prefix_init(const struct fi_info *info,
+                                 uint32_t fi_version,
+                                 struct nicsel_prefix *prefix);
 
 #ifdef __cplusplus
 }  // extern "C"

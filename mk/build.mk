@@ -20,7 +20,7 @@ $(BUILD)/features: FORCE
 	@mkdir -p $(@D) && echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
 
 LINK_SHARED = $(CC) -shared -static-libgcc $(LDFLAGS) -Wl,--gc-sections,-z,defs,-z,relro,-z,noexecstack \
-	-Wl,--no-undefined-version,--as-needed
+	-Wl,--no-undefined-version,--as-needed,-z,nodelete
 SYSTEM_LIBS := -lpthread -ldl -lm
 
 all: $(BUILD)/$(SHARED) $(BUILD)/libnicsel.a

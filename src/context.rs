@@ -7,7 +7,7 @@ use crate::model::Machine;
 use crate::select::failover::{Losses, reselect};
 use crate::select::pool::Scene;
 use crate::select::{admit, select, wanted};
-use crate::source::{Scope, described, verbs};
+use crate::source::{Scope, Source, described, verbs};
 use crate::{Binding, Config, Job, Offer, Result, Selection, os};
 
 /// A machine and the settings to judge it by. It holds no device or file open. Any number of threads
@@ -29,7 +29,11 @@ struct Readings {
 
 impl Context {
     /// Reads the machine.
-    pub fn new(config: Config) -> Result<Self> {
+    pub fn new(mut config: Config) -> Result<Self> {
+        if let Source::Path(path) = &mut config.source {
+            // It is read again later, when the host may have changed directory.
+            *path = std::path::absolute(&path).unwrap_or(path.clone());
+        }
         let (first, scope) = read(&config, Scope::default())?;
         Ok(Self {
             config,

@@ -134,7 +134,10 @@ impl Job {
             self.local_rank.is_none() || fallback.local_rank.is_none_or(|rank| self.local_rank == Some(rank));
         let local_rank = self.local_rank.or(fallback.local_rank);
         let peers = if self.peers.is_empty() { &fallback.peers } else { &self.peers };
-        let among_peers = local_rank.and_then(|rank| peers.get(rank as usize)).cloned();
+        let own = self.placement.or(&fallback.placement);
+        let among_peers = local_rank.and_then(|rank| peers.get(rank as usize));
+        // The peers' CPUs say nothing about who competes for the NICs beside a GPU.
+        let by_gpu_alone = own.gpu.is_some() && peers.iter().all(|peer| peer.gpu.is_none());
         let peer_count = Some(peers.len() as u32).filter(|&count| count > 0);
         Self {
             local_rank,
@@ -142,8 +145,8 @@ impl Job {
             package_rank: self.package_rank.or(fallback.package_rank.filter(|_| same_numbering)),
             accelerator_rank: self.accelerator_rank.or(fallback.accelerator_rank),
             job_rank: self.job_rank.or(fallback.job_rank),
-            placement: among_peers.unwrap_or_else(|| self.placement.or(&fallback.placement)),
-            peers: peers.clone(),
+            placement: among_peers.filter(|_| !by_gpu_alone).cloned().unwrap_or(own),
+            peers: if by_gpu_alone { Vec::new() } else { peers.clone() },
             destination: self.destination.or(fallback.destination),
             rails: self.rails.or(fallback.rails),
         }
@@ -156,6 +159,20 @@ impl Job {
     /// Checks the job, and gives its own seat and its peers'.
     pub(crate) fn seats(&self, machine: &Machine) -> Result<(Seat, Vec<Seat>)> {
         self.check_numbers()?;
+        let ranks = [self.local_rank.or(self.package_rank).map(|rank| rank + 1), self.local_size]
+            .into_iter()
+            .flatten()
+            .max();
+        let ports = machine
+            .devices
+            .iter()
+            .flat_map(|device| &device.ports)
+            .filter(|port| port.gid_slots != Some(0))
+            .count();
+        check_rail_count(
+            self.peers.len().max(ranks.unwrap_or(1) as usize),
+            ports.min(self.rails.unwrap_or(1) as usize),
+        )?;
         let cpus = machine.topology.cpus();
         let seat = |(rank, peer): (usize, &Placement)| {
             peer.seat(machine, &cpus).map_err(|error| error.about(format_args!("local rank {rank}")))
@@ -203,6 +220,17 @@ pub(crate) fn check_rank_count(ranks: u32) -> Result<()> {
         return Ok(());
     }
     Err(Error::setting(format!("{ranks} local ranks is outside the limits of 1 and {}", limits::RANKS)))
+}
+
+/// A plan takes memory for every rail of every rank.
+pub(crate) fn check_rail_count(ranks: usize, rails: usize) -> Result<()> {
+    if ranks * rails <= limits::RAILS_ON_NODE {
+        return Ok(());
+    }
+    Err(Error::setting(format!(
+        "{ranks} ranks of {rails} rails is past the limit of {} in all",
+        limits::RAILS_ON_NODE
+    )))
 }
 
 impl FromStr for GpuId {

@@ -16,5 +16,7 @@ pub const PORTS: usize = 8192;
 pub const TABLE_SLOTS: u32 = 65_536;
 /// Ranks on one node.
 pub const RANKS: u32 = 8192;
+/// Ranks on one node, times the rails of each.
+pub const RAILS_ON_NODE: usize = 262_144;
 /// A rate above this many Mb/s is taken as garbled.
 pub const RATE_MBPS: u32 = 16_000_000;

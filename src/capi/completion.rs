@@ -7,7 +7,7 @@ use crate::fabric::completion::{self, Class, Diagnosis, ErrorEntry};
 
 /// What a failed completion calls for. Later releases may add values: treat those as
 /// NICSEL_FAULT_UNKNOWN.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum nicsel_fault {
     /// The operation succeeded.

@@ -53,8 +53,9 @@ pub unsafe extern "C" fn nicsel_config_set(
 
 /// Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.
 ///
-/// As with "from", a rank is then unbound unless its request gives its CPUs. The text is copied, and
-/// is parsed by nicsel_context_new().
+/// As with "from", a rank is then unbound unless its request gives its CPUs. Port states are those of
+/// the text: "probe" opens nothing and a refresh finds no change. The text is copied, and is parsed by
+/// nicsel_context_new().
 ///
 /// @param length In bytes. It may count a final NUL, as hwloc_topology_export_xmlbuffer() does.
 #[unsafe(no_mangle)]

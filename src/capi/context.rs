@@ -7,7 +7,8 @@ use super::pointer::{self, Output, null_argument};
 use super::status::nicsel_status::{self, NICSEL_OK};
 use crate::{Context, Result};
 
-/// A machine that has been read, and the settings to judge it by. It holds no device or file open.
+/// A machine that has been read, and the settings to judge it by. It holds no device or file open;
+/// it reads GPUs and whole GID tables when a request first needs them.
 /// Calls on one context may overlap, and a child of fork() may go on using it.
 pub struct nicsel_context {
     pub(super) context: Context,

@@ -1,17 +1,18 @@
 //! Keeps panics on this side of the C boundary, and keeps each thread's last error.
 
 use std::cell::Cell;
-use std::ffi::c_char;
+use std::ffi::{c_char, c_int};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::status::nicsel_status;
 use crate::Result;
 
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
 const MESSAGE_BYTES: usize = 2048;
 const ELLIPSIS: &str = "...";
 
-// Neither has a destructor, so the library can be unloaded while threads live on.
+// Neither has a destructor, so they can be used while a thread is exiting.
 thread_local! {
     static LAST_ERROR: Cell<[u8; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
     static GUARDED: Cell<bool> = const { Cell::new(false) };
@@ -47,13 +48,27 @@ pub(super) fn status(body: impl FnOnce() -> Result<nicsel_status>) -> nicsel_sta
 pub fn catch_quietly<T>(body: impl FnOnce() -> T) -> std::result::Result<T, String> {
     silence_guarded_panics();
     let was_guarded = GUARDED.replace(true);
+    // A cancellation would unwind through `catch_unwind`, which aborts. It waits for the host's next call.
+    let cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
+    set_cancel_state(cancel_state);
     GUARDED.set(was_guarded);
     outcome.map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         format!("internal error in nicsel, please report it: {cause}")
     })
+}
+
+/// Gives the state that it replaces.
+fn set_cancel_state(state: c_int) -> c_int {
+    unsafe extern "C" {
+        fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
+    }
+    let mut previous = state;
+    // SAFETY: `previous` is writable.
+    unsafe { pthread_setcancelstate(state, &mut previous) };
+    previous
 }
 
 /// A Rust host shares the hook with us, so its own panics still reach the hook that it had.

@@ -6,7 +6,7 @@ use super::pointer::c_string;
 use crate::{LogLevel, Selection};
 
 /// How much a line of the log matters.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum nicsel_log_level {
     /// Something that may stop or slow the job.

@@ -11,8 +11,8 @@ use crate::model::{Device, Gid, Kind, PciAddress, Place, Port, PortState, RoceVe
 use crate::text::{Label, quote};
 use crate::{Error, Result, limits};
 
-/// A kind of fabric. Later releases may add kinds.
-#[repr(C)]
+/// A kind of fabric.
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum nicsel_kind {
     /// Not known. Such a port serves only where no other hardware does.
@@ -93,10 +93,10 @@ pub struct nicsel_port_info {
     /// The port's number; 0 stands for 1.
     pub port: u32,
     /// A nicsel_kind.
-    pub kind: u32,
+    pub kind: i32,
     /// An `enum ibv_port_state`.
     pub state: u32,
-    /// Its rate.
+    /// Its rate in megabits a second.
     pub bandwidth_mbps: u32,
     /// Its NUMA node, where that is not the one that the machine's description gives.
     pub numa_node: u32,
@@ -106,8 +106,10 @@ pub struct nicsel_port_info {
 unsafe impl Extensible for nicsel_port_info {}
 
 /// Describe a port by hand. Once any is added, only added ports are chosen from; CPUs, GPUs and the
-/// PCI tree still come from sysfs, "from" or nicsel_config_set_topology().
+/// PCI tree still come from sysfs, "from" or nicsel_config_set_topology(). A refresh does not
+/// change added ports. nicsel_context_new() refuses one that is added twice.
 ///
+
 /// @param port Copied. Of several ports of one device, the first gives the device's place.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_config_add_port(
@@ -121,7 +123,7 @@ pub unsafe extern "C" fn nicsel_config_add_port(
     })
 }
 
-fn unknown(field: &str, value: u32) -> Error {
+fn unknown(field: &str, value: impl std::fmt::Display) -> Error {
     Error::argument(format!("port->{field} is {value}, which this library does not know"))
 }
 
@@ -139,12 +141,17 @@ impl nicsel_port_info {
                 self.gids()?,
             )
         };
+        // nicsel_nic has "" for these two where it has none.
+        let [pci, netdev] = [pci, netdev].map(|text| text.filter(|text| !text.is_empty()));
+        if name.is_empty() {
+            return Err(Error::argument("port->device is empty"));
+        }
         if self.flags & !(NICSEL_PORT_HAS_NUMA_NODE | NICSEL_PORT_SOFTWARE) != 0 {
             return Err(unknown("flags", self.flags));
         }
         let kind = KINDS
             .iter()
-            .find(|(kind, _)| *kind as u32 == self.kind)
+            .find(|(kind, _)| *kind as i32 == self.kind)
             .ok_or_else(|| unknown("kind", self.kind))?
             .1;
         let state = PortState::from_number(self.state).ok_or_else(|| unknown("state", self.state))?;

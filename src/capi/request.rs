@@ -17,7 +17,7 @@ pub const NICSEL_REQUEST_HAS_ACCELERATOR_RANK: u32 = 4;
 pub const NICSEL_RAILS_ALL: u32 = 0xffff_ffff;
 
 /// What the host knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
-/// the launcher's variables and the process's affinity. The more is known, the better the balance.
+/// the launcher's variables and the main thread's affinity. All ranks of a node must set the same fields.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct nicsel_request {
@@ -27,7 +27,7 @@ pub struct nicsel_request {
     pub flags: u32,
     /// The rank's position among the job's ranks on this node, from 0.
     pub local_rank: u32,
-    /// How many of the job's ranks are on this node, this one included.
+    /// How many of the job's ranks are on this node, this one included. It needs `local_rank`.
     pub local_size: u32,
     /// Its position among the local ranks on its socket.
     pub package_rank: u32,
@@ -39,10 +39,12 @@ pub struct nicsel_request {
     pub reserved: u32,
     /// Its CPUs by the operating system's numbers, such as "0-3,64-67", or "unbound".
     pub cpus: *const c_char,
-    /// Its GPU: a PCI address, or an index in PCI order. A GPU counts for more than CPUs.
+    /// Its GPU: a PCI address, or an index in PCI order, which is not a CUDA or HIP ordinal. A GPU
+    /// counts for more than CPUs.
     pub gpu: *const c_char,
     /// The `cpus` of all `local_size` ranks, by local rank; a NULL entry is unbound. With this or
-    /// `peer_gpus` the balance is always the best, and `cpus` and `gpu` are not used.
+    /// `peer_gpus` the balance is always the best, and the rank's own entries replace `cpus` and `gpu`.
+    /// A rank that has a GPU needs `peer_gpus` for that; without, it decides by its GPU alone.
     pub peer_cpus: *const *const c_char,
     /// The `gpu` of all `local_size` ranks, by local rank; a NULL entry has none.
     pub peer_gpus: *const *const c_char,
@@ -83,6 +85,10 @@ pub(super) unsafe fn job(request: *const nicsel_request) -> Result<Job> {
         return Err(Error::argument(format!(
             "request has flags {flags:#x} and reserved {reserved}, which this library does not know"
         )));
+    }
+    // Rank 0 is the one on which a forgotten flag would otherwise go unseen.
+    if request.local_size != 0 && flags & NICSEL_REQUEST_HAS_LOCAL_RANK == 0 {
+        return Err(Error::argument("request->local_size is set, but NICSEL_REQUEST_HAS_LOCAL_RANK is not"));
     }
     // SAFETY: the caller's promise covers the strings and arrays in the request.
     let (placement, peers, destination) = unsafe {

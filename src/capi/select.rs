@@ -62,7 +62,7 @@ pub unsafe extern "C" fn nicsel_select_ibv_device(
 /// is the first entry that "provider-include" and "provider-exclude" allow.
 ///
 /// @param list           From fi_getinfo(), or the tail of such a list. It is not changed.
-/// @param fi_version     The result of fi_version().
+/// @param fi_version     The result of fi_version(). A major version above 2 is NICSEL_ERR_UNSUPPORTED.
 /// @param[out] entry     A node of `list` with NICSEL_OK, and otherwise NULL.
 /// @param[out] selection NULL, or as for nicsel_select(). Each NIC's `fi_info` is a node of `list`.
 #[unsafe(no_mangle)]

@@ -11,7 +11,7 @@ use crate::model::RoceVersion;
 use crate::{Locality, Nic, Selection};
 
 /// What a NIC shares with the rank's GPU, or else with its CPUs.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum nicsel_locality {
     /// The rank is unbound, or the place of one of the two is not known.
@@ -37,9 +37,9 @@ pub struct nicsel_nic {
     pub port: u32,
     /// The device's name.
     pub device: *const c_char,
-    /// From nicsel_select_ibv_device(), the entry of the caller's list; otherwise NULL.
+    /// From nicsel_select_ibv_device(), the entry of the caller's list, valid while that is; else NULL.
     pub ibv_device: *mut ibv_device,
-    /// From nicsel_select_fi_info(), the node of the caller's list; otherwise NULL.
+    /// From nicsel_select_fi_info(), the node of the caller's list, valid while that is; else NULL.
     pub fi_info: *mut fi_info,
     /// The source GID index; -1 if the fabric has no GIDs, or no table was there to choose from.
     pub gid_index: i32,
@@ -57,7 +57,7 @@ pub struct nicsel_nic {
     pub locality: nicsel_locality,
     /// Its NUMA node; -1 if unknown.
     pub numa_node: i32,
-    /// Its nominal rate, over all members of a bond; 0 if unknown.
+    /// Its nominal rate in megabits a second, over all members of a bond; 0 if unknown.
     pub bandwidth_mbps: u32,
     /// Its active MTU; 0 unless "probe" is set.
     pub mtu_bytes: u32,

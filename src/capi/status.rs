@@ -5,16 +5,21 @@ use std::ffi::c_char;
 use super::guard;
 use crate::ErrorKind;
 
+/// The release of this header. nicsel_version() gives that of the running library.
+pub const NICSEL_VERSION_MAJOR: u32 = 1;
+/// It goes up when something is added.
+pub const NICSEL_VERSION_MINOR: u32 = 0;
+
 /// The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause, except
 /// for the inline functions.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum nicsel_status {
     /// The call did what was asked.
     NICSEL_OK = 0,
     /// Not a fault: no port is usable. The selection is still returned, and holds the verdicts.
     NICSEL_NO_NIC = 1,
-    /// A NULL pointer, a short `struct_size`, or an unknown flag or enum value.
+    /// A NULL pointer, a short `struct_size`, an unknown flag or enum value, or a bad described port.
     NICSEL_ERR_ARGUMENT = 2,
     /// A malformed setting or variable, or a rank that does not fit the machine.
     NICSEL_ERR_SETTING = 3,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::pool::Scene;
 use super::{Locality, Nic, Rejection, Warning, WarningCode, gather, report, selection};
-use crate::job::{Rank, check_rank_count};
+use crate::job::{Rank, check_rail_count, check_rank_count};
 use crate::model::{CpuSet, Machine};
 use crate::text::Label;
 use crate::{Config, Job, Placement, Result};
@@ -69,6 +69,13 @@ impl Plan {
     }
 }
 
+impl NicLoad {
+    /// `mlx5_0:1`, ready to print.
+    pub fn name(&self) -> String {
+        format!("{}:{}", self.device, self.port)
+    }
+}
+
 impl RankPlan {
     /// Whether any of its NICs is on another socket.
     pub fn is_far(&self) -> bool {
@@ -98,11 +105,13 @@ pub fn plan(
     let one_by_one = |(local_rank, seat)| {
         let peers = if knowledge == Knowledge::Everyone { &seats[..] } else { &[] };
         let job = Job { local_rank: Some(local_rank), job_rank: Some(local_rank), ..job.clone() };
-        config.rules.assign(scene, candidates, &Rank { job: &job, seat, peers })
+        let chosen = config.rules.assign(scene, candidates, &Rank { job: &job, seat, peers });
+        // Some policies give a rank every port unasked.
+        check_rail_count(seats.len(), chosen.len()).map(|()| chosen)
     };
     let chosen = match candidates.is_empty() {
         true => vec![Vec::new(); seats.len()],
-        false => together().unwrap_or_else(|| (0..).zip(&seats).map(one_by_one).collect()),
+        false => together().map_or_else(|| (0..).zip(&seats).map(one_by_one).collect(), Ok)?,
     };
 
     let mut loads: Vec<NicLoad> = candidates
