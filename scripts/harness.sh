@@ -9,6 +9,9 @@ check() {
     local name=$1 log status started=$SECONDS
     shift
     log=$(mktemp)
+    # Under "if" or "||" the shell ignores "set -e", and only a check's last command would count.
+    (set -e; false; exit 0)
+    (($?)) || { echo "check '$name' is called where it cannot fail" >&2; exit 2; }
     (set -eo pipefail; "$@") >"$log" 2>&1
     status=$?
     if ((status == 0)); then
@@ -33,14 +36,14 @@ finish() {
     ((failed == 0 && passed > 0))
 }
 
-# The assertions below are for use inside a check.
+# The assertions below are for use inside a check, which they end on failure.
 
 same() { # ACTUAL EXPECTED
-    [[ $1 == "$2" ]] || { printf 'expected: %s\n  actual: %s\n' "$2" "$1"; return 1; }
+    [[ $1 == "$2" ]] || { printf 'expected: %s\n  actual: %s\n' "$2" "$1"; exit 1; }
 }
 
 contains() { # TEXT PART
-    [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1"; return 1; }
+    [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1"; exit 1; }
 }
 
 exits() { # STATUS COMMAND...
