@@ -5,7 +5,7 @@ use std::fmt;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Gid, Kind, LinkLayer, Place, is_default};
+use super::{Gid, Kind, LinkLayer, PciAddress, Place, is_default};
 use crate::text::Label;
 use crate::{Error, Result, limits};
 
@@ -38,6 +38,16 @@ pub struct Device {
     pub garbled: Vec<Label>,
     /// Its ports, by number.
     pub ports: Vec<Port>,
+    /// Set where it stands for one entry of a caller's libfabric list.
+    #[serde(skip)]
+    pub(crate) listing: Option<Listing>,
+}
+
+/// What a libfabric entry says of its NIC, which may be less than the machine knows.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Listing {
+    pub domain: Label,
+    pub pci: Option<PciAddress>,
 }
 
 /// A verbs node type.

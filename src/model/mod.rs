@@ -12,6 +12,7 @@ mod topology;
 use std::collections::BTreeSet;
 
 pub use cpuset::CpuSet;
+pub(crate) use device::Listing;
 pub use device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
 pub use gid::{AddressClass, Gid, RoceVersion};
 use ipnet::IpNet;

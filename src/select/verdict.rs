@@ -111,6 +111,10 @@ coded_enum! {
         RemoteNic = "remote_nic",
         /// The rank asked for more NICs than there are.
         FewerRails = "fewer_rails",
+        /// The upstream that the policy mirrors accepts a port, or a GID, that cannot carry traffic.
+        UnusableNic = "unusable_nic",
+        /// Several InfiniBand ports have the default subnet prefix, so they are taken to be one subnet.
+        DefaultSubnetPrefix = "default_subnet_prefix",
     }
 }
 
