@@ -1,17 +1,20 @@
 //! Policies. Each is a choice of rules for the shared stages; the defaults are those of `auto`.
 
+mod auto;
+
 use std::fmt::{self, Debug};
 use std::str::FromStr;
 use std::sync::Arc;
 
+pub(crate) use auto::Auto;
+
 use crate::job::{Rank, Seat};
 use crate::model::{Gid, Machine};
-use crate::select::near::Viewpoint;
 use crate::select::offer::View;
 use crate::select::offer::entries::{self, Entry};
 use crate::select::pool::{Candidate, Pool, PortRef, Scene};
-use crate::select::share::{self, Outages};
-use crate::select::{Reason, Refusal, fabric, usable};
+use crate::select::share::Outages;
+use crate::select::{Nic, Reason, Refusal, usable};
 use crate::settings::Environment;
 use crate::source::Scope;
 use crate::text::choose;
@@ -48,6 +51,11 @@ pub(crate) trait Rules: Debug + Send + Sync {
     /// What the rules read beyond the first pass over sysfs.
     fn scope(&self) -> Scope {
         Scope::default()
+    }
+
+    /// For each entry of a libfabric list, why it does not compete.
+    fn screen_entries(&self, config: &Config, entries: &[Entry]) -> Vec<Option<Refusal>> {
+        entries::screen_by_default(config, entries)
     }
 
     /// Puts the NICs that a libfabric list offers into `view`.
@@ -100,67 +108,30 @@ pub(crate) trait Rules: Debug + Send + Sync {
         })
     }
 
-    /// Why a rank that was `given` some NICs did not get `other`.
-    fn passed_over(
-        &self,
-        scene: Scene<'_>,
-        viewpoint: &Viewpoint<'_>,
-        given: &[&Candidate<'_>],
-        other: &Candidate<'_>,
-    ) -> Refusal {
-        let rank = |nic: &Candidate<'_>| viewpoint.reach(&nic.at.device.place).rank(scene.config.spread);
-        match given.iter().max_by_key(|nic| rank(nic)).filter(|nic| rank(nic) < rank(other)) {
-            Some(nearer) => {
-                Reason::Far.because(format!("{} is nearer to this rank; --spread node allows any", nearer.at))
-            }
-            None => Reason::Balanced.because("it is left to other ranks; --rails gives this rank more"),
-        }
+    /// Lowers the LID counts of a rank's NICs, where a limit spans them all.
+    fn limit_lids(&self, _: &mut [Nic]) {}
+
+    /// Why the rank did not get each of the other candidates.
+    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)>;
+}
+
+/// What one rank was given.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice<'a> {
+    pub pool: &'a [Candidate<'a>],
+    pub rank: &'a Rank<'a>,
+    pub chosen: &'a [usize],
+}
+
+impl Choice<'_> {
+    fn judge_others(self, judge: &dyn Fn(usize) -> Refusal) -> Vec<(usize, Refusal)> {
+        let others = (0..self.pool.len()).filter(|position| !self.chosen.contains(position));
+        others.map(|other| (other, judge(other))).collect()
     }
 }
 
-/// nicsel's own rules.
-#[derive(Debug)]
-pub(crate) struct Auto;
-
-impl Rules for Auto {
-    fn narrow(&self, _: Scene<'_>, pool: &mut Pool<'_>) {
-        fabric::narrow(pool);
-        pool.candidates.sort_by_key(Candidate::pci_order);
-    }
-
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
-        self.reassign(scene, pool, rank, &[])
-    }
-
-    fn assign_all(
-        &self,
-        scene: Scene<'_>,
-        pool: &[Candidate<'_>],
-        seats: &[Seat],
-        job: &Job,
-    ) -> Option<Vec<Vec<usize>>> {
-        Some(
-            share::assign_all(scene, pool, seats, job.rails)
-                .into_iter()
-                .map(|nics| in_rail_order(pool, nics))
-                .collect(),
-        )
-    }
-
-    fn reassign(
-        &self,
-        scene: Scene<'_>,
-        pool: &[Candidate<'_>],
-        rank: &Rank<'_>,
-        outages: Outages<'_>,
-    ) -> Vec<usize> {
-        in_rail_order(pool, share::assign(scene, pool, rank, outages))
-    }
-}
-
-fn in_rail_order(pool: &[Candidate<'_>], mut nics: Vec<usize>) -> Vec<usize> {
-    nics.sort_by_key(|&position| pool[position].rail_order());
-    nics
+fn left_to_others() -> Refusal {
+    Reason::Balanced.because("it is left to other ranks; --rails gives this rank more")
 }
 
 impl FromStr for Policy {

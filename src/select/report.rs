@@ -5,6 +5,7 @@ use super::pool::{Candidate, Pool, PortRef, Scene};
 use super::{Locality, Nic, Refusal, Rejection, Selection, Warning, WarningCode};
 use crate::job::{Rank, Seat};
 use crate::model::{Kind, Machine};
+use crate::policy::Choice;
 use crate::text::{count, gbps, join, join_some};
 
 /// The answer for a rank that was given the candidates at `chosen`.
@@ -21,9 +22,10 @@ pub(super) fn selection<'a>(
     let mut warnings = node_warnings(scene.machine, &mut pool);
     warnings.extend(fewer_rails(rank.job.rails, pool.candidates.len()));
     warnings.extend(remote_warning(&viewpoint, &nics, &pool.refused));
-    let given: Vec<&Candidate<'_>> = chosen.iter().map(|&position| &pool.candidates[position]).collect();
-    for (_, other) in pool.candidates.iter().enumerate().filter(|(position, _)| !chosen.contains(position)) {
-        pool.refused.push((other.at, scene.config.rules.passed_over(scene, &viewpoint, &given, other)));
+    for (other, refusal) in
+        scene.config.rules.passed_over(scene, Choice { pool: &pool.candidates, rank, chosen })
+    {
+        pool.refused.push((pool.candidates[other].at, refusal));
     }
     Selection { nics, rejected: rejections(pool.refused), warnings }
 }
@@ -43,7 +45,9 @@ pub(super) fn nics(scene: Scene<'_>, pool: &[Candidate<'_>], seat: &Seat, chosen
         let locality = viewpoint.reach(&candidate.at.device.place).locality;
         nic(scene, candidate, locality, Some(nearness(scene.machine, &spot, candidate, locality)))
     };
-    chosen.iter().map(|&position| describe(&pool[position])).collect()
+    let mut nics: Vec<Nic> = chosen.iter().map(|&position| describe(&pool[position])).collect();
+    scene.config.rules.limit_lids(&mut nics);
+    nics
 }
 
 fn nic(scene: Scene<'_>, candidate: &Candidate<'_>, locality: Locality, nearness: Option<String>) -> Nic {

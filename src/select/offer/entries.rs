@@ -107,23 +107,30 @@ pub(crate) fn screen(
     entries.iter().map(judge).collect()
 }
 
-/// The default rules: whole provider names, and any fabric name.
-fn screen_by_default(config: &Config, entries: &[Entry]) -> Vec<Option<Refusal>> {
-    let names = |list: &[String], entry: &Entry| {
+/// Whether `provider-include` and `provider-exclude` allow it. They hold whole names.
+pub(crate) fn is_permitted(config: &Config, entry: &Entry) -> bool {
+    let names = |list: &[String]| {
         list.iter().any(|name| {
             name.eq_ignore_ascii_case(&entry.provider) || name.eq_ignore_ascii_case(entry.core_provider())
         })
     };
-    let (include, exclude) = (&config.provider_include, &config.provider_exclude);
-    let permitted = |entry: &Entry| (include.is_empty() || names(include, entry)) && !names(exclude, entry);
+    (config.provider_include.is_empty() || names(&config.provider_include))
+        && !names(&config.provider_exclude)
+}
+
+/// The default rules, which take any fabric name.
+pub(crate) fn screen_by_default(config: &Config, entries: &[Entry]) -> Vec<Option<Refusal>> {
+    let permitted = |entry: &Entry| is_permitted(config, entry);
     screen(entries, permitted, |entry, head| {
         entry.serves_like(head) && entry.traits.endpoint_type == head.traits.endpoint_type
     })
 }
 
 pub(super) fn scope(machine: &Machine, config: &Config, entries: &[Entry]) -> Scope {
-    let competing =
-        entries.iter().zip(screen_by_default(config, entries)).filter(|(_, refusal)| refusal.is_none());
+    let competing = entries
+        .iter()
+        .zip(config.rules.screen_entries(config, entries))
+        .filter(|(_, refusal)| refusal.is_none());
     competing.fold(Scope::default(), |scope, (entry, _)| {
         let device = named_device(machine, entry);
         let tables = !entry.uses_sockets()
@@ -140,15 +147,7 @@ pub(crate) fn place(machine: &Machine, config: &Config, entries: &[Entry], view:
             view.rejected.push(refusal.of(&entry.name(), 0));
             continue;
         }
-        let mut device = rdma_port(machine, entry).unwrap_or_else(|| plain_nic(machine, entry));
-        let port = &mut device.ports[0];
-        if entry.link_down && port.is_up() {
-            port.state = Some(PortState::Down);
-        }
-        // verbs names a RoCE fabric after the link-local prefix, which says nothing.
-        if port.kind != Kind::Roce {
-            port.subnet = entry.subnet().or(port.subnet);
-        }
+        let device = device_of(machine, entry);
         let is_same =
             |other: &Device| other.name == device.name && other.ports[0].number == device.ports[0].number;
         match view.machine.devices.iter().position(is_same) {
@@ -167,6 +166,20 @@ pub(crate) fn place(machine: &Machine, config: &Config, entries: &[Entry], view:
         let refusal = Reason::Software.because("it is the loopback interface, and there are others");
         view.rejected.push(refusal.of(&view.machine.devices.remove(index).name, 0));
     }
+}
+
+/// The NIC that `entry` stands for, as a device with one port.
+pub(crate) fn device_of(machine: &Machine, entry: &Entry) -> Device {
+    let mut device = rdma_port(machine, entry).unwrap_or_else(|| plain_nic(machine, entry));
+    let port = &mut device.ports[0];
+    if entry.link_down && port.is_up() {
+        port.state = Some(PortState::Down);
+    }
+    // verbs names a RoCE fabric after the link-local prefix, which says nothing.
+    if port.kind != Kind::Roce {
+        port.subnet = entry.subnet().or(port.subnet);
+    }
+    device
 }
 
 /// Domains are named after their device, some with a suffix such as `-dgram`.
