@@ -1,6 +1,15 @@
 //! Policies. Each is a choice of rules for the shared stages; the defaults are those of `auto`.
 
 mod auto;
+mod libfabric;
+mod mirror;
+mod mpich;
+mod nccl;
+mod ompi_ofi;
+mod ompi_openib;
+mod tensorpipe;
+mod ucx;
+mod upstream;
 
 use std::fmt::{self, Debug};
 use std::str::FromStr;
@@ -27,22 +36,55 @@ pub enum Policy {
     /// nicsel's own.
     #[default]
     Auto,
+    /// Open MPI's choice among libfabric entries, as on its main branch.
+    OmpiOfi,
+    /// The port scan of Open MPI 4.1's openib BTL.
+    OmpiOpenib,
+    /// UCX 1.22's port checks, GID choice and bandwidth estimate.
+    Ucx,
+    /// TensorPipe's first working device, or its GPU's.
+    TensorPipe,
+    /// NCCL 2.30's port filters, GID choice and local NIC.
+    Nccl,
+    /// The close NICs of MPICH's ch4:ofi, in rotation.
+    Mpich,
 }
 
 impl Policy {
     /// Every policy, with its name.
-    pub const NAMES: &[(&'static str, Self)] = &[("auto", Self::Auto)];
+    pub const NAMES: &[(&'static str, Self)] = &[
+        ("auto", Self::Auto),
+        ("ompi-ofi", Self::OmpiOfi),
+        ("ompi-openib", Self::OmpiOpenib),
+        ("ucx", Self::Ucx),
+        ("tensorpipe", Self::TensorPipe),
+        ("nccl", Self::Nccl),
+        ("mpich", Self::Mpich),
+    ];
 
     /// Reads the upstream settings that the policy honours.
-    pub(crate) fn rules(self, _upstream: Environment<'_>) -> Result<Arc<dyn Rules>> {
+    pub(crate) fn rules(self, upstream: Environment<'_>) -> Result<Arc<dyn Rules>> {
         Ok(match self {
             Self::Auto => Arc::new(Auto),
+            Self::OmpiOfi => Arc::new(ompi_ofi::OmpiOfi::read(upstream)?),
+            Self::OmpiOpenib => Arc::new(ompi_openib::Openib::read(upstream)?),
+            Self::Ucx => Arc::new(ucx::Ucx::read(upstream)?),
+            Self::TensorPipe => Arc::new(tensorpipe::TensorPipe),
+            Self::Nccl => Arc::new(nccl::Nccl::read(upstream)),
+            Self::Mpich => Arc::new(mpich::Mpich::read(upstream)?),
         })
     }
 
     /// The variable behind an upstream setting that some policy honours.
-    pub(crate) fn upstream_variable(_name: &str) -> Option<&'static str> {
-        None
+    pub(crate) fn upstream_variable(name: &str) -> Option<&'static str> {
+        let honoured: [&[&str]; 5] = [
+            &ompi_ofi::VARIABLES,
+            &ompi_openib::VARIABLES,
+            &ucx::VARIABLES,
+            &nccl::VARIABLES,
+            &mpich::VARIABLES,
+        ];
+        upstream::variable(name, &honoured.concat())
     }
 }
 

@@ -1,0 +1,212 @@
+//! `mpich`: ch4:ofi's close NICs, in turn among the ranks that have the same ones.
+
+use super::libfabric::{self, listed_pci};
+use super::upstream::{INT_MAX, Setting};
+use super::{Choice, Rules, mirror};
+use crate::job::{Rank, Seat};
+use crate::model::{CpuSet, Kind, Machine, PciAddress};
+use crate::select::offer::View;
+use crate::select::offer::entries::{self, Entry};
+use crate::select::pool::{Candidate, Pool, Scene};
+use crate::select::{Reason, Refusal, WarningCode};
+use crate::settings::Environment;
+use crate::text::count;
+use crate::{Config, Job, Result};
+
+pub(super) const VARIABLES: [&str; 3] =
+    ["MPIR_CVAR_CH4_OFI_PREF_NIC", "MPIR_CVAR_CH4_OFI_MAX_NICS", "MPIR_CVAR_OFI_SKIP_IPV6"];
+const PREF_NIC: &str = VARIABLES[0];
+const SKIP_IPV6: &str = VARIABLES[2];
+const FI_SOCKADDR_IN6: u32 = 3;
+
+/// A bit for each position in the pool. MPICH keeps no more NICs than it has bits.
+type NicSet = u128;
+
+#[derive(Debug)]
+pub(super) struct Mpich {
+    preferred: Option<usize>,
+    max_nics: usize,
+    skip_ipv6: bool,
+}
+
+impl Mpich {
+    pub(super) fn read(upstream: Environment<'_>) -> Result<Self> {
+        let [preferred, max_nics, skip_ipv6] = VARIABLES.map(|name| Setting::read(upstream, name));
+        Ok(Self {
+            preferred: preferred.integer(-1, -INT_MAX..=INT_MAX)?.try_into().ok(),
+            max_nics: match max_nics.integer(1, -1..=INT_MAX)? {
+                0 => return Err(max_nics.error(&"leaves no NIC; -1 means all")),
+                most => most.try_into().unwrap_or(usize::MAX),
+            },
+            skip_ipv6: skip_ipv6.flag(false)?,
+        })
+    }
+
+    /// The one NIC that is close to every rank, and why, if the rules name one.
+    fn only_close(&self, pool: &[Candidate<'_>]) -> Option<(usize, &'static str)> {
+        let preferred = self.preferred.filter(|&index| index < pool.len()).map(|index| (index, PREF_NIC));
+        let has_zeros = pool.iter().any(|nic| listed_pci(nic.at.device) == Some(PciAddress::default()));
+        preferred.or(has_zeros.then_some((0, "a PCI address of all zeros")))
+    }
+
+    /// The close NICs of each seat. If none is close, all are.
+    fn close_sets(&self, machine: &Machine, pool: &[Candidate<'_>], seats: &[Seat]) -> Vec<NicSet> {
+        if let Some((index, _)) = self.only_close(pool) {
+            return vec![1 << index; seats.len()];
+        }
+        let homes = homes(machine, pool);
+        let close_set = |seat: &Seat| {
+            let is_close = |&nic: &usize| match (&seat.cpus, &homes[nic]) {
+                (Some(cpus), Some(home)) => cpus.is_subset(home) || home.is_subset(cpus),
+                _ => true,
+            };
+            match (0..pool.len()).filter(is_close).fold(0, |set, nic| set | 1 << nic) {
+                0 => (0..pool.len()).fold(0, |set, nic| set | 1 << nic),
+                set => set,
+            }
+        };
+        seats.iter().map(close_set).collect()
+    }
+
+    fn open(&self, pool: &[Candidate<'_>], close: NicSet, turn: usize, job: &Job) -> Vec<usize> {
+        mirror::take_turns(&costs(pool, close), turn, job.rails.map_or(self.max_nics, |rails| rails as usize))
+    }
+}
+
+fn costs(pool: &[Candidate<'_>], close: NicSet) -> Vec<u64> {
+    (0..pool.len()).map(|nic| u64::from(close >> nic & 1 == 0)).collect()
+}
+
+/// The CPUs that each NIC serves. With 8 or 16 NUMA nodes, Slingshot NICs also serve the node before
+/// theirs on the socket, if it has none.
+fn homes(machine: &Machine, pool: &[Candidate<'_>]) -> Vec<Option<CpuSet>> {
+    let topology = &machine.topology;
+    let nodes_of = |nic: &Candidate<'_>| topology.nodes_near(&nic.at.device.place);
+    let home = |nic: &Candidate<'_>| {
+        let own = mirror::cpus_beside(machine, &nic.at.device.place)?;
+        if nic.at.port.kind != Kind::Slingshot || ![8, 16].contains(&topology.numa_nodes.len()) {
+            return Some(own);
+        }
+        let before = nodes_of(nic).first().and_then(|node| node.checked_sub(1)).filter(|before| {
+            topology.sockets_around(&[*before]).intersects(&own)
+                && pool.iter().all(|other| !nodes_of(other).contains(before))
+        });
+        Some(own.union(&topology.cpus_of(before.as_slice())))
+    };
+    pool.iter().map(home).collect()
+}
+
+/// Each rank's position among those with the same set; its local rank if two sets partly overlap.
+fn turns(sets: &[NicSet]) -> Vec<usize> {
+    let mut seen: Vec<(NicSet, usize)> = Vec::new();
+    let mut turns = Vec::new();
+    for &set in sets {
+        match seen.iter_mut().find(|(earlier, _)| earlier & set != 0) {
+            Some((earlier, _)) if *earlier != set => return (0..sets.len()).collect(),
+            Some((_, turn)) => {
+                *turn += 1;
+                turns.push(*turn);
+            }
+            None => {
+                seen.push((set, 0));
+                turns.push(0);
+            }
+        }
+    }
+    turns
+}
+
+/// Keeps the first entry for each PCI address, or the first of all if none has one.
+fn keep_distinct_functions(pool: &mut Pool<'_>) {
+    let has_pci = pool.candidates.iter().any(|nic| listed_pci(nic.at.device).is_some());
+    let mut kept = Vec::new();
+    pool.refuse(|nic| {
+        let pci = listed_pci(nic.at.device);
+        let refusal = match (pci, kept.iter().find(|(earlier, _)| *earlier == pci)) {
+            (None, _) if has_pci => {
+                Reason::Unsupported.because("it has no PCI address, and MPICH keeps those that do")
+            }
+            (None, Some((_, first))) => Reason::Unsupported.because(format!(
+                "no entry has a PCI address, so MPICH uses {first} alone; --policy auto uses all"
+            )),
+            (Some(_), Some((_, first))) => {
+                Reason::Duplicate.because(format!("it has the PCI address of {first}"))
+            }
+            _ if kept.len() == NicSet::BITS as usize => {
+                Reason::OverLimit.because("MPICH keeps 128 NICs at most")
+            }
+            _ => {
+                kept.push((pci, nic.at));
+                return None;
+            }
+        };
+        Some(refusal)
+    });
+}
+
+fn domain_name<'a>(nic: &Candidate<'a>) -> &'a str {
+    nic.at.device.listing.as_ref().map_or(&nic.at.device.name, |listing| &listing.domain)
+}
+
+impl Rules for Mpich {
+    fn screen_entries(&self, config: &Config, entries: &[Entry]) -> Vec<Option<Refusal>> {
+        let permitted = |entry: &Entry| entries::is_permitted(config, entry);
+        let mut refusals = entries::screen(entries, permitted, |entry, head| entry.provider == head.provider);
+        for (entry, refusal) in entries.iter().zip(&mut refusals) {
+            if self.skip_ipv6 && entry.traits.addr_format == FI_SOCKADDR_IN6 {
+                refusal.get_or_insert(Reason::Excluded.because(format!("{SKIP_IPV6} excludes its address")));
+            }
+        }
+        refusals
+    }
+
+    fn place_entries(&self, machine: &Machine, config: &Config, entries: &[Entry], view: &mut View) {
+        libfabric::place_each(machine, config, entries, view);
+    }
+
+    fn narrow(&self, _: Scene<'_>, pool: &mut Pool<'_>) {
+        if !libfabric::is_listed(pool) {
+            libfabric::keep_one_provider(pool);
+        }
+        keep_distinct_functions(pool);
+        let unsorted = std::mem::take(&mut pool.candidates);
+        for nic in unsorted {
+            let position = pool.candidates.partition_point(|other| domain_name(other) <= domain_name(&nic));
+            pool.candidates.insert(position, nic);
+        }
+        if let Some(index) = self.preferred.filter(|&index| index >= pool.candidates.len()) {
+            let nics = count(pool.candidates.len(), "NIC");
+            let detail = format!("{PREF_NIC}: {index} is ignored, as MPICH counts {nics} from 0");
+            pool.warnings.push(WarningCode::SurprisingSetting.saying(detail));
+        }
+    }
+
+    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
+        let own = self.close_sets(scene.machine, pool, std::slice::from_ref(rank.seat))[0];
+        let local_rank = rank.job.local_rank.or(rank.job.job_rank).unwrap_or(0) as usize;
+        let turn = turns(&self.close_sets(scene.machine, pool, rank.peers)).get(local_rank).copied();
+        self.open(pool, own, turn.unwrap_or(local_rank), rank.job)
+    }
+
+    fn assign_all(
+        &self,
+        scene: Scene<'_>,
+        pool: &[Candidate<'_>],
+        seats: &[Seat],
+        job: &Job,
+    ) -> Option<Vec<Vec<usize>>> {
+        let sets = self.close_sets(scene.machine, pool, seats);
+        Some(sets.iter().zip(turns(&sets)).map(|(&close, turn)| self.open(pool, close, turn, job)).collect())
+    }
+
+    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)> {
+        let Choice { pool, rank, .. } = choice;
+        let costs = costs(pool, self.close_sets(scene.machine, pool, std::slice::from_ref(rank.seat))[0]);
+        choice.judge_others(&|other| match self.only_close(pool) {
+            Some((index, why)) => {
+                Reason::NotIncluded.because(format!("{why} puts {} first for every rank", pool[index].at))
+            }
+            None => mirror::farther_or_not_its_turn(choice, &costs, other, "to the rank's CPUs"),
+        })
+    }
+}

@@ -1,0 +1,103 @@
+use nicsel::model::{Kind, Machine};
+use nicsel::{Entry, Knowledge, Offer, Reason, Selection, WarningCode};
+
+use crate::support::*;
+
+const PREFERRED: &str = "MPIR_CVAR_CH4_OFI_PREF_NIC";
+const MOST: &str = "MPIR_CVAR_CH4_OFI_MAX_NICS";
+
+fn from_list(entries: &[Entry], pairs: Pairs<'_>) -> Selection {
+    select_from("mpich", &Machine::default(), Offer::Entries(entries.to_vec()), pairs)
+}
+
+fn by_rank(machine: &Machine, cpus: &[&str], knowledge: Knowledge) -> String {
+    plan(&config("mpich", &[]), machine, &on_cpus(cpus), knowledge)
+}
+
+#[test]
+fn live_entries_with_distinct_addresses_are_sorted_bytewise() {
+    let mut entries = [
+        entry("verbs", "mlx5_2", Some("02:00.0")),
+        entry("verbs", "mlx5_2-dgram", Some("02:00.0")),
+        entry("verbs", "mlx5_10", Some("0a:00.0")),
+        entry("verbs", "mlx5_0", Some("01:00.0")),
+        entry("verbs", "rxe0", None),
+        entry("tcp", "eth0", Some("0b:00.0")),
+    ];
+    entries[3].link_down = true;
+    let selection = from_list(&entries, &[(MOST, "-1")]);
+    assert_eq!(devices(&selection), "mlx5_10 mlx5_2");
+    let reasons = ["mlx5_2-dgram:1", "mlx5_0:1", "rxe0:1", "eth0"].map(|port| reason(&selection, port));
+    assert_eq!(reasons, [Reason::Duplicate, Reason::PortDown, Reason::Unsupported, Reason::OtherType]);
+}
+
+#[test]
+fn without_pci_addresses_the_first_entry_serves_all() {
+    let entries = ["rxe2", "rxe1"].map(|domain| entry("verbs", domain, None));
+    assert_eq!(devices(&from_list(&entries, &[("local-rank", "1"), (MOST, "-1")])), "rxe2");
+}
+
+#[test]
+fn an_address_of_zeros_makes_only_the_first_close() {
+    let entries = [entry("verbs", "a", Some("01:00.0")), entry("verbs", "b", Some("00:00.0"))];
+    assert_eq!(devices(&from_list(&entries, &[("local-rank", "1")])), "a");
+}
+
+#[test]
+fn at_most_128_nics_are_kept() {
+    let selection = select("mpich", &machine(nics_on(&[0; 130])), &[(MOST, "-1"), ("cpus", "8")]);
+    assert_eq!((selection.nics.len(), reason(&selection, "nic128:1")), (128, Reason::OverLimit));
+}
+
+#[test]
+fn ranks_with_the_same_close_nics_take_turns() {
+    let machine = machine(nics_on(&[0, 0, 2, 2]));
+    let cyclic = ["0", "8", "1", "9"];
+    assert_eq!(by_rank(&machine, &cyclic, Knowledge::Everyone), "nic0 nic2 nic1 nic3");
+    assert_eq!(by_rank(&machine, &cyclic, Knowledge::Alone), "nic0 nic3 nic0 nic3");
+    assert_eq!(by_rank(&machine, &["0-7", "8-15", "0-7"], Knowledge::Everyone), "nic0 nic2 nic1");
+    // No NIC is close to CPU 4, so all are, and the sets overlap.
+    assert_eq!(by_rank(&machine, &["0", "8", "1", "4"], Knowledge::Everyone), "nic0 nic3 nic0 nic3");
+}
+
+#[test]
+fn close_nics_are_opened_first() {
+    let machine = machine(nics_on(&[2, 0, 0]));
+    let with = |pairs: Pairs<'_>| {
+        select("mpich", &machine, &[&[("cpus", "0"), ("local-rank", "1")], pairs].concat())
+    };
+    assert_eq!(
+        ["", "2", "-1"].map(|most| devices(&with(&[(MOST, most)]))),
+        ["nic2", "nic2 nic1", "nic2 nic1 nic0"]
+    );
+    assert_eq!(devices(&with(&[(MOST, "-1"), ("rails", "2")])), "nic2 nic1");
+    assert_eq!([reason(&with(&[]), "nic0:1"), reason(&with(&[]), "nic1:1")], [Reason::Far, Reason::Balanced]);
+
+    assert_eq!(devices(&with(&[(PREFERRED, "0")])), "nic0");
+    assert_eq!(reason(&with(&[(PREFERRED, "0")]), "nic1:1"), Reason::NotIncluded);
+    let past_the_end = with(&[(PREFERRED, "3")]);
+    assert_eq!(devices(&past_the_end), "nic2");
+    assert!(warnings(&past_the_end, WarningCode::SurprisingSetting).contains(PREFERRED));
+}
+
+#[test]
+fn slingshot_nics_also_serve_the_numa_node_before_theirs() {
+    let mut machine = machine_of(8, nics_on(&[1, 1, 3, 3, 5, 5, 7, 7]));
+    let one_on_each = ["28", "24", "20", "16", "12", "8", "4", "0"];
+    assert_eq!(
+        by_rank(&machine, &one_on_each, Knowledge::Everyone),
+        "nic6 nic1 nic4 nic3 nic2 nic5 nic0 nic7"
+    );
+    machine.devices.iter_mut().for_each(|device| device.ports[0] = port(1, Kind::Slingshot));
+    assert_eq!(
+        by_rank(&machine, &one_on_each, Knowledge::Everyone),
+        "nic6 nic7 nic4 nic5 nic2 nic3 nic0 nic1"
+    );
+}
+
+#[test]
+fn bad_settings_are_named() {
+    for bad in [(PREFERRED, "mlx5_0"), (MOST, "0"), (MOST, "all"), ("MPIR_CVAR_OFI_SKIP_IPV6", "maybe")] {
+        assert_refused("mpich", &[bad]);
+    }
+}
