@@ -1,7 +1,7 @@
 /* The prefix and error handling of Open MPI's usnic BTL, for any release of libfabric.
  *
- * It replaces the version tests in usnic_component_init(), the prefix_send_offset sums in
- * opal_btl_usnic_post_segment() and opal_btl_usnic_post_ack(), and usnic_handle_cq_error().
+ * It replaces the libfabric version tests in the component's initialisation, the sums with
+ * prefix_send_offset where segments and ACKs are posted, and the handler of completion errors.
  */
 #include <nicsel.h>
 #include <rdma/fi_endpoint.h>
