@@ -10,6 +10,7 @@ mod pci;
 mod topology;
 
 pub use cpuset::CpuSet;
+pub(crate) use device::Listing;
 pub use device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
 pub(crate) use device::{FULL_MEMBER, is_limited_member};
 pub use gid::{AddressClass, Gid, RoceVersion};
