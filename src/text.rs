@@ -90,16 +90,37 @@ pub fn inert_json(json: &str) -> String {
 
 /// All of `items`, with `separator` between them.
 pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    join_some(items, separator, usize::MAX)
 }
 
 /// The first `most` of `items`, and how many more there are.
 pub fn join_some<T: Display>(items: impl IntoIterator<Item = T>, separator: &str, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown = join(items.by_ref().take(most), separator);
-    match items.count() {
-        0 => shown,
-        more => format!("{shown}{separator}and {more} more"),
+    let mut list = List { text: String::new(), separator, most, seen: 0 };
+    items.into_iter().for_each(|item| list.push(&item));
+    list.finish()
+}
+
+/// The part of joining that need not be compiled again for each type.
+struct List<'a> {
+    text: String,
+    separator: &'a str,
+    most: usize,
+    seen: usize,
+}
+
+impl List<'_> {
+    fn push(&mut self, item: &dyn Display) {
+        if self.seen < self.most {
+            _ = write!(self.text, "{}{item}", if self.seen == 0 { "" } else { self.separator });
+        }
+        self.seen += 1;
+    }
+
+    fn finish(self) -> String {
+        match self.seen.saturating_sub(self.most) {
+            0 => self.text,
+            more => format!("{}{}and {more} more", self.text, self.separator),
+        }
     }
 }
 

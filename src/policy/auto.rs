@@ -3,19 +3,19 @@
 use super::{Choice, Rules, left_to_others};
 use crate::Job;
 use crate::job::{Rank, Seat};
+use crate::order::Order;
 use crate::select::near::{Spot, Viewpoint};
 use crate::select::pool::{Candidate, Pool, Scene};
 use crate::select::share::{self, Outages};
 use crate::select::{Reason, Refusal, fabric};
 
 /// nicsel's own rules.
-#[derive(Debug)]
 pub(crate) struct Auto;
 
 impl Rules for Auto {
     fn narrow(&self, _: Scene<'_>, pool: &mut Pool<'_>) {
         fabric::narrow(pool);
-        pool.candidates.sort_by_key(Candidate::pci_order);
+        pool.candidates.order_by_key(Candidate::pci_order);
     }
 
     fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
@@ -63,6 +63,6 @@ impl Rules for Auto {
 }
 
 fn in_rail_order(pool: &[Candidate<'_>], mut nics: Vec<usize>) -> Vec<usize> {
-    nics.sort_by_key(|&position| pool[position].rail_order());
+    nics.order_by_key(|&position| pool[position].rail_order());
     nics
 }

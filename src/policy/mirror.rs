@@ -6,6 +6,7 @@ use super::upstream::Setting;
 use super::{Choice, left_to_others};
 use crate::job::Rank;
 use crate::model::{CpuSet, Gid, Machine, Place};
+use crate::order::Order;
 use crate::select::pool::{Pool, PortRef, Scene};
 use crate::select::usable::{self, Check};
 use crate::select::{Reason, Refusal, Warning, WarningCode, wanted};
@@ -119,7 +120,7 @@ pub(super) fn least(costs: &[u64]) -> Vec<usize> {
 /// The first `count` positions by cost. The cheapest start at number `turn`; other ties keep their order.
 pub(super) fn take_turns(costs: &[u64], turn: usize, count: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..costs.len()).collect();
-    order.sort_by_key(|&position| costs[position]);
+    order.order_by_key(|&position| costs[position]);
     let cheapest = least(costs).len();
     order[..cheapest].rotate_left(turn % cheapest.max(1));
     order.truncate(count);

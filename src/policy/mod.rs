@@ -11,7 +11,7 @@ mod tensorpipe;
 mod ucx;
 mod upstream;
 
-use std::fmt::{self, Debug};
+use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -89,7 +89,7 @@ impl Policy {
 }
 
 /// The rules of the stages. Positions are those in the pool, which is never empty.
-pub(crate) trait Rules: Debug + Send + Sync {
+pub(crate) trait Rules: Send + Sync {
     /// What the rules read beyond the first pass over sysfs.
     fn scope(&self) -> Scope {
         Scope::default()
@@ -139,15 +139,7 @@ pub(crate) trait Rules: Debug + Send + Sync {
         rank: &Rank<'_>,
         outages: Outages<'_>,
     ) -> Vec<usize> {
-        outages.iter().fold(self.assign(scene, pool, rank), |mut held, live| {
-            held.retain(|&position| live[position]);
-            if held.is_empty() {
-                let (positions, left): (Vec<usize>, Vec<_>) =
-                    pool.iter().cloned().enumerate().filter(|(position, _)| live[*position]).unzip();
-                held.extend(self.assign(scene, &left, rank).iter().map(|&chosen| positions[chosen]));
-            }
-            held
-        })
+        keep_or_choose_afresh(pool, outages, &|pool| self.assign(scene, pool, rank))
     }
 
     /// Lowers the LID counts of a rank's NICs, where a limit spans them all.
@@ -155,6 +147,29 @@ pub(crate) trait Rules: Debug + Send + Sync {
 
     /// Why the rank did not get each of the other candidates.
     fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)>;
+}
+
+fn keep_or_choose_afresh(
+    pool: &[Candidate<'_>],
+    outages: Outages<'_>,
+    assign: &dyn Fn(&[Candidate<'_>]) -> Vec<usize>,
+) -> Vec<usize> {
+    outages.iter().fold(assign(pool), |mut held, live| {
+        held.retain(|&position| live[position]);
+        if held.is_empty() {
+            let (positions, left): (Vec<usize>, Vec<_>) =
+                pool.iter().cloned().enumerate().filter(|(position, _)| live[*position]).unzip();
+            held.extend(assign(&left).iter().map(|&chosen| positions[chosen]));
+        }
+        held
+    })
+}
+
+/// Requiring `Debug` of every policy would put its code into the library through their vtables.
+impl fmt::Debug for dyn Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Rules")
+    }
 }
 
 /// What one rank was given.

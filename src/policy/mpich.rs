@@ -5,6 +5,7 @@ use super::upstream::{INT_MAX, Setting};
 use super::{Choice, Rules, mirror};
 use crate::job::{Rank, Seat};
 use crate::model::{CpuSet, Kind, Machine, PciAddress};
+use crate::order::Order;
 use crate::select::offer::View;
 use crate::select::offer::entries::{self, Entry};
 use crate::select::pool::{Candidate, Pool, Scene};
@@ -22,7 +23,6 @@ const FI_SOCKADDR_IN6: u32 = 3;
 /// A bit for each position in the pool. MPICH keeps no more NICs than it has bits.
 type NicSet = u128;
 
-#[derive(Debug)]
 pub(super) struct Mpich {
     preferred: Option<usize>,
     max_nics: usize,
@@ -169,11 +169,7 @@ impl Rules for Mpich {
             libfabric::keep_one_provider(pool);
         }
         keep_distinct_functions(pool);
-        let unsorted = std::mem::take(&mut pool.candidates);
-        for nic in unsorted {
-            let position = pool.candidates.partition_point(|other| domain_name(other) <= domain_name(&nic));
-            pool.candidates.insert(position, nic);
-        }
+        pool.candidates.order_by(|a, b| domain_name(a).cmp(domain_name(b)));
         if let Some(index) = self.preferred.filter(|&index| index >= pool.candidates.len()) {
             let nics = count(pool.candidates.len(), "NIC");
             let detail = format!("{PREF_NIC}: {index} is ignored, as MPICH counts {nics} from 0");

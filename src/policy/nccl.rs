@@ -13,6 +13,7 @@ use super::upstream::{INT_MAX, Setting};
 use super::{Choice, Rules};
 use crate::job::Rank;
 use crate::model::{Gid, LinkLayer};
+use crate::order::Order;
 use crate::select::pool::{Candidate, Pool, PortRef, Scene};
 use crate::select::usable::{self, Check};
 use crate::select::{Reason, Refusal, Warning, WarningCode};
@@ -37,7 +38,6 @@ pub(super) const VARIABLES: [&str; 11] = [
 /// `MAX_IB_DEVS`.
 const MOST_PORTS: usize = 32;
 
-#[derive(Debug)]
 pub(super) struct Nccl {
     disabled: bool,
     hca: HcaList,
@@ -48,7 +48,7 @@ pub(super) struct Nccl {
 }
 
 /// NCCL rejects no value: it goes on with the default. Here each such value gets a warning.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Ignored(Vec<Warning>);
 
 impl Ignored {
@@ -124,7 +124,7 @@ impl Rules for Nccl {
                 .then(|| Reason::OverLimit.because("NCCL keeps 32 ports; choose them with NCCL_IB_HCA"))
         });
         if self.pci_order {
-            pool.candidates.sort_by_key(Candidate::pci_order);
+            pool.candidates.order_by_key(Candidate::pci_order);
         }
         pool.warnings.extend_from_slice(&self.ignored.0);
         self.hca.warn(scene.machine, &mut pool.warnings);

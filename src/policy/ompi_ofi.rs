@@ -22,7 +22,6 @@ pub(super) const VARIABLES: [&str; 3] = [
     "OMPI_MCA_opal_common_ofi_accelerator_rank",
 ];
 
-#[derive(Debug)]
 pub(super) struct OmpiOfi {
     include: Setting,
     exclude: Setting,

@@ -41,7 +41,6 @@ const PARTITION: u16 = 0x7fff;
 /// The field has three bits.
 const LARGEST_LMC: u8 = 7;
 
-#[derive(Debug)]
 pub(super) struct Openib {
     lists: Lists,
     allow_ib: bool,

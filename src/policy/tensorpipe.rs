@@ -9,7 +9,6 @@ use crate::select::pool::{Candidate, Pool, PortRef, Scene};
 use crate::select::usable::{self, Check};
 use crate::select::{Reason, Refusal};
 
-#[derive(Debug)]
 pub(super) struct TensorPipe;
 
 fn distances(machine: &Machine, pool: &[Candidate<'_>], gpu: usize) -> Vec<u64> {

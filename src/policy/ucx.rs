@@ -32,7 +32,6 @@ pub(super) const VARIABLES: [&str; 5] = [
 /// `UCT_IB_DEV_MAX_PORTS`.
 const MOST_PORTS: u32 = 2;
 
-#[derive(Debug)]
 pub(super) struct Ucx {
     devices: NetDevices,
     gids: GidRules,

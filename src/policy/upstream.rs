@@ -28,7 +28,6 @@ pub(super) fn variable(name: &str, variables: &[&'static str]) -> Option<&'stati
 }
 
 /// One upstream setting. An empty value counts as unset.
-#[derive(Debug)]
 pub(super) struct Setting {
     pub name: &'static str,
     pub value: Option<String>,

@@ -111,7 +111,7 @@ impl Settings {
 
     /// The variable of a setting: `NICSEL_GID_INDEX` for `gid-index`.
     pub fn variable(name: &str) -> String {
-        format!("NICSEL_{}", name.to_uppercase().replace('-', "_"))
+        format!("NICSEL_{}", name.to_ascii_uppercase().replace('-', "_"))
     }
 
     /// Sets `name`, such as `include` or `UCX_NET_DEVICES`. An empty value means the default, whatever

@@ -9,7 +9,6 @@ use crate::policy::upstream::Setting;
 use crate::select::WarningCode;
 use crate::select::pool::{Pool, PortRef};
 
-#[derive(Debug)]
 pub(super) struct GidRules {
     forced: Option<u32>,
     flid_index: Option<u32>,

@@ -13,7 +13,6 @@ const MOST_ITEMS: usize = 32;
 const LONGEST_NAME: usize = 63;
 const ANY_PORT: i64 = -1;
 
-#[derive(Debug)]
 pub(super) struct HcaList {
     setting: Setting,
     excludes: bool,
@@ -23,7 +22,6 @@ pub(super) struct HcaList {
     is_cut: bool,
 }
 
-#[derive(Debug)]
 struct Item {
     text: String,
     name: String,

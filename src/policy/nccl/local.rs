@@ -18,7 +18,6 @@ const BETWEEN_CPUS_MBPS: u64 = 128_000;
 const CLASSES: [&str; 4] = ["PIX", "PXB", "PHB", "SYS"];
 const SYS: usize = 3;
 
-#[derive(Debug)]
 pub(super) struct LocalRules {
     merge_nics: bool,
     merge_vfs: bool,

@@ -11,7 +11,6 @@ use crate::select::pool::{Pool, PortRef};
 use crate::select::usable::Check;
 use crate::text::quote;
 
-#[derive(Debug)]
 pub(super) struct Lists {
     /// `if_include` or `if_exclude`.
     names: Option<Setting>,

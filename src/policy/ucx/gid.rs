@@ -14,7 +14,6 @@ use crate::select::usable::Check;
 use crate::text::quote;
 use crate::{Result, limits};
 
-#[derive(Debug)]
 pub(super) struct GidRules {
     index: Option<u32>,
     /// `UCX_IB_SUBNET_PREFIX`, and its groups.

@@ -12,7 +12,6 @@ use crate::text::quote;
 
 const MOST_ITEMS: usize = 64;
 
-#[derive(Debug)]
 pub(super) struct NetDevices {
     setting: Setting,
     excludes: bool,
