@@ -77,6 +77,10 @@ static void the_nic_field_gives_a_place_and_a_link_state(void) {
     nics[1].link_attr = &dead;
     CHECK_INT(chosen(0, "40", NULL), 2);
 
+    /* NICs that the machine lacks are still told apart by their addresses. */
+    for (int i = 0; i < 3; i++) buses[i].attr.pci.domain_id = 7;
+    CHECK(chosen(0, "40", NULL) == 0 && chosen(1, "40", NULL) == 2);
+
     /* Before 1.7 the field does not exist, so the entries cannot be told apart. */
     struct fi_info *entry;
     CHECK_OK(nicsel_select_fi_info(context, NULL, entries[0], FI_VERSION(1, 6), &entry, NULL));

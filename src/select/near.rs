@@ -27,7 +27,9 @@ pub(crate) struct Reach {
 pub(crate) struct Viewpoint<'a> {
     machine: &'a Machine,
     spot: &'a Spot,
-    /// The CPUs of the sockets around the spot.
+    /// The spot's NUMA nodes. On a machine that has only one, even an unbound rank is there.
+    nodes: Vec<usize>,
+    /// The CPUs of the sockets around them.
     home: CpuSet,
 }
 
@@ -57,14 +59,16 @@ impl Spot {
 
 impl<'a> Viewpoint<'a> {
     pub(crate) fn new(machine: &'a Machine, spot: &'a Spot) -> Self {
-        Self { machine, spot, home: machine.topology.sockets_around(&spot.nodes) }
+        let topology = &machine.topology;
+        let nodes =
+            if spot.nodes.is_empty() { topology.nodes_near(&Place::default()) } else { spot.nodes.clone() };
+        Self { machine, spot, home: topology.sockets_around(&nodes), nodes }
     }
 
     pub(crate) fn reach(&self, nic: &Place) -> Reach {
         let topology = &self.machine.topology;
         let nic_nodes = topology.nodes_near(nic);
-        let pairs =
-            self.spot.nodes.iter().flat_map(|&ours| nic_nodes.iter().map(move |&theirs| (ours, theirs)));
+        let pairs = self.nodes.iter().flat_map(|&ours| nic_nodes.iter().map(move |&theirs| (ours, theirs)));
         let by_numa =
             match pairs.map(|(ours, theirs)| (ours != theirs, topology.distance(ours, theirs))).min() {
                 None => Reach { locality: Locality::Unknown, tier: Locality::Socket, distance: UNPLACED },

@@ -89,11 +89,15 @@ pub(crate) fn choose_gid(
 
 /// Whether slot `index` is among `allowed`, as far as the source can tell.
 pub(crate) fn require_gid(at: PortRef<'_>, allowed: &[&Gid], index: u32) -> Check {
-    if at.port.gids.is_none() || allowed.iter().any(|gid| gid.index == index) {
-        return Ok(());
-    }
-    let fault = if at.port.gid(index).is_some() { "is left out by the lists" } else { "is empty" };
-    let usable = join_some(allowed.iter().map(|gid| gid.index), ", ", 8);
+    let has_own = allowed.iter().any(|gid| !gid.foreign);
+    let usable = || allowed.iter().filter(|gid| !(has_own && gid.foreign)).map(|gid| gid.index);
+    let fault = match at.port.gid(index) {
+        _ if at.port.gids.is_none() || usable().any(|usable| usable == index) => return Ok(()),
+        Some(gid) if gid.foreign => "is another container's",
+        Some(_) => "is left out by the lists",
+        None => "is empty",
+    };
+    let usable = join_some(usable(), ", ", 8);
     Err(Reason::BadGidIndex.because(format!(
         "GID index {index} {fault} on this port, which has {usable}; leave the index unset"
     )))

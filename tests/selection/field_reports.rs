@@ -104,6 +104,10 @@ fn one_gid_index_cannot_fit_every_device() {
     let forced = tree.select("rails=2 gid-index=3");
     assert_eq!(nics(&forced), "mlx5_1:1 gid 3");
     assert_has(&verdict(&forced, "mlx5_2:1"), &["bad_gid_index: GID index 3 is empty", "6, 7, 8, 9"]);
+
+    // Some kernels show other pods' entries instead of hiding them.
+    let forced = select(&example("roce-pod"), "gid-index=3");
+    assert_has(&verdict(&forced, "mlx5_2:1"), &["bad_gid_index: GID index 3 is another container's"]);
 }
 
 /// linux-rdma/rdma-core#1060

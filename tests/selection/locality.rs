@@ -1,5 +1,6 @@
 //! Stage 4 on awkward machines, and ranks that do not fit theirs.
 
+use nicsel::model::{Kind, Port};
 use nicsel::{Job, Knowledge, Layout, Locality};
 
 use crate::support::sysfs::Tree;
@@ -170,6 +171,15 @@ fn a_rank_that_does_not_fit_is_an_error_that_names_the_value() {
     ] {
         let config = config(settings);
         assert_has(&nicsel::select(&machine, &config, config.job()).unwrap_err().to_string(), &[expected]);
+    }
+    let mut wide = machine.clone();
+    wide.devices[1].ports = (1..=64).map(|number| Port::new(number, Kind::InfiniBand)).collect();
+    for settings in ["rails=all", "policy=ompi-openib btl_openib_allow_ib=1"] {
+        let ranks = Layout::Unbound.place(&wide, 8192).unwrap();
+        let error =
+            nicsel::plan(&wide, &config(&format!("include=mlx5_1 {settings}")), &ranks, Knowledge::Everyone)
+                .unwrap_err();
+        assert_has(&error.to_string(), &["8192 ranks of", "limit of 262144"]);
     }
     assert_has(&Layout::Packed.place(&machine, 8193).unwrap_err().to_string(), &["8193", "8192"]);
 }

@@ -148,8 +148,10 @@ pub(crate) fn place(machine: &Machine, config: &Config, entries: &[Entry], view:
             continue;
         }
         let device = device_of(machine, entry);
-        let is_same =
-            |other: &Device| other.name == device.name && other.ports[0].number == device.ports[0].number;
+        let is_same = |other: &Device| {
+            (&other.name, other.place.pci, other.ports[0].number)
+                == (&device.name, device.place.pci, device.ports[0].number)
+        };
         match view.machine.devices.iter().position(is_same) {
             Some(earlier) => view.positions[earlier].push(position),
             None => view.add(device, vec![position]),
