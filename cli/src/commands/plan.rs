@@ -1,12 +1,14 @@
 //! `nicsel plan`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use nicsel::model::Machine;
-use nicsel::{Knowledge, Layout, Placement};
+use nicsel::{Knowledge, Layout, Placement, Policy};
 
 use crate::args::{self, PolicyFlags, SourceFlags};
+use crate::render::comparison::{self, Row};
 use crate::render::{loads, map, svg};
 use crate::{Outcome, output};
 
@@ -24,6 +26,9 @@ pub struct Args {
     /// Let each rank decide knowing only its own place, as under the preload library
     #[arg(long)]
     alone: bool,
+    /// Put all policies side by side
+    #[arg(long, conflicts_with_all = ["svg", "policy"])]
+    compare: bool,
     /// Also draw the plan
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
@@ -41,6 +46,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let machine = context.machine()?;
     let placements = placements(args, &machine)?;
     let knowledge = if args.alone { Knowledge::Alone } else { Knowledge::Everyone };
+    if args.compare {
+        return compare(args, &machine, &placements, knowledge);
+    }
     let plan = nicsel::plan(&machine, context.config(), &placements, knowledge)?;
 
     if let Some(path) = &args.svg {
@@ -54,6 +62,35 @@ pub fn run(args: &Args) -> Result<Outcome> {
         output::lines(loads::lines(&plan))?;
     }
     Ok(output::conclude(&plan.warnings, plan.failure()))
+}
+
+fn compare(
+    args: &Args,
+    machine: &Machine,
+    placements: &[Placement],
+    knowledge: Knowledge,
+) -> Result<Outcome> {
+    let settings = args::settings(&[&args.source, &args.policy])?;
+    let auto = settings.clone().set("policy", "auto")?.resolve()?;
+    let good = nicsel::survey(machine, &auto).nics;
+    let row = |&(name, policy): &(&'static str, Policy)| {
+        let plan = || {
+            let mut settings = settings.clone();
+            // UCX lists every port, and sends over its best two.
+            if policy == Policy::Ucx && auto.job().rails.is_none() {
+                settings.set("rails", "2")?;
+            }
+            nicsel::plan(machine, &settings.set("policy", name)?.resolve()?, placements, knowledge)
+        };
+        Row::new(name, plan(), &good)
+    };
+    let rows: Vec<Row> = Policy::NAMES.iter().map(row).collect();
+    if args.json {
+        output::json(&BTreeMap::from([("policies", &rows)]))?;
+    } else {
+        output::lines(comparison::lines(&rows))?;
+    }
+    Ok(if rows.iter().any(Row::has_plan) { Outcome::Success } else { Outcome::Failure })
 }
 
 fn placements(args: &Args, machine: &Machine) -> Result<Vec<Placement>> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use nicsel::{Job, Selection};
 
 use crate::args::{self, PolicyFlags, RankFlags, SourceFlags};
-use crate::render::table;
+use crate::render::{table, verdict_rows};
 use crate::{Outcome, output};
 
 #[derive(clap::Args)]
@@ -36,5 +36,5 @@ pub fn run(args: &Args, explain: bool) -> Result<Outcome> {
 
 fn explanation(selection: &Selection) -> Vec<String> {
     let chosen = selection.nics.iter().map(|nic| vec![nic.to_string(), "chosen".into(), nic.detail.clone()]);
-    table(chosen.chain(selection.rejected.iter().map(crate::render::verdict_row)))
+    table(chosen.chain(verdict_rows(&selection.rejected)))
 }

@@ -3,7 +3,7 @@
 use nicsel::text::{count, gbps, join};
 use nicsel::{Locality, NicLoad, Plan, RankPlan};
 
-use super::{table, verdict_row};
+use super::{table, verdict_rows};
 
 const BAR_CELLS: f64 = 24.0;
 
@@ -20,7 +20,7 @@ pub fn lines(plan: &Plan) -> Vec<String> {
         sections.push(table([heading(&["NIC", "RATE", "LOAD", ""])].into_iter().chain(bars)));
     }
     if !plan.rejected.is_empty() {
-        sections.push([vec!["NOT USED".into()], table(plan.rejected.iter().map(verdict_row))].concat());
+        sections.push([vec!["NOT USED".into()], table(verdict_rows(&plan.rejected))].concat());
     }
     sections.join(&String::new())
 }
@@ -54,5 +54,5 @@ fn rank_row(rank: &RankPlan) -> Vec<String> {
 fn load_row(load: &NicLoad, fullness: f64) -> Vec<String> {
     let bar = "█".repeat((fullness * BAR_CELLS).ceil() as usize);
     let ranks = if load.ranks.is_empty() { "idle".into() } else { count(load.ranks.len(), "rank") };
-    vec![format!("{}:{}", load.device, load.port), load.bandwidth_mbps.map_or("-".into(), gbps), bar, ranks]
+    vec![load.name(), load.bandwidth_mbps.map_or("-".into(), gbps), bar, ranks]
 }

@@ -34,8 +34,7 @@ impl Item<'_> {
         match self {
             Self::Gpu(index, _) => format!("GPU {index}"),
             Self::Usable(nic) => nic.name(),
-            Self::Rejected(_, [first, .., last]) => format!("{}-{}", first.name(), last.port),
-            Self::Rejected(_, ports) => ports[0].name(),
+            Self::Rejected(_, ports) => super::run_name(ports),
         }
     }
 
@@ -82,10 +81,7 @@ pub fn areas<'a>(machine: &'a Machine, survey: &'a Selection) -> Vec<Area<'a>> {
     let place_of = |device: &str| machine.device(device).map_or(&unknown, |device| &device.place);
     machine.gpus.iter().enumerate().for_each(|(index, gpu)| add(&gpu.place, Item::Gpu(index, gpu)));
     survey.nics.iter().for_each(|nic| add(place_of(&nic.device), Item::Usable(nic)));
-    let alike = |a: &Rejection, b: &Rejection| {
-        a.device == b.device && a.detail == b.detail && a.port.checked_add(1) == Some(b.port)
-    };
-    for ports in survey.rejected.chunk_by(alike) {
+    for ports in super::runs(&survey.rejected) {
         let place = place_of(&ports[0].device);
         add(place, Item::Rejected(place.pci, ports));
     }

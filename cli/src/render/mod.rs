@@ -1,5 +1,6 @@
 //! Turns answers into text and pictures.
 
+pub mod comparison;
 pub mod findings;
 pub mod loads;
 pub mod map;
@@ -28,6 +29,22 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-pub fn verdict_row(port: &Rejection) -> Vec<String> {
-    vec![port.name(), port.reason.to_string(), port.detail.clone()]
+/// The rejections, with the many ports of a switchdev function put together.
+pub fn runs(rejected: &[Rejection]) -> impl Iterator<Item = &[Rejection]> {
+    let alike = |a: &Rejection, b: &Rejection| {
+        a.device == b.device && a.detail == b.detail && a.port.checked_add(1) == Some(b.port)
+    };
+    rejected.chunk_by(alike).flat_map(|run| run.chunks(if run.len() > 2 { run.len() } else { 1 }))
+}
+
+/// `mlx5_0:1`, or `mlx5_0:1-300`.
+pub fn run_name(run: &[Rejection]) -> String {
+    match run {
+        [first, .., last] => format!("{}-{}", first.name(), last.port),
+        _ => run[0].name(),
+    }
+}
+
+pub fn verdict_rows(rejected: &[Rejection]) -> impl Iterator<Item = Vec<String>> {
+    runs(rejected).map(|run| vec![run_name(run), run[0].reason.to_string(), run[0].detail.clone()])
 }

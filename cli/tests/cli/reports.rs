@@ -15,7 +15,7 @@ fn select_prints_the_nics_and_explain_the_reasons() {
     let explained = nicsel("explain --example bluefield2").exits(0).stdout;
     assert_has(
         &explained,
-        &["mlx5_2:1 gid 1  chosen", "mlx5_0:4        no_gids", "mlx5_3:1        balanced"],
+        &["mlx5_2:1 gid 1  chosen", "mlx5_0:1-4      no_gids", "mlx5_3:1        balanced"],
     );
 }
 
@@ -78,6 +78,21 @@ fn flags_win_over_variables() {
     assert_eq!(run.stdout, "mlx5_7:1 gid 0\n");
     assert_has(&run.stderr, &["using mlx5_7:1 gid 0: InfiniBand", "not mlx5_0:1 (port_down)"]);
     assert_eq!(finish(command("select --gpu 2").envs(variables)).stdout, "mlx5_2:1 gid 0\n");
+}
+
+#[test]
+fn compare_sets_the_policies_side_by_side() {
+    let report =
+        nicsel("plan --example gpu-node --ranks 8 --layout socket-block --compare --json").exits(0).json();
+    let row = |policy: &str| {
+        let row = report["policies"].as_array().unwrap().iter().find(|row| row["policy"] == policy).unwrap();
+        json!([row["busiest_load"], row["idle_nics"], row["far_ranks"]])
+    };
+    assert_eq!([row("auto"), row("tensorpipe")], [json!([2.0, 0, 0]), json!([8.0, 6, 4])]);
+
+    let run =
+        finish(command("plan --example gpu-node --ranks 2 --compare").env("UCX_IB_GID_INDEX", "x")).exits(0);
+    assert_has(&run.stdout, &["UCX_IB_GID_INDEX: \"x\"", "\nmpich "]);
 }
 
 #[test]
