@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use nicsel::model::{Kind, Machine};
-use nicsel::{EXAMPLES, Job, Knowledge, Layout, Nic, Policy, Reason, Rejection, Settings, Source};
+use nicsel::model::{Kind, Machine, PortState};
+use nicsel::{
+    Context, EXAMPLES, Job, Knowledge, Layout, Nic, Policy, Reason, Rejection, Settings, Source, capture,
+};
 
 use crate::support::*;
 
@@ -115,4 +117,23 @@ fn other_upstreams_settings_are_not_read_and_unknown_ones_are_refused() {
     let bad = [("UCX_NET_DEVICES", "all,x"), ("btl_openib_max_btls", "0"), ("NCCL_IB_HCA", "^")];
     assert_eq!(devices(&select("auto", &machine(nics_on(&[0])), &bad)), "nic0");
     assert!(Settings::new().set("UCX_TLS", "rc").unwrap_err().to_string().contains("UCX_TLS"));
+}
+
+#[test]
+fn after_a_refresh_a_rank_keeps_what_works_and_leaves_what_died() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for policy in policies() {
+        let mut machine = machine(nics_on(&[0, 0, 2]));
+        let mut settings = settings(policy, &[ALLOW_IB, ("cpus", "0"), ("rails", "1")]);
+        settings.set_source(Source::Path(file.path().into()));
+        std::fs::write(&file, capture::write(&machine)).unwrap();
+        let context = Context::new(settings.resolve_in(&|_| None).unwrap()).unwrap();
+        let after_deaths = [2, 0].map(|dead| {
+            machine.devices[dead].ports[0].state = Some(PortState::Down);
+            std::fs::write(&file, capture::write(&machine)).unwrap();
+            context.refresh().unwrap();
+            devices(&context.select(&Job::default()).unwrap())
+        });
+        assert_eq!(after_deaths, ["nic0", "nic1"], "{policy}");
+    }
 }
