@@ -60,7 +60,7 @@ probing() {
 
 no_leak() {
     local output devices references bytes
-    output=$(steered NICSEL_LOCAL_RANK=0 verbs_churn 10000)
+    output=$(steered NICSEL_LOCAL_RANK=0 timeout 900 verbs_churn 10000)
     show steered "$output"
     read -r devices _ references _ bytes _ <<<"$output"
     same "$devices $references" "1 0"

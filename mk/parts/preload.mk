@@ -7,9 +7,9 @@ all: $(PRELOAD)
 install: install-preload
 suites: test-preload
 
-$(BUILD)/cargo/libnicsel_preload.a: FORCE
+$(BUILD)/cargo/libnicsel_preload.a: $(SOURCES) $(shell find preload/src -name '*.rs') preload/Cargo.toml
 	$(CARGO) rustc --release --locked -p nicsel-preload --lib --crate-type staticlib $(FEATURES)
-	@$(call refresh,$(RELEASE)/libnicsel_preload.a)
+	install -D -m 644 $(RELEASE)/$(@F) $@
 
 # One object whose only globals are the hooks. The one constructor, which saves argv for Rust's
 # std::env::args, goes: every process would pay for it.
@@ -22,8 +22,10 @@ $(BUILD)/preload.o: $(BUILD)/cargo/libnicsel_preload.a preload/exports
 $(BUILD)/preload.map: preload/exports
 	mkdir -p $(@D) && { echo 'NICSEL_PRELOAD {};'; sed -n 's/^nicsel_.*@\(.*\)/\1 {};/p' $<; } >$@
 
+# -Bsymbolic, so that the hook that dlsym hands out is ours and not an earlier interposer's.
 $(PRELOAD): $(BUILD)/preload.o $(BUILD)/preload.map
-	$(LINK_SHARED) -Wl,-soname,$(@F),--version-script=$(BUILD)/preload.map -o $@ $< $(SYSTEM_LIBS)
+	$(LINK_SHARED) -nostartfiles -Wl,-Bsymbolic,-soname,$(@F),--version-script=$(BUILD)/preload.map \
+		-o $@ $< $(SYSTEM_LIBS)
 
 .PHONY: install-preload test-preload
 install-preload: $(PRELOAD)

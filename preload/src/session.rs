@@ -12,6 +12,8 @@ use crate::mode::Mode;
 
 /// A burst of calls shares one reading of the ports.
 const FRESH_FOR_MS: u64 = 100;
+/// How long a thread that reads them again is trusted to finish. A child of `fork` may lack that thread.
+const CLAIMED_FOR_MS: u64 = 10_000;
 
 /// A port, whichever list it was seen in.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +36,7 @@ pub struct Session {
     /// A share holds for later lists, of either library, wherever the process has moved since.
     pub shares: Ledger<Share>,
     started: Instant,
-    read_at_ms: AtomicU64,
+    stale_at_ms: AtomicU64,
 }
 
 impl Port {
@@ -46,7 +48,7 @@ impl Port {
 impl Session {
     pub fn new(settings: &Settings, arguments: String) -> Result<Self> {
         let context = Context::new(settings.resolve()?)?;
-        Ok(Self { context, arguments, shares: Ledger::new(), started: Instant::now(), read_at_ms: 0.into() })
+        Ok(Self { context, arguments, shares: Ledger::new(), started: Instant::now(), stale_at_ms: FRESH_FOR_MS.into() })
     }
 
     /// This process's, with recent port states. The settings are those at its first call.
@@ -58,14 +60,17 @@ impl Session {
         Ok(session)
     }
 
+    /// One thread reads, and meanwhile the others use the last reading.
     fn refresh_if_stale(&self) -> Result<()> {
         let now_ms = || self.started.elapsed().as_millis() as u64;
-        let is_stale = now_ms() > self.read_at_ms.load(Ordering::Acquire) + FRESH_FOR_MS;
-        if is_stale && self.context.config().source().is_live() {
-            self.context.refresh()?;
-            self.read_at_ms.fetch_max(now_ms(), Ordering::Release);
+        let claim = |stale_at_ms| (now_ms() >= stale_at_ms).then(|| now_ms() + CLAIMED_FOR_MS);
+        let is_live = self.context.config().source().is_live();
+        if !is_live || self.stale_at_ms.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim).is_err() {
+            return Ok(());
         }
-        Ok(())
+        let outcome = self.context.refresh();
+        self.stale_at_ms.store(now_ms() + FRESH_FOR_MS, Ordering::Relaxed);
+        outcome
     }
 }
 

@@ -39,7 +39,7 @@ macro_rules! versions {
                 info: *mut *mut fi_info,
             ) -> c_int {
                 // SAFETY: the arguments are the real function's.
-                unsafe { get_info(&$symbol, flags, info, |real| real(api, node, service, flags, hints, info)) }
+                unsafe { get_info(&$symbol, flags, info, &|real| real(api, node, service, flags, hints, info)) }
             }
         )*
 
@@ -66,7 +66,7 @@ unsafe fn get_info(
     symbol: &'static Symbol<2>,
     flags: u64,
     info: *mut *mut fi_info,
-    call: impl FnOnce(GetInfo) -> c_int,
+    call: &dyn Fn(GetInfo) -> c_int,
 ) -> c_int {
     let visit = Visit::begin();
     let Some(binding) = unnoticed(|| Ok(symbol.for_caller())) else { return -FI_ENOSYS };
