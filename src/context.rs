@@ -1,6 +1,5 @@
 //! Joins a source to selection: reads what an answer needs, and remembers the first plan.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::lock::Latest;
@@ -8,7 +7,7 @@ use crate::model::Machine;
 use crate::select::failover::{Losses, reselect};
 use crate::select::pool::Scene;
 use crate::select::{admit, select, wanted};
-use crate::source::{Scope, described, verbs};
+use crate::source::{Scope, Source, described, verbs};
 use crate::{Binding, Config, Job, Offer, Result, Selection, os};
 
 /// A machine and the settings to judge it by. It holds no device or file open. Any number of threads
@@ -30,7 +29,11 @@ struct Readings {
 
 impl Context {
     /// Reads the machine.
-    pub fn new(config: Config) -> Result<Self> {
+    pub fn new(mut config: Config) -> Result<Self> {
+        if let Source::Path(path) = &mut config.source {
+            // It is read again later, when the host may have changed directory.
+            *path = std::path::absolute(&path).unwrap_or(path.clone());
+        }
         let (first, scope) = read(&config, Scope::default())?;
         Ok(Self {
             config,
@@ -160,7 +163,7 @@ fn probe(config: &Config, machine: &mut Machine) -> Result<()> {
     let pool = admit(Scene { machine, config }, &config.job);
     let through_verbs =
         pool.candidates.iter().filter(|candidate| candidate.at.port.kind.has_verbs_provider());
-    let allowed: BTreeSet<usize> = through_verbs.map(|candidate| candidate.at.device_index).collect();
+    let allowed: Vec<usize> = through_verbs.map(|candidate| candidate.at.device_index).collect();
     verbs::probe(
         machine
             .devices

@@ -5,7 +5,8 @@ use std::fmt;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Gid, Kind, LinkLayer, Place, is_default};
+use super::{Gid, Kind, LinkLayer, PciAddress, Place, is_default};
+use crate::order::Order;
 use crate::text::Label;
 use crate::{Error, Result, limits};
 
@@ -38,6 +39,16 @@ pub struct Device {
     pub garbled: Vec<Label>,
     /// Its ports, by number.
     pub ports: Vec<Port>,
+    /// Set where it stands for one entry of a caller's libfabric list.
+    #[serde(skip)]
+    pub(crate) listing: Option<Listing>,
+}
+
+/// What a libfabric entry says of its NIC, which may be less than the machine knows.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Listing {
+    pub domain: Label,
+    pub pci: Option<PciAddress>,
 }
 
 /// A verbs node type.
@@ -130,6 +141,14 @@ pub struct Port {
     pub mtu: Option<u32>,
 }
 
+/// The bit of a partition key that makes a port a full member.
+pub(crate) const FULL_MEMBER: u16 = 0x8000;
+
+/// Whether a port with this partition key can talk only to full members.
+pub(crate) fn is_limited_member(pkey: u16) -> bool {
+    pkey != 0 && pkey & FULL_MEMBER == 0
+}
+
 /// Links that the hardware joins into one port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -210,7 +229,7 @@ impl Port {
     pub(super) fn normalise(&mut self) -> Result<()> {
         if let Some(gids) = &mut self.gids {
             gids.retain(|gid| !Gid::is_blank(gid.address));
-            gids.sort_by_key(|gid| gid.index);
+            gids.order_by_key(|gid| gid.index);
             if let Some(gid) = gids.last().filter(|gid| gid.index >= limits::TABLE_SLOTS) {
                 let (index, limit) = (gid.index, limits::TABLE_SLOTS);
                 return Err(Error::bad_source(format!("GID index {index} is past the limit of {limit}")));

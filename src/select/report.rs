@@ -4,7 +4,9 @@ use super::near::{Spot, Viewpoint};
 use super::pool::{Candidate, Pool, PortRef, Scene};
 use super::{Locality, Nic, Refusal, Rejection, Selection, Warning, WarningCode};
 use crate::job::{Rank, Seat};
-use crate::model::{Kind, Machine};
+use crate::model::{Kind, Machine, is_limited_member};
+use crate::order::Order;
+use crate::policy::Choice;
 use crate::text::{count, gbps, join, join_some};
 
 /// The answer for a rank that was given the candidates at `chosen`.
@@ -21,16 +23,17 @@ pub(super) fn selection<'a>(
     let mut warnings = node_warnings(scene.machine, &mut pool);
     warnings.extend(fewer_rails(rank.job.rails, pool.candidates.len()));
     warnings.extend(remote_warning(&viewpoint, &nics, &pool.refused));
-    let given: Vec<&Candidate<'_>> = chosen.iter().map(|&position| &pool.candidates[position]).collect();
-    for (_, other) in pool.candidates.iter().enumerate().filter(|(position, _)| !chosen.contains(position)) {
-        pool.refused.push((other.at, scene.config.rules.passed_over(scene, &viewpoint, &given, other)));
+    for (other, refusal) in
+        scene.config.rules.passed_over(scene, Choice { pool: &pool.candidates, rank, chosen })
+    {
+        pool.refused.push((pool.candidates[other].at, refusal));
     }
     Selection { nics, rejected: rejections(pool.refused), warnings }
 }
 
 /// The whole pool, for no rank in particular.
 pub(super) fn survey(scene: Scene<'_>, mut pool: Pool<'_>) -> Selection {
-    pool.candidates.sort_by_key(Candidate::rail_order);
+    pool.candidates.order_by_key(Candidate::rail_order);
     let nics =
         pool.candidates.iter().map(|candidate| nic(scene, candidate, Locality::Unknown, None)).collect();
     Selection { nics, warnings: node_warnings(scene.machine, &mut pool), rejected: rejections(pool.refused) }
@@ -43,7 +46,9 @@ pub(super) fn nics(scene: Scene<'_>, pool: &[Candidate<'_>], seat: &Seat, chosen
         let locality = viewpoint.reach(&candidate.at.device.place).locality;
         nic(scene, candidate, locality, Some(nearness(scene.machine, &spot, candidate, locality)))
     };
-    chosen.iter().map(|&position| describe(&pool[position])).collect()
+    let mut nics: Vec<Nic> = chosen.iter().map(|&position| describe(&pool[position])).collect();
+    scene.config.rules.limit_lids(&mut nics);
+    nics
 }
 
 fn nic(scene: Scene<'_>, candidate: &Candidate<'_>, locality: Locality, nearness: Option<String>) -> Nic {
@@ -101,12 +106,11 @@ fn nearness(machine: &Machine, spot: &Spot, candidate: &Candidate<'_>, locality:
 }
 
 pub(super) fn rejections(mut refused: Vec<(PortRef<'_>, Refusal)>) -> Vec<Rejection> {
-    refused.sort_by_key(|(at, _)| (&at.device.name, at.port.number));
+    refused.order_by_key(|(at, _)| (&at.device.name, at.port.number));
     refused.into_iter().map(|(at, refusal)| refusal.of(&at.device.name, at.port.number)).collect()
 }
 
 pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warning> {
-    const FULL_MEMBER: u16 = 0x8000;
     let mut warnings = std::mem::take(&mut pool.warnings);
     for device in machine.devices.iter().filter(|device| !device.garbled.is_empty()) {
         let detail = format!("{}: {}; taken as unknown", device.name, join(&device.garbled, ", "));
@@ -114,7 +118,7 @@ pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warni
     }
     for candidate in &pool.candidates {
         let key = candidate.at.port.pkeys.get(candidate.pkey_index as usize);
-        if let Some(key) = key.filter(|&&key| key != 0 && key & FULL_MEMBER == 0) {
+        if let Some(key) = key.filter(|&&key| is_limited_member(key)) {
             warnings.push(WarningCode::LimitedMembership.saying(format!(
                 "{} has partition key {key:#06x}: it is a limited member, which cannot talk to another limited member",
                 candidate.at

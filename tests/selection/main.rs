@@ -1,0 +1,13 @@
+//! The auto policy and the sources, through the Rust API.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_sources;
+mod balance;
+mod check;
+mod failover;
+mod field_reports;
+mod locality;
+mod recorded;
+mod rules;
