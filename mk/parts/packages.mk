@@ -1,0 +1,11 @@
+# Packages, and the checks of an install.
+
+.PHONY: deb test-install
+suites: test-install
+
+deb:
+	scripts/install-packages build verbs deb
+	packaging/make-debs $(BUILD)/deb
+
+test-install: stage
+	tests/install/run "$(STAGE)"
