@@ -11,7 +11,8 @@ check() {
     log=$(mktemp)
     # Under "if" or "||" the shell ignores "set -e", and only a check's last command would count.
     (set -e; false; exit 0)
-    (($?)) || { echo "check '$name' is called where it cannot fail" >&2; exit 2; }
+    status=$?
+    ((status)) || { echo "check '$name' is called where it cannot fail" >&2; exit 2; }
     (set -eo pipefail; "$@") >"$log" 2>&1
     status=$?
     if ((status == 0)); then

@@ -46,7 +46,7 @@ pub use select::offer::Offer;
 pub use select::offer::entries::Entry;
 pub use select::{
     Knowledge, Locality, Nic, NicLoad, Plan, RankPlan, Reason, Rejection, Selection, Warning, WarningCode,
-    plan, select, survey, usable_ports,
+    plan, select, survey,
 };
 pub use settings::{Config, Environment, LogLevel, Settings, Spread};
 pub use source::verbs::AVAILABLE as CAN_PROBE;

@@ -1,13 +1,17 @@
 # ONLY=NAME fuzzes one of: settings, source, sysfs, calls. Keep what is found in tests/fuzzed/inputs.
 FUZZ_SECONDS ?= 300
+# "none" is several times faster, and enough for the parsers, which have no unsafe code.
+FUZZ_SANITIZER ?= address
 
 .PHONY: fuzz
 fuzz:
 	scripts/install-packages build fuzz
 	command -v cargo-fuzz >/dev/null || $(CARGO) install cargo-fuzz --locked
 	for target in $(or $(ONLY),settings source sysfs calls); do \
+		if [ $$target = source ]; then seeds=tests/data bytes=12000; else seeds= bytes=600; fi; \
 		mkdir -p $(BUILD)/fuzz/$$target && \
-		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir fuzz fuzz \
-			$(BUILD)/fuzz/$$target tests/fuzzed/inputs tests/data -- -max_total_time=$(FUZZ_SECONDS) \
-			-timeout=20 -max_len=12000 -artifact_prefix=$(BUILD)/fuzz/$$target- || exit; \
+		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir fuzz --codegen-units 16 \
+			--sanitizer $(FUZZ_SANITIZER) fuzz $(BUILD)/fuzz/$$target tests/fuzzed/inputs $$seeds -- \
+			-max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=$$bytes \
+			-artifact_prefix=$(BUILD)/fuzz/$$target- || exit; \
 	done

@@ -109,7 +109,6 @@ unsafe impl Extensible for nicsel_port_info {}
 /// PCI tree still come from sysfs, "from" or nicsel_config_set_topology(). A refresh does not
 /// change added ports. nicsel_context_new() refuses one that is added twice.
 ///
-
 /// @param port Copied. Of several ports of one device, the first gives the device's place.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_config_add_port(

@@ -53,12 +53,6 @@ pub fn survey(machine: &Machine, config: &Config) -> Selection {
     report::survey(scene, gather(scene, &config.job))
 }
 
-/// Every port that is usable and wanted, whichever fabric it is on.
-pub fn usable_ports(machine: &Machine, config: &Config) -> Selection {
-    let scene = Scene { machine, config };
-    report::survey(scene, admit(scene, &config.job))
-}
-
 /// Stages 1, 2, 3 and 6, whose outcome is the same for every rank of the node.
 pub(crate) fn gather<'a>(scene: Scene<'a>, job: &Job) -> Pool<'a> {
     let mut pool = admit(scene, job);

@@ -172,7 +172,7 @@ unsafe fn perform(
                     pci_address,
                     netdev,
                     port,
-                    kind,
+                    kind: kind as i32,
                     state,
                     numa_node,
                 };

@@ -91,8 +91,11 @@ fn each_fault_is_named_on_its_node_among_many_or_two() {
     ];
     for (plant, expected) in cases {
         for (nodes, odd) in [(5, 2), (2, 0), (2, 1)] {
-            let report =
-                report(nodes, "", |number, node| (number == odd).then(|| plant(node)).unwrap_or_default());
+            let report = report(nodes, "", |number, node| {
+                if number == odd {
+                    plant(node)
+                }
+            });
             let found = faults(&report);
             assert!(
                 found.starts_with(&format!("n{odd} {expected}")) && !found.contains('\n'),

@@ -17,7 +17,9 @@ pub fn shared(folder: &str) -> Option<PathBuf> {
     if !path.is_dir() {
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // Straight to the stream, which the test harness does not capture.
-        writeln!(std::io::stderr(), "SKIPPED {test}: ../shared/{folder} is not here").unwrap();
+        std::io::stderr()
+            .write_all(format!("SKIPPED {test}: ../shared/{folder} is not here\n").as_bytes())
+            .unwrap();
         return None;
     }
     Some(path)
