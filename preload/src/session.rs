@@ -48,7 +48,13 @@ impl Port {
 impl Session {
     pub fn new(settings: &Settings, arguments: String) -> Result<Self> {
         let context = Context::new(settings.resolve()?)?;
-        Ok(Self { context, arguments, shares: Ledger::new(), started: Instant::now(), stale_at_ms: FRESH_FOR_MS.into() })
+        Ok(Self {
+            context,
+            arguments,
+            shares: Ledger::new(),
+            started: Instant::now(),
+            stale_at_ms: FRESH_FOR_MS.into(),
+        })
     }
 
     /// This process's, with recent port states. The settings are those at its first call.
