@@ -41,9 +41,8 @@ impl Address {
     pub(super) fn names(self) -> [String; 2] {
         let names = self.describe().map_or([ptr::null(); 2], |info| [info.dli_fname, info.dli_sname]);
         // SAFETY: each is NULL or a C string of the loader's.
-        names.map(|name| {
-            if name.is_null() { c"" } else { unsafe { CStr::from_ptr(name) } }.to_string_lossy().into()
-        })
+        let names = names.map(|name| unsafe { name.as_ref().map(|_| CStr::from_ptr(name)) });
+        names.map(|name| name.unwrap_or_default().to_string_lossy().into())
     }
 
     fn describe(self) -> Option<libc::Dl_info> {
