@@ -1,6 +1,7 @@
 //! Joins a source to selection: reads what an answer needs, and remembers the first plan.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::lock::Latest;
 use crate::model::Machine;
@@ -15,6 +16,8 @@ use crate::{Binding, Config, Job, Offer, Result, Selection, os};
 pub struct Context {
     config: Config,
     readings: Latest<Readings>,
+    /// How many have begun.
+    refreshes: AtomicU64,
 }
 
 #[derive(Clone)]
@@ -25,6 +28,8 @@ struct Readings {
     latest: Option<Machine>,
     losses: Losses,
     scope: Scope,
+    /// Which refresh made them.
+    serial: u64,
 }
 
 impl Context {
@@ -35,10 +40,7 @@ impl Context {
             *path = std::path::absolute(&path).unwrap_or(path.clone());
         }
         let (first, scope) = read(&config, Scope::default())?;
-        Ok(Self {
-            config,
-            readings: Latest::new(Readings { first, latest: None, losses: Losses::default(), scope }),
-        })
+        Ok(Self { config, readings: Latest::new(Readings::new(first, scope)), refreshes: AtomicU64::new(0) })
     }
 
     /// The settings.
@@ -92,24 +94,27 @@ impl Context {
     /// Reads the machine again. From now on a rank whose port has died gets another, of the same
     /// fabric, and every other rank gets what it had. After an error the context is unchanged.
     pub fn refresh(&self) -> Result<()> {
+        let Config { source, .. } = &self.config;
+        let serial = self.refreshes.fetch_add(1, Ordering::SeqCst) + 1;
+        let (mut now, mut scope) = read(&self.config, self.readings.get().scope)?;
         loop {
             let seen = self.readings.get();
-            let (now, scope) = read(&self.config, seen.scope)?;
+            // A refresh that began after this one has finished first.
+            if seen.serial > serial {
+                return Ok(());
+            }
             let mut first = seen.first.clone();
-            self.config.source.extend(&mut first, scope.without(seen.scope))?;
-            let had_plan = !admit(Scene { machine: &first, config: &self.config }, &self.config.job)
-                .candidates
-                .is_empty();
-            let next = match had_plan {
-                true => Readings {
-                    losses: seen.losses.after(&first, &now, &self.config),
-                    first,
-                    latest: Some(now),
-                    scope,
-                },
-                false => Readings { first: now, latest: None, losses: Losses::default(), scope },
+            source.extend(&mut first, scope.without(seen.scope))?;
+            source.extend(&mut now, seen.scope.without(scope))?;
+            scope = scope | seen.scope;
+
+            let scene = Scene { machine: &first, config: &self.config };
+            let next = if admit(scene, &self.config.job).candidates.is_empty() {
+                Readings { serial, ..Readings::new(now.clone(), scope) }
+            } else {
+                let losses = seen.losses.after(&first, &now, &self.config);
+                Readings { first, latest: Some(now.clone()), losses, scope, serial }
             };
-            // A thread that got in between may have read the ports before we were called.
             if self.readings.replace(&seen, Arc::new(next)) {
                 return Ok(());
             }
@@ -133,6 +138,10 @@ impl Context {
 }
 
 impl Readings {
+    fn new(first: Machine, scope: Scope) -> Self {
+        Self { first, latest: None, losses: Losses::default(), scope, serial: 0 }
+    }
+
     fn now(&self) -> &Machine {
         self.latest.as_ref().unwrap_or(&self.first)
     }

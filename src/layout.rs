@@ -52,8 +52,8 @@ impl Layout {
                 let gpus = Deal::Block.positions(ranks, machine.gpus.len());
                 Ok(gpus.map(|(gpu, _)| Placement::on_gpu(GpuId::Index(gpu as u32))).collect())
             }
-            _ if machine.topology.sockets.is_empty() => {
-                Err(Error::setting("the source describes no CPUs, so ranks can only be unbound"))
+            _ if self.domains(&machine.topology).iter().all(CpuSet::is_empty) => {
+                Err(Error::setting("the source describes no CPUs for this layout; try unbound"))
             }
             Self::Packed => {
                 Ok(self.on_cores(&machine.topology, ranks, 1).into_iter().map(Placement::on_cpus).collect())

@@ -98,6 +98,7 @@ impl Source {
     /// Adds `more` to a machine that this source gave. Port states stay as they were read then.
     pub(crate) fn extend(&self, machine: &mut Machine, more: Scope) -> Result<()> {
         match self {
+            _ if more == Scope::default() => return Ok(()),
             Self::Live => Sysfs::live().extend(machine, more),
             Self::Path(path) if path.is_dir() => Sysfs::under(path).extend(machine, more),
             _ => return Ok(()),
