@@ -3,7 +3,9 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char};
+use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{io, ptr};
@@ -45,6 +47,19 @@ pub(crate) fn check_read_write(path: &Path) -> io::Result<()> {
     match unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Opens `path` for reading, from `directory` if there is one. A FIFO does not block it.
+pub(crate) fn open(directory: Option<&File>, path: &Path) -> io::Result<File> {
+    let (directory, path) =
+        (directory.map_or(libc::AT_FDCWD, AsRawFd::as_raw_fd), CString::new(path.as_os_str().as_bytes())?);
+    // SAFETY: `path` is a C string, and a descriptor that the call gives is nobody else's.
+    unsafe {
+        match libc::openat(directory, path.as_ptr(), libc::O_RDONLY | libc::O_NONBLOCK | libc::O_CLOEXEC) {
+            -1 => Err(io::Error::last_os_error()),
+            descriptor => Ok(File::from_raw_fd(descriptor)),
+        }
     }
 }
 

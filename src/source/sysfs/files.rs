@@ -1,21 +1,47 @@
 //! Reads sysfs values and directories, and parses the forms that several files share.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::order::Order;
+use crate::os;
 use crate::text::Label;
 
 /// One read gives a whole attribute. Only a long CPU list needs more.
 const PAGE: usize = 4096;
 const LONGEST_VALUE: u64 = 128 * 1024;
 
+/// A directory from which several values are read. Walking a path through sysfs's links costs more
+/// than the read at its end, so it is walked once.
+pub(super) struct Directory {
+    pub path: PathBuf,
+    handle: Option<File>,
+}
+
+impl Directory {
+    pub(super) fn open(path: PathBuf) -> Self {
+        Self { handle: os::open(None, &path).ok(), path }
+    }
+
+    pub(super) fn read(&self, name: &str) -> io::Result<String> {
+        match &self.handle {
+            Some(handle) => value(os::open(Some(handle), name.as_ref())?),
+            None => read(self.path.join(name)),
+        }
+    }
+
+    pub(super) fn text(&self, name: &str) -> Option<String> {
+        self.read(name).ok().filter(|text| !text.is_empty())
+    }
+}
+
+fn read(path: impl AsRef<Path>) -> io::Result<String> {
+    value(os::open(None, path.as_ref())?)
+}
+
 /// A value, without the blanks around it.
-pub(super) fn read(path: impl AsRef<Path>) -> io::Result<String> {
-    // Without O_NONBLOCK, a FIFO in a copied tree would hang the caller.
-    let mut file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+fn value(mut file: File) -> io::Result<String> {
     let mut page = [0; PAGE];
     let length = file.read(&mut page)?;
     let mut bytes = page[..length].to_vec();
@@ -41,7 +67,11 @@ pub(super) fn number(path: impl AsRef<Path>) -> Option<u32> {
 }
 
 pub(super) fn hex(path: impl AsRef<Path>) -> Option<u32> {
-    u32::from_str_radix(text(path)?.trim_start_matches("0x"), 16).ok()
+    parse_hex(&text(path)?)
+}
+
+pub(super) fn parse_hex(text: &str) -> Option<u32> {
+    u32::from_str_radix(text.trim_start_matches("0x"), 16).ok()
 }
 
 /// The names in a directory, in natural order.
@@ -50,6 +80,12 @@ pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
     let mut names: Vec<Label> = entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
     names.order();
     Ok(names)
+}
+
+/// What follows `prefix` in the first name that has it.
+pub(super) fn find(directory: &Path, prefix: &str) -> Option<String> {
+    let rest = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_prefix(prefix)?.to_owned());
+    fs::read_dir(directory).ok()?.flatten().filter_map(rest).min()
 }
 
 /// The numbers of the entries that are named `prefix` and a number, lowest first.

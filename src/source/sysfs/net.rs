@@ -53,26 +53,24 @@ pub(super) fn speed(entry: &Path) -> Option<u32> {
     files::number(entry.join("speed")).filter(|mbps| (1..=limits::RATE_MBPS).contains(mbps))
 }
 
-/// The interface and those under it: a VLAN, then its bond, then the bond's first member.
-fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = PathBuf> {
-    let lower = |upper: &PathBuf| {
-        let names = files::names(upper).ok()?;
-        entry(sysfs, names.iter().find_map(|name| name.strip_prefix("lower_"))?)
+/// The interface and those under it: a VLAN, then its bond, then the bond's first member. Each comes
+/// with whether it has hardware, and so nothing under it.
+fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
+    let layer = |entry: PathBuf| {
+        let has_hardware = entry.join("device").exists();
+        (entry, has_hardware)
     };
-    let mut stack = vec![top.to_path_buf()];
-    // An interface with hardware of its own has nothing under it.
-    while let Some(upper) =
-        stack.last().filter(|upper| stack.len() <= STACKING && !upper.join("device").exists())
-    {
-        let Some(lower) = lower(upper) else { break };
-        stack.push(lower);
-    }
-    stack.into_iter()
+    let lower = move |(upper, has_hardware): &(PathBuf, bool)| {
+        let name = (!has_hardware).then(|| files::find(upper, "lower_"))??;
+        entry(sysfs, &name).map(layer)
+    };
+    std::iter::successors(Some(layer(top.into())), lower).take(STACKING + 1)
 }
 
 /// Where the hardware under an interface is.
 pub(super) fn place(sysfs: &Sysfs, entry: &Path) -> Place {
-    stack(sysfs, entry).last().map(|lowest| Function::behind(&lowest).place()).unwrap_or_default()
+    let hardware = stack(sysfs, entry).find(|(_, has_hardware)| *has_hardware);
+    hardware.map(|(entry, _)| Function::behind(&entry).place()).unwrap_or_default()
 }
 
 /// The interface of a port, among those of its PCI function.
@@ -100,7 +98,8 @@ pub(super) fn with_mac(sysfs: &Sysfs, mac: &[u8]) -> Option<Label> {
 /// The bond under `interface`, if the device at `place` carries it in hardware. It does so for the
 /// members on its own card that have no RDMA device of their own.
 pub(super) fn hardware_bond(sysfs: &Sysfs, interface: &str, place: &Place, member_mbps: u32) -> Option<Bond> {
-    let bond = stack(sysfs, &entry(sysfs, interface)?).find(|entry| entry.join("bonding").is_dir())?;
+    let is_bond = |(entry, has_hardware): &(PathBuf, bool)| !has_hardware && entry.join("bonding").is_dir();
+    let (bond, _) = stack(sysfs, &entry(sysfs, interface)?).find(is_bond)?;
     let is_ours = |member: &PathBuf| {
         let theirs = Function::behind(member).place();
         let has_rdma = || files::names(member.join("device/infiniband")).is_ok_and(|names| !names.is_empty());

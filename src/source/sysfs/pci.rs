@@ -93,14 +93,26 @@ impl Function {
 
 /// `devices` is `sys/bus/pci/devices`.
 pub(super) fn gpus(devices: &Path) -> Vec<Gpu> {
-    let gpu = |name: &str| {
-        let entry = devices.join(name);
-        let class = (files::hex(entry.join("class"))? >> 8) as u16;
-        let address = PciAddress::parse(name).filter(|_| GpuVendor::has_class(class))?;
-        let mut function = Function::behind(&entry);
-        (function.address, function.directory) = (Some(address), entry);
-        let vendor = GpuVendor::identify(address, class, function.id()?)?;
-        Some(Gpu { vendor: Some(vendor), place: function.place() })
-    };
-    files::names(devices).unwrap_or_default().iter().filter_map(|name| gpu(name)).collect()
+    let directory = files::Directory::open(devices.into());
+    let mut gpus = Vec::new();
+    // A card whose first function is no GPU has none, which spares most reads on a large machine.
+    let mut barren_card = None;
+    for name in files::names(devices).unwrap_or_default() {
+        let Some(address) = PciAddress::parse(&name) else { continue };
+        if barren_card == Some(PciAddress { function: 0, ..address }) {
+            continue;
+        }
+        let class = directory.text(&format!("{address}/class")).and_then(|class| files::parse_hex(&class));
+        let class = (class.unwrap_or(0) >> 8) as u16;
+        if !GpuVendor::has_class(class) {
+            barren_card = Some(address);
+            continue;
+        }
+        let entry = devices.join(name.as_str());
+        let function =
+            Function { address: Some(address), directory: entry.clone(), ..Function::behind(&entry) };
+        let vendor = function.id().and_then(|id| GpuVendor::identify(address, class, id));
+        gpus.extend(vendor.map(|_| Gpu { vendor, place: function.place() }));
+    }
+    gpus
 }

@@ -1,8 +1,9 @@
 //! The devices under `class/infiniband`. A fault in one port or device stays in that port or device.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::files::Directory;
 use super::gids::{Tables, note};
 use super::pci::Function;
 use super::{Sysfs, files, net};
@@ -23,18 +24,20 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
     let mut room = limits::PORTS;
     let read = |name: Label| {
         let node = nodes.as_ref().map(|nodes| match nodes.iter().find(|(device, _)| *device == name) {
-            Some((_, node)) => sysfs.device_node(format!("/dev/infiniband/{}", node.as_str())),
+            Some((_, node)) => sysfs.device_node(format!("/dev/infiniband/uverbs{node}")),
             None => DeviceNode::Unregistered,
         });
         let entry = sysfs.class("infiniband").join(name.as_str());
-        let numbers = files::numbered(entry.join("ports"), "");
+        // Only Soft-RoCE has this file, and all else about its one port is the same on every device.
+        let parent = files::text(entry.join("parent")).map(Label::from);
+        let numbers = if parent.is_some() { Ok(vec![1]) } else { files::numbered(entry.join("ports"), "") };
         room = room.checked_sub(numbers.as_ref().map_or(1, Vec::len)).ok_or_else(|| {
             Error::bad_source(format!("it has more than the limit of {} ports", limits::PORTS))
         })?;
         let device = Device { node, ..Device::new(name, Vec::new()) };
         Ok(match numbers {
             Ok(numbers) if !numbers.is_empty() => {
-                Reader::new(sysfs, interfaces, entry, device).read(&numbers)
+                Reader::new(sysfs, interfaces, entry, parent, device).read(&numbers)
             }
             Ok(_) => unreadable(device, "it has no ports".into()),
             Err(error) => unreadable(device, format!("its ports cannot be listed: {error}")),
@@ -47,21 +50,23 @@ pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Inter
     let entry = sysfs.class("infiniband").join(device.name.as_str());
     device.place.link = Function::behind(&entry).link().or(device.place.link);
     for port in device.ports.iter_mut().filter(|port| port.fault.is_none()) {
-        let directory = entry.join(format!("ports/{}", port.number));
-        Tables { sysfs, directory: &directory, interfaces, whole: true }.read(port, &mut device.garbled);
-        let lmc = files::number(directory.join("lid_mask_count")).and_then(|lmc| lmc.try_into().ok());
+        let directory = Directory::open(entry.join(format!("ports/{}", port.number)));
+        let tables = Tables { sysfs, directory: &directory, interfaces, whole: true };
+        tables.read_gids(port, &mut device.garbled);
+        tables.read_pkeys(port);
+        if device.software {
+            read_verbs_rate(port, &directory, &mut device.garbled);
+        }
+        let lmc = directory.text("lid_mask_count").and_then(|lmc| lmc.parse().ok());
         port.lmc = lmc.or(port.lmc);
     }
 }
 
-/// Each device, and the name of its node. The digits in the two names need not agree.
-fn uverbs_nodes(sysfs: &Sysfs) -> Vec<(Label, Label)> {
-    let class = sysfs.class("infiniband_verbs");
-    let names =
-        files::names(&class).unwrap_or_default().into_iter().filter(|name| name.starts_with("uverbs"));
-    names
-        .filter_map(|node| Some((files::text(class.join(node.as_str()).join("ibdev"))?.into(), node)))
-        .collect()
+/// Each device, and the number of its node, which need not be the one in its name.
+fn uverbs_nodes(sysfs: &Sysfs) -> Vec<(Label, u32)> {
+    let class = Directory::open(sysfs.class("infiniband_verbs"));
+    let pair = |number| Some((class.text(&format!("uverbs{number}/ibdev"))?.into(), number));
+    files::numbered(&class.path, "uverbs").unwrap_or_default().into_iter().filter_map(pair).collect()
 }
 
 fn unreadable(device: Device, fault: String) -> Device {
@@ -81,22 +86,34 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(sysfs: &'a Sysfs, interfaces: &'a [Interface], entry: PathBuf, mut device: Device) -> Self {
-        let function = Function::behind(&entry);
-        let parent = files::text(entry.join("parent")).map(Label::from);
+    fn new(
+        sysfs: &'a Sysfs,
+        interfaces: &'a [Interface],
+        entry: PathBuf,
+        parent: Option<Label>,
+        device: Device,
+    ) -> Self {
+        let device = Device { node_type: Some(NodeType::Ca), software: true, ..device };
+        let mut reader = Self { sysfs, interfaces, entry, device, pci_id: None, parent, netdevs: Vec::new() };
+        if reader.parent.is_none() {
+            reader.identify();
+        }
+        reader
+    }
+
+    fn identify(&mut self) {
+        let Self { entry, device, .. } = self;
+        let function = Function::behind(entry);
         device.node_type = files::number(entry.join("node_type")).map(node_type);
         let is_siw =
             || files::text(entry.join("node_desc")).is_some_and(|text| text.starts_with("Software iWARP"));
-        device.software =
-            function.is_virtual || parent.is_some() || (device.node_type == Some(NodeType::Rnic) && is_siw());
-        let (mut pci_id, mut netdevs) = (None, Vec::new());
+        device.software = function.is_virtual || (device.node_type == Some(NodeType::Rnic) && is_siw());
         if !device.software {
             device.driver = function.driver().map(Label::from);
             device.place = function.place();
-            pci_id = device.driver.is_none().then(|| function.id()).flatten();
-            netdevs = files::names(entry.join("device/net")).unwrap_or_default();
+            self.pci_id = device.driver.is_none().then(|| function.id()).flatten();
+            self.netdevs = files::names(entry.join("device/net")).unwrap_or_default();
         }
-        Self { sysfs, interfaces, entry, device, pci_id, parent, netdevs }
     }
 
     fn read(mut self, numbers: &[u32]) -> Device {
@@ -114,11 +131,12 @@ impl<'a> Reader<'a> {
     }
 
     fn read_port(&mut self, port: &mut Port) -> std::result::Result<(), String> {
-        let directory = self.entry.join(format!("ports/{}", port.number));
-        // Kernels before 2.6.37 have no such file, and only InfiniBand.
-        let link_layer = match files::read(directory.join("link_layer")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            text => Some(parse("link_layer", text, parse_link_layer)?),
+        let directory = Directory::open(self.entry.join(format!("ports/{}", port.number)));
+        let link_layer = match self.parent.is_none().then(|| directory.read("link_layer")) {
+            None => Some(LinkLayer::Ethernet),
+            // Old kernels have no such file.
+            Some(Err(error)) if error.kind() == ErrorKind::NotFound => None,
+            Some(text) => Some(parse("link_layer", text, parse_link_layer)?),
         };
         let (driver, node_type) = (self.device.driver.as_deref(), self.device.node_type);
         port.kind = Kind::identify(Hardware { driver, pci_id: self.pci_id, node_type }, link_layer);
@@ -131,13 +149,16 @@ impl<'a> Reader<'a> {
                 interfaces: self.interfaces,
                 whole: false,
             };
-            tables.read(port, &mut self.device.garbled);
+            tables.read_gids(port, &mut self.device.garbled);
+            if !self.device.software {
+                tables.read_pkeys(port);
+            }
             if port.gids.as_ref().is_none_or(Vec::is_empty) {
                 // Tells a port without GIDs from one that vanished while it was read.
                 read_state(&directory)?;
             }
         } else {
-            let physical = files::text(directory.join("phys_state"));
+            let physical = directory.text("phys_state");
             port.physical_state = physical.and_then(|text| Some(text.split_once(": ")?.1.into()));
         }
         // A switchdev function has hundreds of ports without GIDs, which need nothing more.
@@ -162,17 +183,12 @@ impl<'a> Reader<'a> {
         self.parent.clone().or_else(by_function).or_else(by_gid).or_else(by_mac)
     }
 
-    fn read_rate(&mut self, port: &mut Port, directory: &Path) {
-        if let Some(text) = files::text(directory.join("rate")) {
-            port.verbs_rate_mbps =
-                text.split(' ').next().and_then(thousandths).filter(|&mbps| mbps <= limits::RATE_MBPS);
-            port.lanes = text.split_once('(').and_then(|(_, rest)| rest.split_once('X')?.0.parse().ok());
-            if port.verbs_rate_mbps.is_none() {
-                note(&mut self.device.garbled, format!("ports/{}/rate reads {}", port.number, quote(&text)));
-            }
+    fn read_rate(&mut self, port: &mut Port, directory: &Directory) {
+        // A software device has no rate of its own, and EFA always claims 100 Gb/s.
+        if !self.device.software {
+            read_verbs_rate(port, directory, &mut self.device.garbled);
+            port.rate_mbps = port.verbs_rate_mbps.filter(|_| port.kind != Kind::Efa);
         }
-        // EFA always claims 100 Gb/s, and a software device has no rate of its own.
-        port.rate_mbps = port.verbs_rate_mbps.filter(|_| port.kind != Kind::Efa && !self.device.software);
         if !port.kind.is_ethernet() || !port.is_up() {
             return;
         }
@@ -194,6 +210,16 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn read_verbs_rate(port: &mut Port, directory: &Directory, garbled: &mut Vec<Label>) {
+    let Some(text) = directory.text("rate") else { return };
+    port.verbs_rate_mbps =
+        text.split(' ').next().and_then(thousandths).filter(|&mbps| mbps <= limits::RATE_MBPS);
+    port.lanes = text.split_once('(').and_then(|(_, rest)| rest.split_once('X')?.0.parse().ok());
+    if port.verbs_rate_mbps.is_none() {
+        note(garbled, format!("ports/{}/rate reads {}", port.number, quote(&text)));
+    }
+}
+
 fn parse<T>(
     file: &str,
     text: std::io::Result<String>,
@@ -203,10 +229,8 @@ fn parse<T>(
     read(&text).ok_or_else(|| format!("its {file} reads {}", quote(&text)))
 }
 
-fn read_state(port: &Path) -> std::result::Result<PortState, String> {
-    parse("state", files::read(port.join("state")), |text| {
-        PortState::from_number(files::leading_number(text)?)
-    })
+fn read_state(port: &Directory) -> std::result::Result<PortState, String> {
+    parse("state", port.read("state"), |text| PortState::from_number(files::leading_number(text)?))
 }
 
 fn parse_link_layer(text: &str) -> Option<LinkLayer> {
