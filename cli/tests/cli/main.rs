@@ -5,6 +5,7 @@ mod support;
 
 mod check;
 mod launch;
+mod manual;
 mod reports;
 
 use std::process::Command;
