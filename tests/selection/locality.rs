@@ -124,6 +124,8 @@ fn more_than_1024_cpus() {
     let tree = Tree::with_threads(8, 1, 80, 2);
     tree.slot(0x11, 0).infiniband("first", 100);
     tree.slot(0xf1, 7).infiniband("last", 100);
+    // Some firmware interleaves the numbers, which makes for a list of any length.
+    tree.node(7).set("cpulist", nicsel::text::join((560..640).chain(1200..1280), ","));
     assert_eq!(nics(&tree.select("cpus=1279")), "last:1 gid 0");
 }
 

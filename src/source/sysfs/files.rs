@@ -1,5 +1,6 @@
 //! Reads sysfs values and directories, and parses the forms that several files share.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,8 +9,8 @@ use crate::order::Order;
 use crate::os;
 use crate::text::Label;
 
-/// One read gives a whole attribute. Only a long CPU list needs more.
-const PAGE: usize = 4096;
+/// Nearly every value is shorter than this, and so takes one read.
+const SHORT_VALUE: usize = 128;
 const LONGEST_VALUE: u64 = 128 * 1024;
 
 /// A directory from which several values are read. Walking a path through sysfs's links costs more
@@ -42,11 +43,11 @@ fn read(path: impl AsRef<Path>) -> io::Result<String> {
 
 /// A value, without the blanks around it.
 fn value(mut file: File) -> io::Result<String> {
-    let mut page = [0; PAGE];
-    let length = file.read(&mut page)?;
-    let mut bytes = page[..length].to_vec();
-    if length >= PAGE - 1 {
-        file.take(LONGEST_VALUE).read_to_end(&mut bytes)?;
+    let mut start = [0; SHORT_VALUE];
+    let length = file.read(&mut start)?;
+    let mut bytes = Cow::from(&start[..length]);
+    if length == SHORT_VALUE {
+        file.take(LONGEST_VALUE).read_to_end(bytes.to_mut())?;
     }
     let text = String::from_utf8_lossy(&bytes);
     Ok(text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}')).to_owned())

@@ -68,7 +68,7 @@ fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
 }
 
 /// Where the hardware under an interface is.
-pub(super) fn place(sysfs: &Sysfs, entry: &Path) -> Place {
+fn place(sysfs: &Sysfs, entry: &Path) -> Place {
     let hardware = stack(sysfs, entry).find(|(_, has_hardware)| *has_hardware);
     hardware.map(|(entry, _)| Function::behind(&entry).place()).unwrap_or_default()
 }

@@ -124,8 +124,10 @@ impl<'a> Reader<'a> {
         }
         let interface =
             self.device.ports.iter().find_map(|port| net::entry(self.sysfs, port.interface.as_ref()?));
-        if let Some(interface) = interface.filter(|_| self.device.software) {
-            self.device.place = net::place(self.sysfs, &interface);
+        if let Some(interface) =
+            interface.filter(|entry| self.device.software && entry.join("device").exists())
+        {
+            self.device.place = Function::behind(&interface).place();
         }
         self.device
     }
