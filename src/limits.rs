@@ -2,6 +2,8 @@
 
 /// Bytes in a capture or an XML file.
 pub const FILE_BYTES: usize = 32 << 20;
+/// Objects in a capture.
+pub const CAPTURE_OBJECTS: usize = 100_000;
 /// Depth of elements in an XML file.
 pub const XML_DEPTH: usize = 128;
 /// Elements, comments and runs of text in an XML file.
@@ -12,6 +14,8 @@ pub const CPUS: u32 = 16_384;
 pub const DOMAINS: usize = 1024;
 /// RDMA ports in a machine, items in a list, or entries in a caller's list.
 pub const PORTS: usize = 8192;
+/// Network interfaces in a machine.
+pub const INTERFACES: usize = 65_536;
 /// Slots in one GID or partition key table.
 pub const TABLE_SLOTS: u32 = 65_536;
 /// Ranks on one node.

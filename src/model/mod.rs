@@ -98,19 +98,27 @@ impl Machine {
         known.cloned().unwrap_or(Place { pci: Some(pci), ..Place::default() })
     }
 
-    /// Fills in what follows from the rest, and refuses what cannot be a machine.
-    pub(crate) fn normalise(&mut self) -> Result<()> {
-        let ports = self.devices.iter().map(|device| device.ports.len().max(1)).sum();
+    /// Refuses a machine with too many parts. It is quick, so readers call it as they go.
+    pub(crate) fn check_counts(&self, ports: usize) -> Result<()> {
         for (what, number, limit) in [
             ("sockets", self.topology.sockets.len(), limits::DOMAINS),
             ("NUMA nodes", self.topology.numa_nodes.len(), limits::DOMAINS),
             ("GPUs", self.gpus.len(), limits::DOMAINS),
-            ("ports", ports, limits::PORTS),
+            ("ports", ports.max(self.devices.len()), limits::PORTS),
+            ("interfaces", self.interfaces.len(), limits::INTERFACES),
         ] {
             if number > limit {
-                return Err(Error::bad_source(format!("it has {number} {what}; the limit is {limit}")));
+                return Err(Error::bad_source(format!(
+                    "it has at least {number} {what}; the limit is {limit}"
+                )));
             }
         }
+        Ok(())
+    }
+
+    /// Fills in what follows from the rest, and refuses what cannot be a machine.
+    pub(crate) fn normalise(&mut self) -> Result<()> {
+        self.check_counts(self.devices.iter().map(|device| device.ports.len()).sum())?;
         self.topology.normalise()?;
         self.gpus.order_by_key(|gpu| gpu.place.pci);
 

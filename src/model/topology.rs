@@ -61,13 +61,20 @@ impl Topology {
 
     /// The positions of the NUMA nodes whose CPUs are nearest to a device; empty if that is unknown.
     pub fn nodes_near(&self, place: &Place) -> Vec<usize> {
+        let is_named =
+            |node: &usize| self.numa_nodes.get(*node).is_some_and(|node| Some(node.id) == place.numa_node);
+        // A node's number is usually its position.
+        let named =
+            place.numa_node.map(|id| id as usize).into_iter().chain(0..self.numa_nodes.len()).find(is_named);
+        if let Some(node) = named.filter(|&node| !self.numa_nodes[node].cpus.is_empty()) {
+            return vec![node];
+        }
         let with_cpus = || (0..self.numa_nodes.len()).filter(|&node| !self.numa_nodes[node].cpus.is_empty());
         if with_cpus().count() == 1 {
             return with_cpus().collect();
         }
-        let named = self.numa_nodes.iter().position(|node| Some(node.id) == place.numa_node);
+
         let near: Vec<usize> = match (named, &place.cpus) {
-            (Some(node), _) if !self.numa_nodes[node].cpus.is_empty() => vec![node],
             (Some(node), _) if !self.numa_nodes[node].distances.is_empty() => {
                 let least = with_cpus().map(|other| self.distance(node, other)).min();
                 with_cpus().filter(|&other| Some(self.distance(node, other)) == least).collect()

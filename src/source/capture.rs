@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Machine;
 use crate::text::inert_json;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 const FORMAT: &str = "nicsel-capture";
 /// The format version that this release writes.
@@ -34,6 +34,13 @@ pub(super) fn read(text: &str) -> Result<Machine> {
         let fault = if error.is_eof() { "truncated" } else { "broken" };
         Error::bad_source(format!("the capture is {fault}: {error}"))
     };
+    // Two bytes of text can ask for hundreds in memory, so the count is taken before parsing.
+    if text.bytes().filter(|&byte| byte == b'{').count() > limits::CAPTURE_OBJECTS {
+        return Err(Error::bad_source(format!(
+            "the capture has more than the limit of {} objects",
+            limits::CAPTURE_OBJECTS
+        )));
+    }
     // The heading comes first, since a newer format may lay out the rest in any way.
     let heading: Heading = serde_json::from_str(text).map_err(broken)?;
     if heading.format.as_deref() != Some(FORMAT) {

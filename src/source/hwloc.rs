@@ -9,7 +9,7 @@ use super::xml::{self, children};
 use crate::model::{CpuSet, Gpu, GpuVendor, Interface, Machine, NumaNode, PciAddress, Place, Socket};
 use crate::order::Order;
 use crate::text::{Label, quote};
-use crate::{Error, Result, limits};
+use crate::{Error, Result};
 
 /// A PCI function's class and subclass, and its vendor and device.
 #[derive(Clone, Copy)]
@@ -56,14 +56,8 @@ impl Reader {
         if let Some(cpus) = cpus_of(object)? {
             here.cpus = cpus;
         }
+        self.machine.check_counts(0)?;
         let topology = &mut self.machine.topology;
-        if topology.sockets.len().max(topology.numa_nodes.len()) > limits::DOMAINS {
-            let limit = limits::DOMAINS;
-            return Err(xml::error_at(
-                object,
-                format_args!("is past the limit of {limit} sockets or NUMA nodes"),
-            ));
-        }
         let id =
             |or: usize| Ok(xml::optional(object, "os_index", |text| text.parse().ok())?.unwrap_or(or as u32));
         match object.attribute("type").unwrap_or_default() {
@@ -121,13 +115,12 @@ impl Reader {
                 _ => {}
             }
         }
-        if self.machine.devices.len() + rdma.len() > limits::PORTS {
-            return Err(xml::error_at(parent, format_args!("is past the limit of {} ports", limits::PORTS)));
-        }
+        self.machine.check_counts(rdma.len())?;
         for &netdev in &netdevs {
             let interface =
                 Interface { name: name_of(netdev)?, place: place.clone(), ..Interface::default() };
             self.machine.interfaces.push(interface);
+            self.machine.check_counts(0)?;
         }
         // Objects without a PCI function are siblings by chance, so they say nothing of each other.
         let siblings = if place.pci.is_some() { &netdevs[..] } else { &[] };

@@ -13,16 +13,11 @@ use crate::{Result, limits};
 
 pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
     let mut machine = Machine::default();
-    if children(root, "cpu").nth(limits::DOMAINS).is_some() {
-        return Err(xml::error_at(
-            root,
-            format_args!("has more than the limit of {} <cpu>", limits::DOMAINS),
-        ));
-    }
     if children(root, "cpu").next().is_none() {
         return Err(xml::error_at(root, "holds no <cpu>"));
     }
     for cpu in children(root, "cpu") {
+        machine.check_counts(0)?;
         let numa_node = u32::try_from(xml::required(cpu, "numaid", |text| text.parse::<i64>().ok())?).ok();
         let cpus = xml::optional(cpu, "affinity", |mask| CpuSet::from_mask(mask).ok())?.unwrap_or_default();
         // The format has no sockets, so each NUMA node comes to count as one.
@@ -37,6 +32,7 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
 }
 
 fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<()> {
+    machine.check_counts(0)?;
     let pci = xml::required(element, "busid", PciAddress::parse)?;
     let hex = |name| {
         let number = |text: &str| u32::from_str_radix(text.trim_start_matches("0x"), 16).ok();
@@ -65,7 +61,7 @@ fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<
     let named = add_nets(machine, element, hardware, link_layer, &place)?;
     if !named && (class >> 8 == 0x02 || link_layer.is_some()) {
         let port = Port::new(1, Kind::identify(hardware, link_layer));
-        add_port(machine, element, pci.to_string().into(), port, &place)?;
+        add_port(machine, pci.to_string().into(), port, &place)?;
     }
 
     let mut below = above.clone();
@@ -92,7 +88,6 @@ fn add_nets(
         let rate_mbps = u32::try_from(mbps).ok().filter(|&mbps| mbps > 0);
         add_port(
             machine,
-            net,
             name,
             Port { rate_mbps, ..Port::new(number, Kind::identify(hardware, link_layer)) },
             place,
@@ -102,17 +97,9 @@ fn add_nets(
     Ok(any)
 }
 
-fn add_port(
-    machine: &mut Machine,
-    element: Node<'_, '_>,
-    name: Label,
-    port: Port,
-    place: &Place,
-) -> Result<()> {
+fn add_port(machine: &mut Machine, name: Label, port: Port, place: &Place) -> Result<()> {
     let known = machine.devices.iter().position(|device| device.name == name);
-    if known.map_or(machine.devices.len(), |known| machine.devices[known].ports.len()) >= limits::PORTS {
-        return Err(xml::error_at(element, format_args!("is past the limit of {} ports", limits::PORTS)));
-    }
+    machine.check_counts(known.map_or(0, |known| machine.devices[known].ports.len()))?;
     match known.map(|known| &mut machine.devices[known].ports) {
         // A dump lists a port once for each network plugin that drives it.
         Some(ports) if ports.iter().any(|other| other.number == port.number) => {}

@@ -187,6 +187,15 @@ fn input_past_a_limit_is_refused() {
     assert_refused(format!("<system>{}</system>", "<a/>".repeat(2_000_001)), &["limit of 1000000 nodes"]);
     assert_refused("<!DOCTYPE a [<!ENTITY x 'y'>]><topology/>", &["entities"]);
     assert_refused(format!("{{\"machine\": {}", "[".repeat(100_000)), &["capture"]);
+    assert_refused(
+        format!("{{\"machine\": {{\"devices\": [{}", "{},".repeat(100_000)),
+        &["limit of 100000 objects"],
+    );
+    let gpus = "<pci busid='0000:01:00.0' class='0x030200'/>".repeat(2000);
+    assert_refused(
+        format!("<system><cpu numaid='0'>{gpus}</cpu></system>"),
+        &["at least 1025 GPUs; the limit is 1024"],
+    );
     let ports: Vec<String> = (0..=limits::PORTS).map(|number| format!("{{\"number\": {number}}}")).collect();
     let machine = format!(r#"{{"devices": [{{"name": "a", "ports": [{}]}}]}}"#, ports.join(","));
     assert_refused(
