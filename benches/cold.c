@@ -1,10 +1,13 @@
-/* cold nicsel|hwloc|verbs: prints the microseconds that one discovery takes in this fresh process,
+/* cold nicsel|hwloc|ucx|bare: prints the microseconds that one discovery takes in this fresh process,
  * and what it found, so that the sides can be seen to have done the same work.
  */
+#include <fcntl.h>
 #include <hwloc.h>
 #include <infiniband/verbs.h>
 #include <nicsel.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "../c-tests/check.h"
 
@@ -38,9 +41,26 @@ static void with_hwloc(void) {
     snprintf(found, sizeof found, "%d CPUs, %d GPUs, %d NICs", hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), gpus, nics);
 }
 
-/* The least that UCX does: open each device, and query it, its port and one GID. */
-static void with_verbs(void) {
-    int count;
+/* UCX checks the device node, and seeks a RoCE v2 IPv4 GID with each entry's type read from sysfs. */
+static int check_as_ucx(struct ibv_context *context, int slots) {
+    char path[2 * IBV_SYSFS_PATH_MAX], type[16];
+    struct stat node;
+    snprintf(path, sizeof path, "/dev/infiniband/%s", context->device->dev_name);
+    CHECK(!stat(path, &node) && !access(path, R_OK | W_OK));
+    for (int index = 0; index < slots; index++) {
+        union ibv_gid gid;
+        if (ibv_query_gid(context, 1, index, &gid)) break;
+        snprintf(path, sizeof path, "%s/ports/1/gid_attrs/types/%d", context->device->ibdev_path, index);
+        int file = open(path, O_RDONLY), length = read(file, type, sizeof type);
+        close(file);
+        if (length >= 7 && !memcmp(type, "RoCE v2", 7) && gid.raw[10] == 0xff && gid.raw[11] == 0xff) return 1;
+    }
+    return 0;
+}
+
+/* Opens each device, and queries it, its port and its first GID. Bare, that cannot choose a GID. */
+static void with_verbs(int as_ucx) {
+    int count, with_gid = 0;
     struct ibv_device **list = ibv_get_device_list(&count);
     for (int i = 0; i < count; i++) {
         struct ibv_device_attr device;
@@ -49,15 +69,21 @@ static void with_verbs(void) {
         struct ibv_context *context = ibv_open_device(list[i]);
         CHECK(context && !ibv_query_device(context, &device) && !ibv_query_port(context, 1, &port));
         ibv_query_gid(context, 1, 0, &gid);
+        if (as_ucx && port.state == IBV_PORT_ACTIVE) with_gid += check_as_ucx(context, port.gid_tbl_len);
         ibv_close_device(context);
     }
-    snprintf(found, sizeof found, "%d devices", count);
+    snprintf(found, sizeof found, "%d devices, %d GIDs chosen", count, with_gid);
 }
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     double start = now_us();
-    (argv[1][0] == 'n' ? with_nicsel : argv[1][0] == 'h' ? with_hwloc : with_verbs)();
+    if (!strcmp(argv[1], "nicsel"))
+        with_nicsel();
+    else if (!strcmp(argv[1], "hwloc"))
+        with_hwloc();
+    else
+        with_verbs(!strcmp(argv[1], "ucx"));
     printf("%.0f %s\n", now_us() - start, found);
     return 0;
 }

@@ -97,7 +97,8 @@ fn every_link_leads_somewhere() {
             assert!(target.exists(), "{page:?} links to {link}");
             let is_heading = |line: &str| {
                 line.starts_with('#')
-                    && line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-") == heading
+                    && line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace('.', "")
+                        == heading
             };
             assert!(heading.is_empty() || read(&target).lines().any(is_heading), "{page:?} links to {link}");
         }
