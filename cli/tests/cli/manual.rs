@@ -27,8 +27,8 @@ fn assert_current(path: &Path, made: &str) {
     assert_eq!(read(path), made, "{path:?} is stale; UPDATE_EXPECTED=1 rewrites it");
 }
 
-/// The `$` lines of a session, each followed by what it prints.
-fn replay(session: &str) -> String {
+/// The `$` lines of a transcript, each followed by what it prints.
+fn replay(transcript: &str) -> String {
     let directory = tempfile::tempdir().unwrap();
     let bin = Path::new(env!("CARGO_BIN_EXE_nicsel")).parent().unwrap();
     let run = |line: &str| {
@@ -39,7 +39,7 @@ fn replay(session: &str) -> String {
             finish(shell.env_clear().env("PATH", format!("{}:/usr/bin:/bin", bin.display()))).stdout
         )
     };
-    session.lines().filter_map(|line| line.strip_prefix("$ ")).map(run).collect()
+    transcript.lines().filter_map(|line| line.strip_prefix("$ ")).map(run).collect()
 }
 
 #[test]

@@ -122,14 +122,21 @@ impl<'a> Reader<'a> {
             port.fault = self.read_port(&mut port).err().map(Label::from);
             self.device.ports.push(port);
         }
-        let interface =
-            self.device.ports.iter().find_map(|port| net::entry(self.sysfs, port.interface.as_ref()?));
-        if let Some(interface) =
-            interface.filter(|entry| self.device.software && entry.join("device").exists())
-        {
-            self.device.place = Function::behind(&interface).place();
+        if self.device.software {
+            self.borrow_from_interface();
         }
         self.device
+    }
+
+    /// A software device has the place and the rate of the hardware under its interface, if any.
+    fn borrow_from_interface(&mut self) {
+        let Device { ports, place, .. } = &mut self.device;
+        for port in ports {
+            let entry = port.interface.as_ref().and_then(|name| net::entry(self.sysfs, name));
+            let Some(entry) = entry.filter(|entry| entry.join("device").exists()) else { continue };
+            *place = Function::behind(&entry).place();
+            port.rate_mbps = net::speed(&entry);
+        }
     }
 
     fn read_port(&mut self, port: &mut Port) -> std::result::Result<(), String> {
@@ -167,7 +174,9 @@ impl<'a> Reader<'a> {
         if port.gid_slots != Some(0) {
             port.interface = self.interface_of(port);
         }
-        self.read_rate(port, &directory);
+        if !self.device.software {
+            self.read_rate(port, &directory);
+        }
         Ok(())
     }
 
@@ -186,11 +195,9 @@ impl<'a> Reader<'a> {
     }
 
     fn read_rate(&mut self, port: &mut Port, directory: &Directory) {
-        // A software device has no rate of its own, and EFA always claims 100 Gb/s.
-        if !self.device.software {
-            read_verbs_rate(port, directory, &mut self.device.garbled);
-            port.rate_mbps = port.verbs_rate_mbps.filter(|_| port.kind != Kind::Efa);
-        }
+        read_verbs_rate(port, directory, &mut self.device.garbled);
+        // EFA always claims 100 Gb/s.
+        port.rate_mbps = port.verbs_rate_mbps.filter(|_| port.kind != Kind::Efa);
         if !port.kind.is_ethernet() || !port.is_up() {
             return;
         }
@@ -200,13 +207,11 @@ impl<'a> Reader<'a> {
             && port.rate_mbps.is_some_and(|mbps| mbps > 2500 * u32::from(port.lanes.unwrap_or(1)));
         if !is_exact {
             let entry = port.interface.as_ref().and_then(|name| net::entry(self.sysfs, name));
-            let link = entry.filter(|entry| self.device.software || !entry.join("bonding").exists());
+            let link = entry.filter(|entry| !entry.join("bonding").exists());
             port.rate_mbps = link.and_then(|entry| net::speed(&entry)).or(port.rate_mbps);
         }
         let best = port.gids.iter().flatten().min_by_key(|gid| gid.demerits());
-        if let (Some(interface), Some(mbps), false) =
-            (best.and_then(|gid| gid.interface.as_ref()), port.rate_mbps, self.device.software)
-        {
+        if let (Some(interface), Some(mbps)) = (best.and_then(|gid| gid.interface.as_ref()), port.rate_mbps) {
             port.bond = net::hardware_bond(self.sysfs, interface, &self.device.place, mbps);
         }
     }
