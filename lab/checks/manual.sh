@@ -25,8 +25,7 @@ with_the_example() {
 }
 uses_near_nics() { # FUNCTION
     in_a_users_directory "$1"
-    same "$(grep -c '^rank ./4 ok' output)" 4
-    same "$(sort output | while read -r line; do grep -o 'rxe[0-9]' <<<"$line" | sort -u | paste -sd+; done | xargs)" "rxe1 rxe1 rxe2 rxe3"
+    same "$(paste -sd , output)" "0 0 rxe1,1 0 rxe1,2 1 rxe2,3 1 rxe3"
 }
 check "the README's preload line" uses_near_nics with_the_preload
 check "nicsel run under mpirun" uses_near_nics with_run

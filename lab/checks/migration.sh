@@ -2,16 +2,16 @@
 # The worked replacements in examples/, on real devices. rxe0 is down; rxe1 is beside CPUs 0-1, and
 # rxe2 and rxe3 are beside CPUs 2-3.
 
-# Prints "CPU DEVICE" for each of four core-bound ranks, once its allreduce was right.
+# Prints "NODE DEVICE" for each of four core-bound ranks, once its allreduce was right.
 allreduce_over_ofi() { # MPIRUN_OPTION...
     local output
     output=$(mpirun --oversubscribe -np 4 --map-by core --bind-to core --mca pml cm --mca mtl ofi \
-        --mca mtl_ofi_provider_include 'verbs;ofi_rxm' -x LD_LIBRARY_PATH "$@" allreduce)
-    sed -n 's/^rank .* ok, cpus \([0-9]*\), QPs: \(rxe[0-9]\):RC$/\1 \2/p' <<<"$output" | sort | paste -sd ,
+        --mca mtl_ofi_provider_include 'verbs;ofi_rxm' --mca mpi_yield_when_idle 1 "$@" allreduce) || return
+    cut -d' ' -f2- <<<"$output" | paste -sd ,
 }
 
 far_ranks() { # PLACES
-    tr , '\n' <<<"$1" | awk '($1 < 2) != ($2 == "rxe1") { far++ } END { print far + 0 " of " NR }'
+    tr , '\n' <<<"$1" | awk '($1 == 0) != ($2 == "rxe1") { far++ } END { print far + 0 " of " NR }'
 }
 
 open_mpi_stays_near() {
@@ -23,9 +23,9 @@ open_mpi_stays_near() {
     printf '> %s\n' "stock:    $stock" "example:  $example" "ompi-ofi: $mirror"
     same "$(far_ranks "$stock")" "2 of 4"
     same "$(far_ranks "$example")" "0 of 4"
-    same "$example" "0 rxe1,1 rxe1,2 rxe2,3 rxe3"
+    same "$example" "0 rxe1,0 rxe1,1 rxe2,1 rxe3"
     # The example has no peers to count a package rank from, so Open MPI's rule takes the job-wide rank.
-    same "$mirror" "0 rxe1,1 rxe2,2 rxe3,3 rxe1"
+    same "$mirror" "0 rxe1,0 rxe2,1 rxe3,1 rxe1"
 }
 
 openib_scan_gives() { # PORTS COMMAND...

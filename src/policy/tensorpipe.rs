@@ -8,6 +8,7 @@ use crate::select::near::{Spot, Viewpoint};
 use crate::select::pool::{Candidate, Pool, PortRef, Scene};
 use crate::select::usable::{self, Check};
 use crate::select::{Reason, Refusal};
+use crate::source::Scope;
 
 pub(super) struct TensorPipe;
 
@@ -18,6 +19,11 @@ fn distances(machine: &Machine, pool: &[Candidate<'_>], gpu: usize) -> Vec<u64> 
 }
 
 impl Rules for TensorPipe {
+    /// The first pass keeps only the best GID, and TensorPipe uses the first.
+    fn scope(&self) -> Scope {
+        Scope { tables: true, ..Scope::default() }
+    }
+
     fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> Check {
         mirror::supported(at, at.port.kind.has_verbs_provider(), "TensorPipe")?;
         usable::usable(scene, at)

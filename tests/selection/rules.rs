@@ -191,6 +191,21 @@ fn device_nodes_count_only_where_the_source_has_them() {
     assert_eq!(nics(&tree.select("")), "mlx5_0:1 gid 0");
 }
 
+/// `Tree::select` compares each answer with that from a whole capture.
+#[test]
+fn every_policy_reads_as_much_as_it_needs() {
+    let tree = Tree::new(2, 1, 2);
+    tree.slot(0x11, 0).roce("mlx5_0", 100, "eth0", "10.1.0.1").down();
+    tree.slot(0x13, 0).roce("mlx5_1", 100, "eth1", "10.1.0.2");
+    tree.slot(0x81, 1).infiniband("mlx5_2", 100);
+    tree.slot(0x83, 1).gpu();
+    for (policy, _) in nicsel::Policy::NAMES {
+        for rank in ["", "cpus=2", "gpu=0"] {
+            assert_ne!(nics(&tree.select(&format!("policy={policy} {rank}"))), "", "{policy}");
+        }
+    }
+}
+
 #[test]
 fn a_callers_list_is_all_there_is() {
     let context = context(captured(&example("gpu-node")), "");
