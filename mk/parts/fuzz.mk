@@ -10,7 +10,7 @@ fuzz:
 	for target in $(or $(ONLY),settings source sysfs calls); do \
 		if [ $$target = source ]; then seeds=tests/data bytes=12000; else seeds= bytes=600; fi; \
 		mkdir -p $(BUILD)/fuzz/$$target && \
-		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir fuzz --codegen-units 16 \
+		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir .fuzz --codegen-units 16 \
 			--sanitizer $(FUZZ_SANITIZER) fuzz $(BUILD)/fuzz/$$target tests/fuzzed/inputs $$seeds -- \
 			-max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=$$bytes \
 			-artifact_prefix=$(BUILD)/fuzz/$$target- || exit; \
