@@ -16,38 +16,41 @@
 //! A [`Context`] reads the machine and the process's surroundings. [`select`] and [`plan`] are the
 //! pure functions under it.
 
-#[doc(hidden)]
-pub mod capi;
-pub mod check;
-pub mod limits;
-pub mod model;
-pub mod text;
+// The folders, lowest row first. Each imports only from lower rows: see docs/architecture.md.
+mod base;
 
-mod context;
-mod error;
-mod fabric;
+pub mod model;
+mod transport;
+
 mod job;
-mod layout;
-mod lock;
-mod order;
-mod os;
-mod policy;
+mod sys;
+
 mod select;
-mod settings;
 mod source;
 
-pub use context::Context;
-pub use error::{Error, ErrorKind, Result};
-pub use job::{Binding, GpuId, Job, Placement};
-pub use layout::Layout;
-pub use os::variable;
+mod policy;
+
+mod config;
+
+pub mod check;
+mod context;
+
+#[doc(hidden)]
+pub mod edge;
+
+#[doc(hidden)]
+pub mod capi;
+
+pub use base::parse::Environment;
+pub use base::{Error, ErrorKind, Result, limits, text};
+pub use config::{Config, LogLevel, Settings};
+pub use context::{Context, plan, select, survey};
+pub use job::{Binding, GpuId, Job, Layout, Placement};
 pub use policy::Policy;
-pub use select::offer::Offer;
-pub use select::offer::entries::Entry;
 pub use select::{
-    Knowledge, Locality, Nic, NicLoad, Plan, RankPlan, Reason, Rejection, Selection, Warning, WarningCode,
-    plan, select, survey,
+    Entry, Knowledge, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Spread,
+    Warning, WarningCode,
 };
-pub use settings::{Config, Environment, LogLevel, Settings, Spread};
 pub use source::verbs::AVAILABLE as CAN_PROBE;
 pub use source::{EXAMPLES, Source, capture};
+pub use sys::os::variable;

@@ -1,28 +1,18 @@
 //! The `nicsel` command. It translates flags and renders answers; the library holds the rules.
 
-mod args;
+mod cli;
 mod commands;
+mod flags;
 mod output;
 mod render;
-mod variables;
 
 use std::process::ExitCode;
 
-use args::{Cli, Command};
 use clap::Parser;
 use nicsel::text::Label;
 
-/// The exit status.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Success = 0,
-    /// No usable NIC, or a failed check.
-    Failure = 1,
-    BadInput = 2,
-    /// These two are a shell's, for `run`.
-    CannotExecute = 126,
-    NoSuchCommand = 127,
-}
+use crate::cli::{Cli, Command};
+use crate::output::Outcome;
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {

@@ -7,7 +7,17 @@ use anyhow::{Context, Result};
 use nicsel::Warning;
 use serde::Serialize;
 
-use crate::Outcome;
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Success = 0,
+    /// No usable NIC, or a failed check.
+    Failure = 1,
+    BadInput = 2,
+    /// These two are a shell's, for `run`.
+    CannotExecute = 126,
+    NoSuchCommand = 127,
+}
 
 /// A reader that has gone, as in `| head`, is no error.
 pub fn text(text: &str) -> Result<()> {

@@ -1,13 +1,12 @@
 //! `libnicsel-preload.so`: steers unmodified programs by editing the lists that libibverbs and
 //! libfabric give them. See docs/preload.md.
 //!
-//! [`hooks`] are the entry points, [`loader`] finds the functions behind them, [`mode`] says how far
-//! a list is cut, and [`steer`] asks nicsel what stays. Nothing runs until a hook is called.
+//! [`hooks`] are the entry points, [`loader`] finds the functions behind them, and [`steer`] asks nicsel
+//! what stays in a list. Nothing runs until a hook is called.
 
+mod append_only;
 mod hooks;
-mod ledger;
 mod loader;
 mod log;
-mod mode;
 mod session;
 mod steer;

@@ -1,11 +1,11 @@
 //! The log. Libraries ask for the same list many times, so nothing is said twice.
 
-use nicsel::capi::log;
+use nicsel::edge::log;
 use nicsel::{LogLevel, Selection};
 
-use crate::ledger::Ledger;
+use crate::append_only::AppendOnlySet;
 
-static SAID: Ledger<String> = Ledger::new();
+static SAID: AppendOnlySet<String> = AppendOnlySet::new();
 
 pub fn line(text: String) {
     if SAID.add(text.clone()) {

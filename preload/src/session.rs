@@ -3,30 +3,23 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use nicsel::text::Label;
-use nicsel::{Context, Nic, Result, Settings};
+use nicsel::model::PortId;
+use nicsel::{Context, Result, Settings};
 use once_cell::race::OnceBox;
 
-use crate::ledger::Ledger;
-use crate::mode::Mode;
+use crate::append_only::AppendOnlySet;
+use nicsel::edge::pinning::Mode;
 
 /// A burst of calls shares one reading of the ports.
 const FRESH_FOR_MS: u64 = 100;
 /// How long a thread that reads them again is trusted to finish. A child of `fork` may lack that thread.
 const CLAIMED_FOR_MS: u64 = 10_000;
 
-/// A port, whichever list it was seen in.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Port {
-    pub device: Label,
-    number: u32,
-}
-
 /// The ports that a rank was given, best first.
 #[derive(PartialEq)]
 pub struct Share {
     pub mode: Mode,
-    pub ports: Vec<Port>,
+    pub ports: Vec<PortId>,
 }
 
 pub struct Session {
@@ -34,15 +27,9 @@ pub struct Session {
     /// The program's arguments, each ending in NUL.
     pub arguments: String,
     /// A share holds for later lists, of either library, wherever the process has moved since.
-    pub shares: Ledger<Share>,
+    pub shares: AppendOnlySet<Share>,
     started: Instant,
     stale_at_ms: AtomicU64,
-}
-
-impl Port {
-    pub fn of(nic: &Nic) -> Self {
-        Self { device: nic.device.clone(), number: nic.port }
-    }
 }
 
 impl Session {
@@ -51,7 +38,7 @@ impl Session {
         Ok(Self {
             context,
             arguments,
-            shares: Ledger::new(),
+            shares: AppendOnlySet::new(),
             started: Instant::now(),
             stale_at_ms: FRESH_FOR_MS.into(),
         })

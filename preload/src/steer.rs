@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use nicsel::model::PortId;
 use nicsel::text::{Label, join_some};
 use nicsel::{Entry, Environment, Job, LogLevel, Nic, Offer, Placement, Result, Selection, WarningCode};
 
 use crate::log;
-use crate::mode::{self, Cause, Client, Mode, Request, Situation};
-use crate::session::{Port, Session, Share};
+use crate::session::{Session, Share};
+use nicsel::edge::pinning::{self, Client, Mode, ModeCause, ModeSetting, Situation};
 
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ mod tests;
 /// One call for a list.
 pub struct Steering<'a> {
     pub session: &'a Session,
-    pub request: Request,
+    pub setting: ModeSetting,
     pub client: Client,
     pub environment: Environment<'a>,
 }
@@ -93,7 +94,7 @@ impl Steering<'_> {
         let share = self.share(cause, items, &usable, &pool)?;
 
         let rail = |&position: &usize| {
-            share.iter().position(|port| usable[position].iter().any(|nic| Port::of(nic) == *port))
+            share.iter().position(|port| usable[position].iter().any(|nic| nic.id() == *port))
         };
         let mut kept: Vec<usize> =
             (0..items.len()).filter(|&position| !usable[position].is_empty()).collect();
@@ -120,31 +121,31 @@ impl Steering<'_> {
         self.session.context.select_from(&T::offer(items), &only_rank)
     }
 
-    fn cause(&self, usable: &[Vec<Nic>], pool: &Selection) -> Result<Cause> {
+    fn cause(&self, usable: &[Vec<Nic>], pool: &Selection) -> Result<ModeCause> {
         let Session { context, arguments, .. } = self.session;
         let job = context.config().job();
         let devices = usable.iter().flatten().map(|nic| nic.device.as_str());
         let situation = Situation {
             client: self.client,
-            named_in: mode::named_in(self.environment, arguments, devices),
+            named_in: pinning::named_in(self.environment, arguments, devices),
             several_subnets: pool.warnings.iter().any(|warning| warning.code == WarningCode::SeveralSubnets),
             knows_local_rank: job.local_rank.is_some(),
             knows_gpu: job.placement.gpu.is_some(),
         };
-        mode::choose(self.request, &situation, || Ok(context.gpu_count()? > 0))
+        pinning::choose(self.setting, &situation, || Ok(context.gpu_count()? > 0))
     }
 
     /// The rank's ports, best first: those that it was given before if the list has any, or else new ones.
     fn share<T: Item>(
         &self,
-        cause: Cause,
+        cause: ModeCause,
         items: &[T],
         usable: &[Vec<Nic>],
         pool: &Selection,
-    ) -> Result<Vec<Port>> {
+    ) -> Result<Vec<PortId>> {
         let Session { context, shares, .. } = self.session;
         let mode = cause.mode();
-        let is_listed = |port: &Port| usable.iter().flatten().any(|nic| Port::of(nic) == *port);
+        let is_listed = |port: &PortId| usable.iter().flatten().any(|nic| nic.id() == *port);
         let held = || shares.iter().find(|share| share.mode == mode && share.ports.iter().any(is_listed));
         if let Some(share) = held() {
             return Ok(share.ports.clone());
@@ -156,7 +157,7 @@ impl Steering<'_> {
             let even = given.local_size.map_or(1, |ranks| pool.nics.len() as u32 / ranks);
             job.rails = given.rails.or(Some(even.max(1)));
         }
-        if cause == Cause::SeveralSubnets && given.destination.is_none() {
+        if cause == ModeCause::SeveralSubnets && given.destination.is_none() {
             // Ranks that take the head of the list have met in its subnet so far, and still must.
             let head = pool.nics.iter().min_by_key(|nic| nic.list_position);
             job.destination = head.and_then(|nic| nic.subnet).map(|subnet| subnet.addr());
@@ -164,7 +165,7 @@ impl Steering<'_> {
         let mut selection = context.select_from(&T::offer(items.to_vec()), &job)?;
         log::selection(self.log_level(), &selection);
         selection.nics.sort_by_key(|nic| nic.locality);
-        let ports: Vec<Port> = selection.nics.iter().map(Port::of).collect();
+        let ports: Vec<PortId> = selection.nics.iter().map(Nic::id).collect();
         // A list that left no choice, as when hints name a domain, says nothing about the next.
         if !ports.is_empty() && ports.len() < pool.nics.len() {
             shares.add(Share { mode, ports: ports.clone() });
@@ -174,22 +175,24 @@ impl Steering<'_> {
     }
 
     fn log_level(&self) -> LogLevel {
-        match self.request {
-            Request::Observe => LogLevel::Info,
+        match self.setting {
+            ModeSetting::Observe => LogLevel::Info,
             _ => self.session.context.config().log_level(),
         }
     }
 
-    fn report<T: Item>(&self, subject: &str, cause: Cause, items: &[T], kept: &[usize]) {
+    fn report<T: Item>(&self, subject: &str, cause: ModeCause, items: &[T], kept: &[usize]) {
         if self.log_level() < LogLevel::Info {
             return;
         }
         let mut names = Vec::new();
         for name in kept.iter().map(|&position| items[position].name()) {
-            names.extend((!names.contains(&name)).then_some(name));
+            if !names.contains(&name) {
+                names.push(name);
+            }
         }
         let names = if names.is_empty() { "nothing".into() } else { join_some(names, ", ", 32) };
-        let verb = if self.request == Request::Observe { "would give" } else { "gives" };
+        let verb = if self.setting == ModeSetting::Observe { "would give" } else { "gives" };
         log::line(format!("{subject} {verb} {names}: {cause}"));
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
-use super::fi_abi::{fi_cq_err_entry, name_bytes};
-use crate::fabric::completion::{self, Class, Diagnosis, ErrorEntry};
+use crate::edge::fi_abi::{fi_cq_err_entry, name_bytes};
+use crate::transport::completion::{self, Class, Diagnosis, ErrorEntry};
 
 /// What a failed completion calls for. Later releases may add values: treat those as
 /// NICSEL_FAULT_UNKNOWN.

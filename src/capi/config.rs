@@ -6,7 +6,9 @@ use super::guard;
 use super::log::{Logger, nicsel_log_fn};
 use super::pointer::{self, Output, exclusive, null_argument, required_str};
 use super::status::nicsel_status::{self, NICSEL_OK};
-use crate::{Error, Settings, Source, limits};
+use crate::base::{Error, limits};
+use crate::config::Settings;
+use crate::source::Source;
 
 /// Settings, from which contexts are made. Only one thread at a time may change it.
 #[derive(Default)]

@@ -5,7 +5,8 @@ use super::guard;
 use super::log::Logger;
 use super::pointer::{self, Output, null_argument};
 use super::status::nicsel_status::{self, NICSEL_OK};
-use crate::{Context, Result};
+use crate::base::Result;
+use crate::context::Context;
 
 /// A machine that has been read, and the settings to judge it by. It holds no device or file open;
 /// it reads GPUs and whole GID tables when a request first needs them.

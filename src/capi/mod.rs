@@ -20,8 +20,6 @@ pub mod request;
 pub mod completion;
 pub mod prefix;
 
-pub mod fi_abi;
-pub mod guard;
-pub mod lists;
+mod guard;
 pub mod log;
 mod pointer;

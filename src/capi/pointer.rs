@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use crate::{Error, Result};
+use crate::base::{Error, Result};
 
 /// No struct will grow to this size, so a larger `struct_size` was never set.
 const LARGEST_STRUCT: usize = 4096;
@@ -36,8 +36,8 @@ pub(super) unsafe fn required_str<'a>(text: *const c_char, name: &str) -> Result
 /// # Safety
 /// It is `repr(C)`, and every bit pattern is a value of it.
 pub(super) unsafe trait Extensible: Copy {
-    /// Its size in release 1.0. Replace the default with that number before adding a field.
-    const FIRST_SIZE: usize = size_of::<Self>();
+    /// Its size in the release that added it: up to the end of what was then its last field.
+    const FIRST_SIZE: usize;
 }
 
 /// # Safety

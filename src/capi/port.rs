@@ -7,9 +7,9 @@ use super::config::nicsel_config;
 use super::guard;
 use super::pointer::{Extensible, exclusive, optional_str, read_struct, required_str};
 use super::status::nicsel_status::{self, NICSEL_OK};
+use crate::base::text::{Label, quote};
+use crate::base::{Error, Result, limits};
 use crate::model::{Device, Gid, Kind, PciAddress, Place, Port, PortState, RoceVersion};
-use crate::text::{Label, quote};
-use crate::{Error, Result, limits};
 
 /// A kind of fabric.
 #[repr(i32)]
@@ -103,7 +103,9 @@ pub struct nicsel_port_info {
 }
 
 // SAFETY: it is `repr(C)`, and holds only integers and raw pointers.
-unsafe impl Extensible for nicsel_port_info {}
+unsafe impl Extensible for nicsel_port_info {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, numa_node) + size_of::<u32>();
+}
 
 /// Describe a port by hand. Once any is added, only added ports are chosen from; CPUs, GPUs and the
 /// PCI tree still come from sysfs, "from" or nicsel_config_set_topology(). A refresh does not

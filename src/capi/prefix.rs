@@ -1,13 +1,13 @@
 //! The API level to request, and the offsets of `FI_MSG_PREFIX`. The per-message functions are C:
 //! see the trailer in cbindgen.toml.
 
-use super::fi_abi::{fi_fabric_attr, fi_info, name_bytes};
 use super::guard;
 use super::pointer::{Extensible, null_argument, write_struct};
 use super::status::nicsel_status;
-use crate::Result;
-use crate::fabric::prefix::{Endpoint, Framing};
-use crate::fabric::version::Version;
+use crate::base::Result;
+use crate::edge::fi_abi::{fi_fabric_attr, fi_info, name_bytes};
+use crate::transport::prefix::{Endpoint, Framing};
+use crate::transport::version::Version;
 
 /// How one libfabric endpoint wants its message buffers laid out. Plain data: copy and share it freely.
 ///
@@ -40,7 +40,9 @@ pub struct nicsel_prefix {
 }
 
 // SAFETY: repr(C), and all integers.
-unsafe impl Extensible for nicsel_prefix {}
+unsafe impl Extensible for nicsel_prefix {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, max_inject_payload) + size_of::<usize>();
+}
 
 impl From<Framing> for nicsel_prefix {
     fn from(framing: Framing) -> Self {

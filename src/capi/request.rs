@@ -4,8 +4,9 @@ use std::ffi::c_char;
 use std::str::FromStr;
 
 use super::pointer::{Extensible, optional_str, read_struct};
+use crate::base::{Error, Result, parse};
 use crate::job::check_rank_count;
-use crate::{Error, Job, Placement, Result, settings};
+use crate::job::{Job, Placement};
 
 /// In nicsel_request.flags: `local_rank` is set.
 pub const NICSEL_REQUEST_HAS_LOCAL_RANK: u32 = 1;
@@ -53,7 +54,9 @@ pub struct nicsel_request {
 }
 
 // SAFETY: it is `repr(C)`, and holds only integers and raw pointers.
-unsafe impl Extensible for nicsel_request {}
+unsafe impl Extensible for nicsel_request {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, destination) + size_of::<*const c_char>();
+}
 
 /// A field that counts only with its flag. A value without the flag is a slip, not a default.
 pub(super) fn flagged(value: u32, flag: u32, name: &str) -> Result<Option<u32>> {
@@ -119,7 +122,7 @@ pub(super) unsafe fn job(request: *const nicsel_request) -> Result<Job> {
         placement,
         peers,
         destination: destination
-            .map(settings::address)
+            .map(parse::address)
             .transpose()
             .map_err(|error| error.about("request->destination"))?,
         rails: Some(request.rails).filter(|&rails| rails > 0),

@@ -2,14 +2,16 @@
 
 use super::config::nicsel_config;
 use super::context::nicsel_context;
-use super::fi_abi::fi_info;
 use super::guard;
-use super::lists::{self, ibv_device};
 use super::pointer::{Output, null_argument};
 use super::request::{self, nicsel_request};
 use super::selection::nicsel_selection;
 use super::status::nicsel_status::{self, NICSEL_NO_NIC, NICSEL_OK};
-use crate::{Offer, Result, Selection};
+use super::status::set_last_error;
+use crate::base::Result;
+use crate::edge::fi_abi::fi_info;
+use crate::edge::lists::{self, ibv_device};
+use crate::select::{Offer, Selection};
 
 /// Choose a rank's NICs. Equal inputs give equal answers in every process, so ranks need not talk.
 ///
@@ -118,6 +120,6 @@ unsafe fn choose(
 
 fn status_of(selection: &Selection) -> nicsel_status {
     let Some(failure) = selection.failure() else { return NICSEL_OK };
-    guard::set_last_error(&failure);
+    set_last_error(&failure);
     NICSEL_NO_NIC
 }

@@ -3,12 +3,12 @@
 use std::ffi::{CString, c_char};
 use std::ptr;
 
-use super::fi_abi::fi_info;
-use super::lists::ibv_device;
 use super::pointer::{self, c_string};
 use super::port::nicsel_kind;
+use crate::edge::fi_abi::fi_info;
+use crate::edge::lists::ibv_device;
 use crate::model::RoceVersion;
-use crate::{Locality, Nic, Selection};
+use crate::select::{Locality, Nic, Selection};
 
 /// What a NIC shares with the rank's GPU, or else with its CPUs.
 #[repr(i32)]

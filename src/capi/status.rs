@@ -1,9 +1,9 @@
 //! Result codes and the message that goes with them.
 
+use std::cell::Cell;
 use std::ffi::c_char;
 
-use super::guard;
-use crate::ErrorKind;
+use crate::base::ErrorKind;
 
 /// The release of this header. nicsel_version() gives that of the running library.
 pub const NICSEL_VERSION_MAJOR: u32 = 1;
@@ -44,12 +44,31 @@ impl From<ErrorKind> for nicsel_status {
     }
 }
 
+const MESSAGE_BYTES: usize = 2048;
+const ELLIPSIS: &str = "...";
+
+// It has no destructor, so it can be used while a thread is exiting.
+thread_local! {
+    static LAST_ERROR: Cell<[u8; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
+}
+
+pub(super) fn set_last_error(message: &str) {
+    let room = MESSAGE_BYTES - ELLIPSIS.len() - 1;
+    let kept = (0..=room.min(message.len())).rfind(|&end| message.is_char_boundary(end)).unwrap_or(0);
+    let mut bytes = [0; MESSAGE_BYTES];
+    bytes[..kept].copy_from_slice(&message.as_bytes()[..kept]);
+    if kept < message.len() {
+        bytes[kept..kept + ELLIPSIS.len()].copy_from_slice(ELLIPSIS.as_bytes());
+    }
+    LAST_ERROR.set(bytes);
+}
+
 /// One sentence on why this thread's latest unsuccessful call did not return NICSEL_OK.
 ///
 /// @return Never NULL; empty if no call has failed. Valid until this thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn nicsel_last_error() -> *const c_char {
-    guard::last_error()
+    LAST_ERROR.with(|message| message.as_ptr().cast_const().cast())
 }
 
 /// The running library's release, such as "1.0.0". The string is static.

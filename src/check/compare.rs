@@ -1,14 +1,14 @@
-//! How one node differs from the norm, and what that does to the job.
+//! How one node differs from the majority, and what that does to the job.
 
 use std::cmp::Reverse;
 use std::fmt::Display;
 
 use super::Effect;
-use super::norm::Norm;
+use super::majority::Majority;
 use super::profile::{Fault, Profile, Rail};
-use crate::Reason;
+use crate::base::text::{count, gbps, join_some};
 use crate::model::{AddressClass, FULL_MEMBER, Kind, is_limited_member};
-use crate::text::{count, gbps, join_some};
+use crate::select::Reason;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Difference {
@@ -19,13 +19,13 @@ pub(super) struct Difference {
 
 struct Comparison<'a> {
     node: &'a Profile,
-    norm: &'a Norm,
+    majority: &'a Majority,
     found: Vec<Difference>,
 }
 
-pub(super) fn differences(node: &Profile, norm: &Norm) -> Vec<Difference> {
-    let mut comparison = Comparison { node, norm, found: Vec::new() };
-    match (node.fabric(), norm.fabric) {
+pub(super) fn differences(node: &Profile, majority: &Majority) -> Vec<Difference> {
+    let mut comparison = Comparison { node, majority, found: Vec::new() };
+    match (node.fabric(), majority.fabric) {
         (Some(own), Some(usual)) if own == usual => comparison.compare_rails(own),
         (Some(own), Some(usual)) => {
             let detail =
@@ -40,10 +40,12 @@ pub(super) fn differences(node: &Profile, norm: &Norm) -> Vec<Difference> {
 }
 
 /// Whether nothing about this one rail would break the job.
-pub(super) fn can_talk(rail: &Rail, norm: &Norm) -> bool {
+pub(super) fn can_talk(rail: &Rail, majority: &Majority) -> bool {
     let alone = Profile::of_rail(rail);
     let is_about_the_rail = |found: &Difference| !["rail_missing", "missing_subnet"].contains(&found.cause);
-    !differences(&alone, norm).iter().any(|found| found.effect == Effect::Breaks && is_about_the_rail(found))
+    !differences(&alone, majority)
+        .iter()
+        .any(|found| found.effect == Effect::Breaks && is_about_the_rail(found))
 }
 
 fn because<'a>(faults: impl IntoIterator<Item = &'a Fault>) -> String {
@@ -66,28 +68,30 @@ impl<'a> Comparison<'a> {
         // A switchdev function's ports never have GIDs, so they explain nothing that others don't.
         let mut faults: Vec<&Fault> =
             self.node.faults.iter().filter(|fault| [fabric, Kind::Unknown].contains(&fault.kind)).collect();
-        faults.sort_by_key(|fault| (!self.norm.names.contains(&fault.name), fault.reason == Reason::NoGids));
+        faults.sort_by_key(|fault| {
+            (!self.majority.names.contains(&fault.name), fault.reason == Reason::NoGids)
+        });
         faults
     }
 
     fn compare_rails(&mut self, fabric: Kind) {
-        let norm = self.norm;
+        let majority = self.majority;
         let is_short = self.compare_count(fabric);
         self.compare_subnets(is_short);
         self.must_match(
             "roce_version",
-            &norm.versions,
+            &majority.versions,
             |rail| rail.version.map(Reverse),
             |version| version.0,
         );
         self.must_match(
             "address_family",
-            &norm.families,
+            &majority.families,
             |rail| rail.family.map(Reverse),
             |family| format!("{} addresses", family.0),
         );
-        self.must_match("mtu", &norm.mtus, |rail| rail.mtu, |mtu| format!("MTU {mtu}"));
-        let partitions: Vec<u16> = norm.pkeys.iter().map(|key| key | FULL_MEMBER).collect();
+        self.must_match("mtu", &majority.mtus, |rail| rail.mtu, |mtu| format!("MTU {mtu}"));
+        let partitions: Vec<u16> = majority.pkeys.iter().map(|key| key | FULL_MEMBER).collect();
         self.must_match(
             "pkey",
             &partitions,
@@ -103,10 +107,12 @@ impl<'a> Comparison<'a> {
         }
 
         let node = self.node;
-        for (rail, usual) in slower(&node.rails, &norm.rates, |rail| rail.mbps) {
+        for (rail, usual) in slower(&node.rails, &majority.rates, |rail| rail.mbps) {
             self.add_slow_link(rail, usual);
         }
-        for (rail, usual) in slower(&node.rails, &norm.links, |rail| rail.link.map(|link| link.raw_mbps())) {
+        for (rail, usual) in
+            slower(&node.rails, &majority.links, |rail| rail.link.map(|link| link.raw_mbps()))
+        {
             let Some(link) = rail.link else { continue };
             let share = 100 * link.raw_mbps() / usual;
             self.add(
@@ -119,24 +125,27 @@ impl<'a> Comparison<'a> {
 
     /// Tells whether rails are missing.
     fn compare_count(&mut self, fabric: Kind) -> bool {
-        let (node, norm) = (self.node, self.norm);
+        let (node, majority) = (self.node, self.majority);
         // A rail that has slowed to half stands by. Ports that stand by on every node are slower still.
         let mut standby: Vec<&Rail> = node.standby.iter().collect();
         standby.sort_by_key(|rail| Reverse(rail.mbps));
         standby.truncate(
-            standby.len().saturating_sub(norm.standby).min(norm.rails.saturating_sub(node.rails.len())),
+            standby
+                .len()
+                .saturating_sub(majority.standby)
+                .min(majority.rails.saturating_sub(node.rails.len())),
         );
         for rail in &standby {
-            self.add_slow_link(rail, norm.rates.first().copied().unwrap_or_default());
+            self.add_slow_link(rail, majority.rates.first().copied().unwrap_or_default());
         }
 
         let present = node.rails.len() + standby.len();
-        let counts = format!("it has {}, not {}", count(present, "rail"), norm.rails);
-        if present < norm.rails {
+        let counts = format!("it has {}, not {}", count(present, "rail"), majority.rails);
+        if present < majority.rails {
             let mut faults = self.faults_of(fabric);
             // Ports that are unused on every node are not the cause, where names can tell.
-            let known_names = node.rails.iter().all(|rail| norm.names.contains(&rail.name));
-            faults.retain(|fault| !known_names || norm.names.contains(&fault.name));
+            let known_names = node.rails.iter().all(|rail| majority.names.contains(&rail.name));
+            faults.retain(|fault| !known_names || majority.names.contains(&fault.name));
             let (cause, why) = match faults.first().map(|fault| fault.reason) {
                 Some(Reason::PortDown) => ("rail_down", because(faults)),
                 Some(Reason::NoDeviceNode | Reason::NoAccess | Reason::CannotOpen) => {
@@ -144,7 +153,7 @@ impl<'a> Comparison<'a> {
                 }
                 Some(_) => ("rail_unusable", because(faults)),
                 None if known_names => {
-                    let absent = norm.names.iter().filter(|name| {
+                    let absent = majority.names.iter().filter(|name| {
                         node.rails.iter().chain(&node.standby).all(|rail| rail.name != **name)
                     });
                     ("rail_missing", format!(": {} is missing", join_some(absent, ", ", 4)))
@@ -152,30 +161,30 @@ impl<'a> Comparison<'a> {
                 None => ("rail_missing", ": a device is missing".into()),
             };
             self.add(Effect::Breaks, cause, counts + &why);
-        } else if present > norm.rails && norm.has_faults {
+        } else if present > majority.rails && majority.has_faults {
             self.add(
                 Effect::Breaks,
                 "extra_rail",
                 counts + "; most nodes have a rail that is down or unusable",
             );
-        } else if present > norm.rails {
+        } else if present > majority.rails {
             self.add(Effect::Slows, "extra_rail", counts + ", so its ranks outrun their peers");
         }
-        present < norm.rails
+        present < majority.rails
     }
 
     fn compare_subnets(&mut self, is_short: bool) {
-        let (node, norm) = (self.node, self.norm);
+        let (node, majority) = (self.node, self.majority);
         let own = node.subnets();
-        if norm.routed || own.is_empty() || norm.subnets.is_empty() {
+        if majority.routed || own.is_empty() || majority.subnets.is_empty() {
             return;
         }
-        if norm.routed_by_design {
+        if majority.routed_by_design {
             let detail = "most nodes have subnets of their own, so they can talk only through routers".into();
             return self.add(Effect::DependsOnRouting, "routed_subnets", detail);
         }
-        let usual = join_some(&norm.subnets, ", ", 4);
-        let strange = self.distinct(|rail| rail.subnet.filter(|subnet| !norm.subnets.contains(subnet)));
+        let usual = join_some(&majority.subnets, ", ", 4);
+        let strange = self.distinct(|rail| rail.subnet.filter(|subnet| !majority.subnets.contains(subnet)));
         for subnet in &strange {
             let rails = names(node.rails.iter().filter(|rail| rail.subnet == Some(*subnet)));
             self.add(
@@ -184,7 +193,7 @@ impl<'a> Comparison<'a> {
                 format!("{rails}: in subnet {subnet}, and the others in {usual}"),
             );
         }
-        let lacking: Vec<_> = norm.subnets.iter().filter(|subnet| !own.contains(subnet)).collect();
+        let lacking: Vec<_> = majority.subnets.iter().filter(|subnet| !own.contains(subnet)).collect();
         let all_placed = node
             .rails
             .iter()
@@ -196,11 +205,11 @@ impl<'a> Comparison<'a> {
                 join_some(lacking, ", ", 4)
             );
             self.add(Effect::Breaks, "missing_subnet", detail);
-        } else if norm.subnets.len() > 1 {
+        } else if majority.subnets.len() > 1 {
             let detail = format!(
                 "the rails form {} planes ({usual}), and ranks in different ones can talk only through a router; NICSEL_INCLUDE={} keeps to one",
-                norm.subnets.len(),
-                norm.subnets[0]
+                majority.subnets.len(),
+                majority.subnets[0]
             );
             self.add(Effect::DependsOnRouting, "several_planes", detail);
         }

@@ -1,33 +1,33 @@
 //! Whether the nodes of a job agree, judged from their descriptions before it is launched.
 
 mod compare;
-mod norm;
+mod majority;
 mod profile;
 mod remedy;
 
 use std::collections::{BTreeMap, HashMap};
 
-use norm::Norm;
+use majority::Majority;
 use profile::Profile;
 use serde::Serialize;
 
-use crate::Config;
+use crate::base::text::Label;
+use crate::config::Config;
 use crate::model::Machine;
-use crate::text::Label;
 
-/// With more sorts of node than this, no setting is tried on them.
+/// With more classes of node than this, no setting is tried on them.
 const MOST_SAMPLES: usize = 512;
 
 /// Gathers nodes, keeping one record for all that are alike.
 pub struct Survey<'a> {
     config: &'a Config,
     routed: bool,
-    sorts: Vec<Sort>,
+    classes: Vec<NodeClass>,
     index: HashMap<Profile, usize>,
 }
 
 /// Nodes that no setting could tell apart.
-struct Sort {
+struct NodeClass {
     profile: Profile,
     nodes: Vec<Label>,
     /// One of them, to try settings on.
@@ -90,7 +90,7 @@ pub struct Setting {
 impl<'a> Survey<'a> {
     /// A check that selects with `config` on every node.
     pub fn new(config: &'a Config) -> Self {
-        Self { config, routed: false, sorts: Vec::new(), index: HashMap::new() }
+        Self { config, routed: false, classes: Vec::new(), index: HashMap::new() }
     }
 
     /// Takes it on trust that routers join all subnets.
@@ -102,27 +102,27 @@ impl<'a> Survey<'a> {
     pub fn add(&mut self, name: Label, machine: Machine) {
         let profile = Profile::new(&machine, self.config);
         let position = *self.index.entry(profile).or_insert_with_key(|profile| {
-            let sample = (self.sorts.len() < MOST_SAMPLES).then_some(machine);
-            self.sorts.push(Sort { profile: profile.clone(), nodes: Vec::new(), sample });
-            self.sorts.len() - 1
+            let sample = (self.classes.len() < MOST_SAMPLES).then_some(machine);
+            self.classes.push(NodeClass { profile: profile.clone(), nodes: Vec::new(), sample });
+            self.classes.len() - 1
         });
-        self.sorts[position].nodes.push(name);
+        self.classes[position].nodes.push(name);
     }
 
     /// Compares the nodes with each other.
     pub fn report(&self) -> Report {
         let census: Vec<(&Profile, usize)> =
-            self.sorts.iter().map(|sort| (&sort.profile, sort.nodes.len())).collect();
-        let norm = Norm::new(&census, self.routed);
+            self.classes.iter().map(|class| (&class.profile, class.nodes.len())).collect();
+        let majority = Majority::new(&census, self.routed);
         let mut alike = Vec::new();
         let mut causes = BTreeMap::<_, Vec<Label>>::new();
-        for sort in &self.sorts {
-            let found = compare::differences(&sort.profile, &norm);
+        for class in &self.classes {
+            let found = compare::differences(&class.profile, &majority);
             if found.iter().all(|difference| difference.effect == Effect::DependsOnRouting) {
-                alike.extend(sort.nodes.iter().cloned());
+                alike.extend(class.nodes.iter().cloned());
             }
             found.into_iter().for_each(|difference| {
-                causes.entry(difference).or_default().extend(sort.nodes.iter().cloned())
+                causes.entry(difference).or_default().extend(class.nodes.iter().cloned())
             });
         }
         let finding = |(difference, mut nodes): (compare::Difference, Vec<Label>)| {
@@ -134,8 +134,8 @@ impl<'a> Survey<'a> {
         alike.sort();
 
         let nodes = census.iter().map(|(_, nodes)| nodes).sum();
-        let report = Report { nodes, alike, usual: norm.describe(), findings, setting: None };
-        Report { setting: report.breaks().then(|| remedy::find(self, &norm)).flatten(), ..report }
+        let report = Report { nodes, alike, usual: majority.describe(), findings, setting: None };
+        Report { setting: report.breaks().then(|| remedy::find(self, &majority)).flatten(), ..report }
     }
 }
 

@@ -1,14 +1,14 @@
 //! What selection makes of one node, without the addresses that are its alone.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ipnet::IpNet;
 
-use crate::Config;
+use crate::base::text::Label;
+use crate::config::Config;
 use crate::model::{AddressClass, Kind, Machine, PcieLink, RoceVersion};
-use crate::select::pool::{Candidate, PortRef, Scene};
-use crate::select::{Reason, admit, gather};
-use crate::text::Label;
+use crate::select::{Candidate, PortRef, Reason};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Profile {
@@ -46,35 +46,25 @@ pub(super) struct Fault {
 
 impl Profile {
     pub(super) fn new(machine: &Machine, config: &Config) -> Self {
-        let scene = Scene { machine, config };
-        let mut pool = gather(scene, &config.job);
+        let mut pool = config.node_ports(machine);
         pool.candidates.sort_by_key(Candidate::rail_order);
-        let refusal = |port: PortRef<'_>| {
-            pool.refused.iter().find(|(at, _)| at.key() == port.key()).map(|(_, refusal)| refusal)
-        };
-        let is_slow = |candidate: &&Candidate<'_>| {
-            refusal(candidate.at).is_some_and(|refusal| refusal.reason == Reason::Slow)
-        };
-        let fault = |&at: &PortRef<'_>| {
-            let refusal = refusal(at)?;
-            Some(Fault {
-                name: name(at),
-                kind: at.port.kind,
-                reason: refusal.reason,
-                detail: refusal.detail.clone(),
-            })
-        };
-        Self {
-            rails: pool.candidates.iter().map(|candidate| Rail::new(machine, candidate)).collect(),
-            standby: admit(scene, &config.job)
-                .candidates
-                .iter()
-                .filter(is_slow)
-                .map(|candidate| Rail::new(machine, candidate))
-                .collect(),
-            faults: pool.broken.iter().filter_map(fault).collect(),
-            ports: fingerprint(machine),
+        let causes: HashMap<_, _> = pool.refused.iter().map(|(at, cause)| (at.id(), cause)).collect();
+
+        let mut standby = Vec::new();
+        for nic in &config.usable_ports(machine).candidates {
+            if causes.get(&nic.at.id()).is_some_and(|cause| cause.reason == Reason::Slow) {
+                standby.push(Rail::new(machine, nic));
+            }
         }
+        let mut faults = Vec::new();
+        for at in &pool.broken {
+            if let Some(cause) = causes.get(&at.id()) {
+                let (reason, detail) = (cause.reason, cause.detail.clone());
+                faults.push(Fault { name: at.id().label(), kind: at.port.kind, reason, detail });
+            }
+        }
+        let rails = pool.candidates.iter().map(|nic| Rail::new(machine, nic)).collect();
+        Self { rails, standby, faults, ports: fingerprint(machine) }
     }
 
     /// A node that has nothing but `rail`.
@@ -99,10 +89,10 @@ impl Profile {
 impl Rail {
     fn new(machine: &Machine, candidate: &Candidate<'_>) -> Self {
         let PortRef { device, port, .. } = candidate.at;
-        let gid = candidate.gid().filter(|_| port.kind == Kind::Roce);
+        let gid = if port.kind == Kind::Roce { candidate.gid() } else { None };
         let interface = gid.and_then(|gid| machine.interface(gid.interface.as_ref()?));
         Self {
-            name: name(candidate.at),
+            name: candidate.at.id().label(),
             kind: port.kind,
             subnet: candidate.subnet,
             version: gid.and_then(|gid| gid.version),
@@ -115,10 +105,6 @@ impl Rail {
     }
 }
 
-fn name(at: PortRef<'_>) -> Label {
-    format!("{}:{}", at.device.name.as_str(), at.port.number).into()
-}
-
 /// The largest verbs MTU whose packets, with their headers, fit an interface's.
 fn roce_mtu(interface_mtu: u32) -> Option<u32> {
     const HEADERS: u32 = 96;
@@ -128,10 +114,10 @@ fn roce_mtu(interface_mtu: u32) -> Option<u32> {
 fn fingerprint(machine: &Machine) -> u64 {
     let mut hasher = DefaultHasher::new();
     for at in PortRef::all(machine) {
-        (at.key(), at.port.kind, at.port.is_up(), at.port.bandwidth_mbps(), at.port.mtu, &at.port.pkeys)
+        (at.id(), at.port.kind, at.port.is_up(), at.port.bandwidth_mbps(), at.port.mtu, &at.port.pkeys)
             .hash(&mut hasher);
         at.gids()
-            .for_each(|gid| (gid.index, gid.demerits(), at.subnet(machine, Some(gid))).hash(&mut hasher));
+            .for_each(|gid| (gid.index, gid.preference(), at.subnet(machine, Some(gid))).hash(&mut hasher));
     }
     hasher.finish()
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::text::{join, quote, serde_as_text};
-use crate::{Error, limits};
+use crate::base::text::{join, quote, serde_as_text};
+use crate::base::{Error, limits};
 
 /// A set of CPU numbers, written as a list such as `0-3,8`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,7 +15,7 @@ pub struct CpuSet {
 
 impl CpuSet {
     /// Reads the comma-separated 32-bit hex groups that sysfs, hwloc and NCCL write, highest first.
-    pub(crate) fn from_mask(mask: &str) -> crate::Result<Self> {
+    pub(crate) fn from_mask(mask: &str) -> crate::base::Result<Self> {
         let mut set = Self::default();
         for (position, group) in mask.trim().rsplit(',').enumerate() {
             let digits = group.strip_prefix("0x").unwrap_or(group);
@@ -55,6 +55,11 @@ impl CpuSet {
     /// The CPUs in either set.
     pub fn union(&self, other: &Self) -> Self {
         self.combine(other, |a, b| a | b)
+    }
+
+    /// The CPUs in any of `sets`.
+    pub(crate) fn union_of<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
+        sets.into_iter().fold(Self::default(), |all, set| all.union(set))
     }
 
     /// The CPUs in both sets.
@@ -113,7 +118,7 @@ impl FromIterator<u32> for CpuSet {
 impl FromStr for CpuSet {
     type Err = Error;
 
-    fn from_str(list: &str) -> crate::Result<Self> {
+    fn from_str(list: &str) -> crate::base::Result<Self> {
         let mut set = Self::default();
         if list.trim().is_empty() {
             return Ok(set);

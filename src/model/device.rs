@@ -5,10 +5,9 @@ use std::fmt;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Gid, Kind, LinkLayer, PciAddress, Place, is_default};
-use crate::order::Order;
-use crate::text::Label;
-use crate::{Error, Result, limits};
+use super::{Gid, Kind, LinkLayer, Place, is_default};
+use crate::base::text::Label;
+use crate::base::{Error, Result, limits};
 
 /// An RDMA device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,16 +38,6 @@ pub struct Device {
     pub garbled: Vec<Label>,
     /// Its ports, by number.
     pub ports: Vec<Port>,
-    /// Set where it stands for one entry of a caller's libfabric list.
-    #[serde(skip)]
-    pub(crate) listing: Option<Listing>,
-}
-
-/// What a libfabric entry says of its NIC, which may be less than the machine knows.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Listing {
-    pub domain: Label,
-    pub pci: Option<PciAddress>,
 }
 
 /// A verbs node type.
@@ -229,7 +218,7 @@ impl Port {
     pub(super) fn normalise(&mut self) -> Result<()> {
         if let Some(gids) = &mut self.gids {
             gids.retain(|gid| !Gid::is_blank(gid.address));
-            gids.order_by_key(|gid| gid.index);
+            gids.sort_by_key(|gid| gid.index);
             if let Some(gid) = gids.last().filter(|gid| gid.index >= limits::TABLE_SLOTS) {
                 let (index, limit) = (gid.index, limits::TABLE_SLOTS);
                 return Err(Error::bad_source(format!("GID index {index} is past the limit of {limit}")));

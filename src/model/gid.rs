@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::text::Label;
+use crate::base::text::Label;
 
 /// A slot of a GID table that is in use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,14 +82,14 @@ impl Gid {
         AddressClass::of(self.ip())
     }
 
-    /// Stage 6: of a RoCE port's entries, the one for which this is least serves best.
-    pub(crate) fn demerits(&self) -> (bool, bool, AddressClass) {
+    /// Of a RoCE port's entries, the one for which this is least serves best.
+    pub(crate) fn preference(&self) -> (bool, bool, AddressClass) {
         (self.foreign, self.version != Some(RoceVersion::V2), self.class())
     }
 
     /// Whether no entry can serve better, so that the rest of the table need not be read.
     pub(crate) fn is_ideal(&self) -> bool {
-        self.demerits() == (false, false, AddressClass::Ipv4)
+        self.preference() == (false, false, AddressClass::Ipv4)
     }
 }
 

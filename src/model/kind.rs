@@ -6,8 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::NodeType;
-use crate::Error;
-use crate::text::choose;
+use crate::base::Error;
+use crate::base::parse::choose;
 
 /// A kind of fabric. Ports of different kinds cannot talk to each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -116,8 +116,8 @@ impl Kind {
 impl FromStr for Kind {
     type Err = Error;
 
-    fn from_str(name: &str) -> crate::Result<Self> {
-        choose(&Self::NAMES, name).map_err(Error::setting)
+    fn from_str(name: &str) -> crate::base::Result<Self> {
+        choose(&Self::NAMES, name)
     }
 }
 

@@ -3,28 +3,34 @@
 //! These types are also the capture format: see docs/capture-format.md before changing one.
 
 mod cpuset;
+mod detail;
 mod device;
 mod gid;
+mod id;
 mod kind;
+mod numa;
 mod pci;
 mod topology;
 
-pub use cpuset::CpuSet;
-pub(crate) use device::Listing;
-pub use device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
-pub(crate) use device::{FULL_MEMBER, is_limited_member};
-pub use gid::{AddressClass, Gid, RoceVersion};
-use ipnet::IpNet;
-pub(crate) use kind::Hardware;
-pub use kind::{Kind, LinkLayer};
-pub(crate) use pci::thousandths;
-pub use pci::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
-use serde::{Deserialize, Serialize};
-pub use topology::{NumaNode, Socket, Topology};
+use std::collections::BTreeSet;
 
-use crate::order::Order;
-use crate::text::Label;
-use crate::{Error, Result, limits};
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+
+pub use self::cpuset::CpuSet;
+pub(crate) use self::detail::Detail;
+pub use self::device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
+pub(crate) use self::device::{FULL_MEMBER, is_limited_member};
+pub use self::gid::{AddressClass, Gid, RoceVersion};
+pub use self::id::PortId;
+pub(crate) use self::id::{DeviceIndex, GpuIndex, NumaIndex};
+pub(crate) use self::kind::Hardware;
+pub use self::kind::{Kind, LinkLayer};
+pub(crate) use self::pci::thousandths;
+pub use self::pci::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
+pub use self::topology::{NumaNode, Socket, Topology};
+use crate::base::text::Label;
+use crate::base::{Error, Result, limits};
 
 /// One node of a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +86,14 @@ impl Machine {
         self.devices.iter().find(|device| device.name == *name)
     }
 
+    pub(crate) fn gpu(&self, gpu: GpuIndex) -> &Gpu {
+        &self.gpus[gpu.index()]
+    }
+
+    pub(crate) fn gpu_indices(&self) -> impl Iterator<Item = GpuIndex> + use<> {
+        (0..self.gpus.len()).map(GpuIndex::new)
+    }
+
     pub(crate) fn without_devices(&self) -> Self {
         Self {
             hostname: self.hostname.clone(),
@@ -120,23 +134,20 @@ impl Machine {
     pub(crate) fn normalise(&mut self) -> Result<()> {
         self.check_counts(self.devices.iter().map(|device| device.ports.len()).sum())?;
         self.topology.normalise()?;
-        self.gpus.order_by_key(|gpu| gpu.place.pci);
+        self.gpus.sort_by_key(|gpu| gpu.place.pci);
 
+        let mut seen = BTreeSet::new();
         for device in &mut self.devices {
-            device.ports.order_by_key(|port| port.number);
+            device.ports.sort_by_key(|port| port.number);
             for port in &mut device.ports {
-                port.normalise()
-                    .map_err(|error| error.about(format_args!("{}:{}", device.name, port.number)))?;
+                let id = PortId::new(&device.name, port.number);
+                port.normalise().map_err(|error| error.about(&id))?;
+                if let Some(id) = seen.replace(id) {
+                    return Err(Error::bad_source(format!("{id} appears twice")));
+                }
             }
         }
-        let ports = self
-            .devices
-            .iter()
-            .flat_map(|device| device.ports.iter().map(|port| (&device.name, port.number)));
-        match ports.collect::<Vec<_>>().grouped(|&port| port).find(|same| same.len() > 1) {
-            Some([(device, port), ..]) => Err(Error::bad_source(format!("{device}:{port} appears twice"))),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 }
 

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::CpuSet;
-use crate::Error;
-use crate::text::{Label, quote, serde_as_text};
+use crate::base::Error;
+use crate::base::text::{Label, quote, serde_as_text};
 
 /// A PCI function, written `0000:3b:00.0`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +40,7 @@ impl PciAddress {
 impl FromStr for PciAddress {
     type Err = Error;
 
-    fn from_str(text: &str) -> crate::Result<Self> {
+    fn from_str(text: &str) -> crate::base::Result<Self> {
         Self::parse(text.trim()).ok_or_else(|| {
             Error::setting(format!("{} is not a PCI address such as 0000:3b:00.0", quote(text)))
         })

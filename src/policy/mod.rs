@@ -1,33 +1,24 @@
-//! Policies. Each is a choice of rules for the shared stages; the defaults are those of `auto`.
+//! Policies. Each is a set of rules for selection's stages: nicsel's own, or an upstream's.
 
 mod auto;
+mod common;
 mod libfabric;
-mod mirror;
 mod mpich;
 mod nccl;
 mod ompi_ofi;
 mod ompi_openib;
+mod setting;
 mod tensorpipe;
 mod ucx;
-mod upstream;
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use auto::Auto;
-
-use crate::job::{Rank, Seat};
-use crate::model::{Gid, Machine};
-use crate::select::offer::View;
-use crate::select::offer::entries::{self, Entry};
-use crate::select::pool::{Candidate, Pool, PortRef, Scene};
-use crate::select::share::Outages;
-use crate::select::{Nic, Reason, Refusal, usable};
-use crate::settings::Environment;
-use crate::source::Scope;
-use crate::text::choose;
-use crate::{Config, Error, Job, Result};
+pub(crate) use self::auto::Auto;
+use crate::base::parse::{Environment, choose};
+use crate::base::{Error, Result};
+use crate::select::Rules;
 
 /// Whose rules to follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -84,118 +75,15 @@ impl Policy {
             &nccl::VARIABLES,
             &mpich::VARIABLES,
         ];
-        upstream::variable(name, &honoured.concat())
+        setting::variable(name, &honoured.concat())
     }
-}
-
-/// The rules of the stages. Positions are those in the pool, which is never empty.
-pub(crate) trait Rules: Send + Sync {
-    /// What the rules read beyond the first pass over sysfs.
-    fn scope(&self) -> Scope {
-        Scope::default()
-    }
-
-    /// For each entry of a libfabric list, why it does not compete.
-    fn screen_entries(&self, config: &Config, entries: &[Entry]) -> Vec<Option<Refusal>> {
-        entries::screen_by_default(config, entries)
-    }
-
-    /// Puts the NICs that a libfabric list offers into `view`.
-    fn place_entries(&self, machine: &Machine, config: &Config, entries: &[Entry], view: &mut View) {
-        entries::place(machine, config, entries, view);
-    }
-
-    /// Stage 1, and upstream's own lists.
-    fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> usable::Check {
-        usable::usable(scene, at)
-    }
-
-    /// Stage 6, among the GIDs that stage 2 left.
-    fn choose_gid(
-        &self,
-        scene: Scene<'_>,
-        at: PortRef<'_>,
-        allowed: &[&Gid],
-    ) -> std::result::Result<Option<u32>, Refusal> {
-        usable::choose_gid(scene, at, allowed)
-    }
-
-    /// Stage 3. The pool comes in the machine's order, and leaves in the order that `assign` wants.
-    fn narrow(&self, scene: Scene<'_>, pool: &mut Pool<'_>);
-
-    /// Stages 4 and 5: a rank's NICs, in order.
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize>;
-
-    /// What `assign` gives every rank that knows all seats, where that is quicker to work out at once.
-    fn assign_all(&self, _: Scene<'_>, _: &[Candidate<'_>], _: &[Seat], _: &Job) -> Option<Vec<Vec<usize>>> {
-        None
-    }
-
-    /// A rank's NICs after failures. It keeps those that work, and chooses afresh if none does.
-    fn reassign(
-        &self,
-        scene: Scene<'_>,
-        pool: &[Candidate<'_>],
-        rank: &Rank<'_>,
-        outages: Outages<'_>,
-    ) -> Vec<usize> {
-        keep_or_choose_afresh(pool, outages, &|pool| self.assign(scene, pool, rank))
-    }
-
-    /// Lowers the LID counts of a rank's NICs, where a limit spans them all.
-    fn limit_lids(&self, _: &mut [Nic]) {}
-
-    /// Why the rank did not get each of the other candidates.
-    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)>;
-}
-
-fn keep_or_choose_afresh(
-    pool: &[Candidate<'_>],
-    outages: Outages<'_>,
-    assign: &dyn Fn(&[Candidate<'_>]) -> Vec<usize>,
-) -> Vec<usize> {
-    outages.iter().fold(assign(pool), |mut held, live| {
-        held.retain(|&position| live[position]);
-        if held.is_empty() {
-            let (positions, left): (Vec<usize>, Vec<_>) =
-                pool.iter().cloned().enumerate().filter(|(position, _)| live[*position]).unzip();
-            held.extend(assign(&left).iter().map(|&chosen| positions[chosen]));
-        }
-        held
-    })
-}
-
-/// Requiring `Debug` of every policy would put its code into the library through their vtables.
-impl fmt::Debug for dyn Rules {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Rules")
-    }
-}
-
-/// What one rank was given.
-#[derive(Clone, Copy)]
-pub(crate) struct Choice<'a> {
-    pub pool: &'a [Candidate<'a>],
-    pub rank: &'a Rank<'a>,
-    pub chosen: &'a [usize],
-}
-
-impl Choice<'_> {
-    fn judge_others(self, judge: &dyn Fn(usize) -> Refusal) -> Vec<(usize, Refusal)> {
-        let others = (0..self.pool.len()).filter(|position| !self.chosen.contains(position));
-        others.map(|other| (other, judge(other))).collect()
-    }
-}
-
-fn left_to_others() -> Refusal {
-    Reason::Balanced.because("it is left to other ranks; --rails gives this rank more")
 }
 
 impl FromStr for Policy {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        choose(Self::NAMES, name).map_err(Error::setting)
+        choose(Self::NAMES, name)
     }
 }
 

@@ -1,28 +1,33 @@
 //! `mpich`: ch4:ofi's close NICs, in turn among the ranks that have the same ones.
 
+use super::common;
 use super::libfabric::{self, listed_pci};
-use super::upstream::{INT_MAX, Setting};
-use super::{Choice, Rules, mirror};
-use crate::job::{Rank, Seat};
-use crate::model::{CpuSet, Kind, Machine, PciAddress};
-use crate::order::Order;
-use crate::select::offer::View;
-use crate::select::offer::entries::{self, Entry};
-use crate::select::pool::{Candidate, Pool, Scene};
-use crate::select::{Reason, Refusal, WarningCode};
-use crate::settings::Environment;
-use crate::text::count;
-use crate::{Config, Job, Result};
+use super::setting::{INT_MAX, Setting};
+use crate::base::Result;
+use crate::base::parse::Environment;
+use crate::base::text::count;
+use crate::job::Job;
+use crate::job::{CheckedPlacement, Rank};
+use crate::model::{CpuSet, Kind, Machine, NumaIndex, PciAddress};
+use crate::select::listed::ListedMachine;
+use crate::select::listed::place::Competitor;
+use crate::select::listed::screen;
+use crate::select::listed::screen::Screening;
+use crate::select::{
+    Candidate, Candidates, Cause, Choice, Criteria, Entry, Inputs, PerNic, Pool, PoolIndex, Reason, Rules,
+    WarningCode,
+};
+use crate::transport::constants::FI_SOCKADDR_IN6;
 
 pub(super) const VARIABLES: [&str; 3] =
     ["MPIR_CVAR_CH4_OFI_PREF_NIC", "MPIR_CVAR_CH4_OFI_MAX_NICS", "MPIR_CVAR_OFI_SKIP_IPV6"];
 const PREF_NIC: &str = VARIABLES[0];
 const SKIP_IPV6: &str = VARIABLES[2];
-const FI_SOCKADDR_IN6: u32 = 3;
 
 /// A bit for each position in the pool. MPICH keeps no more NICs than it has bits.
 type NicSet = u128;
 
+#[derive(Debug)]
 pub(super) struct Mpich {
     preferred: Option<usize>,
     max_nics: usize,
@@ -43,20 +48,29 @@ impl Mpich {
     }
 
     /// The one NIC that is close to every rank, and why, if the rules name one.
-    fn only_close(&self, pool: &[Candidate<'_>]) -> Option<(usize, &'static str)> {
-        let preferred = self.preferred.filter(|&index| index < pool.len()).map(|index| (index, PREF_NIC));
-        let has_zeros = pool.iter().any(|nic| listed_pci(nic.at.device) == Some(PciAddress::default()));
-        preferred.or(has_zeros.then_some((0, "a PCI address of all zeros")))
+    fn only_close(&self, pool: &Candidates<'_>) -> Option<(PoolIndex, &'static str)> {
+        if let Some(index) = self.preferred
+            && index < pool.len()
+        {
+            return Some((index.into(), PREF_NIC));
+        }
+        let has_zeros = pool.iter().any(|nic| listed_pci(nic) == Some(PciAddress::default()));
+        has_zeros.then_some((0.into(), "a PCI address of all zeros"))
     }
 
-    /// The close NICs of each seat. If none is close, all are.
-    fn close_sets(&self, machine: &Machine, pool: &[Candidate<'_>], seats: &[Seat]) -> Vec<NicSet> {
+    /// The close NICs of each placement. If none is close, all are.
+    fn close_sets(
+        &self,
+        machine: &Machine,
+        pool: &Candidates<'_>,
+        placements: &[CheckedPlacement],
+    ) -> Vec<NicSet> {
         if let Some((index, _)) = self.only_close(pool) {
-            return vec![1 << index; seats.len()];
+            return vec![1 << index.index(); placements.len()];
         }
         let homes = homes(machine, pool);
-        let close_set = |seat: &Seat| {
-            let is_close = |&nic: &usize| match (&seat.cpus, &homes[nic]) {
+        let close_set = |placement: &CheckedPlacement| {
+            let is_close = |&nic: &usize| match (&placement.cpus, &homes[nic]) {
                 (Some(cpus), Some(home)) => cpus.is_subset(home) || home.is_subset(cpus),
                 _ => true,
             };
@@ -65,33 +79,38 @@ impl Mpich {
                 set => set,
             }
         };
-        seats.iter().map(close_set).collect()
+        placements.iter().map(close_set).collect()
     }
 
-    fn open(&self, pool: &[Candidate<'_>], close: NicSet, turn: usize, job: &Job) -> Vec<usize> {
-        mirror::take_turns(&costs(pool, close), turn, job.rails.map_or(self.max_nics, |rails| rails as usize))
+    fn open(&self, pool: &Candidates<'_>, close: NicSet, turn: usize, job: &Job) -> Vec<PoolIndex> {
+        common::round_robin(
+            &costs(pool, close),
+            turn,
+            job.rails.map_or(self.max_nics, |rails| rails as usize),
+        )
     }
 }
 
-fn costs(pool: &[Candidate<'_>], close: NicSet) -> Vec<u64> {
+fn costs(pool: &Candidates<'_>, close: NicSet) -> PerNic<u64> {
     (0..pool.len()).map(|nic| u64::from(close >> nic & 1 == 0)).collect()
 }
 
 /// The CPUs that each NIC serves. With 8 or 16 NUMA nodes, Slingshot NICs also serve the node before
 /// theirs on the socket, if it has none.
-fn homes(machine: &Machine, pool: &[Candidate<'_>]) -> Vec<Option<CpuSet>> {
+fn homes(machine: &Machine, pool: &Candidates<'_>) -> Vec<Option<CpuSet>> {
     let topology = &machine.topology;
-    let nodes_of = |nic: &Candidate<'_>| topology.nodes_near(&nic.at.device.place);
+    let nodes_of = |nic: &Candidate<'_>| topology.numa_near(&nic.at.device.place);
     let home = |nic: &Candidate<'_>| {
-        let own = mirror::cpus_beside(machine, &nic.at.device.place)?;
+        let own = common::cpus_beside(machine, &nic.at.device.place)?;
         if nic.at.port.kind != Kind::Slingshot || ![8, 16].contains(&topology.numa_nodes.len()) {
             return Some(own);
         }
-        let before = nodes_of(nic).first().and_then(|node| node.checked_sub(1)).filter(|before| {
-            topology.sockets_around(&[*before]).intersects(&own)
+        let before = nodes_of(nic).first().and_then(|node| node.index().checked_sub(1)).map(NumaIndex::new);
+        let before = before.filter(|before| {
+            topology.socket_cpus(&[*before]).intersects(&own)
                 && pool.iter().all(|other| !nodes_of(other).contains(before))
         });
-        Some(own.union(&topology.cpus_of(before.as_slice())))
+        Some(own.union(&topology.numa_cpus(before.as_slice())))
     };
     pool.iter().map(home).collect()
 }
@@ -118,11 +137,11 @@ fn turns(sets: &[NicSet]) -> Vec<usize> {
 
 /// Keeps the first entry for each PCI address, or the first of all if none has one.
 fn keep_distinct_functions(pool: &mut Pool<'_>) {
-    let has_pci = pool.candidates.iter().any(|nic| listed_pci(nic.at.device).is_some());
+    let has_pci = pool.candidates.iter().any(|nic| listed_pci(nic).is_some());
     let mut kept = Vec::new();
     pool.refuse(|nic| {
-        let pci = listed_pci(nic.at.device);
-        let refusal = match (pci, kept.iter().find(|(earlier, _)| *earlier == pci)) {
+        let pci = listed_pci(nic);
+        let cause = match (pci, kept.iter().find(|(earlier, _)| *earlier == pci)) {
             (None, _) if has_pci => {
                 Reason::Unsupported.because("it has no PCI address, and MPICH keeps those that do")
             }
@@ -140,36 +159,36 @@ fn keep_distinct_functions(pool: &mut Pool<'_>) {
                 return None;
             }
         };
-        Some(refusal)
+        Some(cause)
     });
 }
 
 fn domain_name<'a>(nic: &Candidate<'a>) -> &'a str {
-    nic.at.device.listing.as_ref().map_or(&nic.at.device.name, |listing| &listing.domain)
+    nic.listing.map_or(&nic.at.device.name, |listing| &listing.domain)
 }
 
 impl Rules for Mpich {
-    fn screen_entries(&self, config: &Config, entries: &[Entry]) -> Vec<Option<Refusal>> {
-        let permitted = |entry: &Entry| entries::is_permitted(config, entry);
-        let mut refusals = entries::screen(entries, permitted, |entry, head| entry.provider == head.provider);
-        for (entry, refusal) in entries.iter().zip(&mut refusals) {
-            if self.skip_ipv6 && entry.traits.addr_format == FI_SOCKADDR_IN6 {
-                refusal.get_or_insert(Reason::Excluded.because(format!("{SKIP_IPV6} excludes its address")));
+    fn screen_entries(&self, criteria: &Criteria, entries: &[Entry]) -> Screening {
+        let permitted = |entry: &Entry| screen::is_permitted(criteria, entry);
+        let mut causes = screen::like_head(entries, permitted, |entry, head| entry.provider == head.provider);
+        for (entry, cause) in entries.iter().zip(&mut causes) {
+            if self.skip_ipv6 && entry.caps.addr_format == FI_SOCKADDR_IN6 {
+                cause.get_or_insert(Reason::Excluded.because(format!("{SKIP_IPV6} excludes its address")));
             }
         }
-        refusals
+        causes
     }
 
-    fn place_entries(&self, machine: &Machine, config: &Config, entries: &[Entry], view: &mut View) {
-        libfabric::place_each(machine, config, entries, view);
+    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+        libfabric::place_each(machine, competitors, listed);
     }
 
-    fn narrow(&self, _: Scene<'_>, pool: &mut Pool<'_>) {
+    fn choose_fabric(&self, _: Inputs<'_>, pool: &mut Pool<'_>) {
         if !libfabric::is_listed(pool) {
             libfabric::keep_one_provider(pool);
         }
         keep_distinct_functions(pool);
-        pool.candidates.order_by(|a, b| domain_name(a).cmp(domain_name(b)));
+        pool.candidates.sort_by(|a, b| domain_name(a).cmp(domain_name(b)));
         if let Some(index) = self.preferred.filter(|&index| index >= pool.candidates.len()) {
             let nics = count(pool.candidates.len(), "NIC");
             let detail = format!("{PREF_NIC}: {index} is ignored, as MPICH counts {nics} from 0");
@@ -177,32 +196,33 @@ impl Rules for Mpich {
         }
     }
 
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
-        let own = self.close_sets(scene.machine, pool, std::slice::from_ref(rank.seat))[0];
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+        let own = self.close_sets(inputs.machine, pool, std::slice::from_ref(rank.placement))[0];
         let local_rank = rank.job.local_rank.or(rank.job.job_rank).unwrap_or(0) as usize;
-        let turn = turns(&self.close_sets(scene.machine, pool, rank.peers)).get(local_rank).copied();
+        let turn = turns(&self.close_sets(inputs.machine, pool, rank.peers)).get(local_rank).copied();
         self.open(pool, own, turn.unwrap_or(local_rank), rank.job)
     }
 
     fn assign_all(
         &self,
-        scene: Scene<'_>,
-        pool: &[Candidate<'_>],
-        seats: &[Seat],
+        inputs: Inputs<'_>,
+        pool: &Candidates<'_>,
+        placements: &[CheckedPlacement],
         job: &Job,
-    ) -> Option<Vec<Vec<usize>>> {
-        let sets = self.close_sets(scene.machine, pool, seats);
+    ) -> Option<Vec<Vec<PoolIndex>>> {
+        let sets = self.close_sets(inputs.machine, pool, placements);
         Some(sets.iter().zip(turns(&sets)).map(|(&close, turn)| self.open(pool, close, turn, job)).collect())
     }
 
-    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)> {
+    fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
         let Choice { pool, rank, .. } = choice;
-        let costs = costs(pool, self.close_sets(scene.machine, pool, std::slice::from_ref(rank.seat))[0]);
-        choice.judge_others(&|other| match self.only_close(pool) {
+        let costs =
+            costs(pool, self.close_sets(inputs.machine, pool, std::slice::from_ref(rank.placement))[0]);
+        choice.judge_others(|other| match self.only_close(pool) {
             Some((index, why)) => {
                 Reason::NotIncluded.because(format!("{why} puts {} first for every rank", pool[index].at))
             }
-            None => mirror::farther_or_not_its_turn(choice, &costs, other, "to the rank's CPUs"),
+            None => common::farther_or_not_its_turn(choice, &costs, other, "to the rank's CPUs"),
         })
     }
 }

@@ -8,18 +8,20 @@ use gid::GidRules;
 use hca::HcaList;
 use local::LocalRules;
 
-use super::mirror::{self, GidChoice};
-use super::upstream::{INT_MAX, Setting};
-use super::{Choice, Rules};
+use super::common;
+use super::setting::{INT_MAX, Setting};
+use crate::base::parse::Environment;
+use crate::base::text::quote;
 use crate::job::Rank;
+use crate::model::Detail;
 use crate::model::{Gid, LinkLayer};
-use crate::order::Order;
-use crate::select::pool::{Candidate, Pool, PortRef, Scene};
-use crate::select::usable::{self, Check};
-use crate::select::{Reason, Refusal, Warning, WarningCode};
-use crate::settings::Environment;
-use crate::source::Scope;
-use crate::text::quote;
+use crate::select::ports;
+use crate::select::ports::gid::GidChoice;
+use crate::select::ports::usable;
+use crate::select::{
+    Candidate, Candidates, Cause, Check, Choice, Inputs, Pool, PoolIndex, PortRef, Reason, Rules, Warning,
+    WarningCode,
+};
 
 pub(super) const VARIABLES: [&str; 11] = [
     "NCCL_IB_DISABLE",
@@ -38,6 +40,7 @@ pub(super) const VARIABLES: [&str; 11] = [
 /// `MAX_IB_DEVS`.
 const MOST_PORTS: usize = 32;
 
+#[derive(Debug)]
 pub(super) struct Nccl {
     disabled: bool,
     hca: HcaList,
@@ -48,7 +51,7 @@ pub(super) struct Nccl {
 }
 
 /// NCCL rejects no value: it goes on with the default. Here each such value gets a warning.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Ignored(Vec<Warning>);
 
 impl Ignored {
@@ -93,30 +96,30 @@ impl Nccl {
 }
 
 impl Rules for Nccl {
-    fn scope(&self) -> Scope {
-        Scope { tables: true, ..Scope::default() }
+    fn detail(&self) -> Detail {
+        Detail::TABLES
     }
 
-    fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> Check {
+    fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         if self.disabled {
             return Err(Reason::Excluded.because("NCCL_IB_DISABLE is set"));
         }
-        usable::openable(scene, at)?;
+        usable::openable(inputs, at)?;
         usable::readable(at)?;
         usable::active(at)?;
         let has_link_layer = at.port.link_layer != Some(LinkLayer::Unspecified);
-        mirror::supported(at, at.port.kind.has_verbs_provider() && has_link_layer, "NCCL's verbs transport")?;
+        common::supported(at, at.port.kind.has_verbs_provider() && has_link_layer, "NCCL's verbs transport")?;
         self.hca.check(at)
     }
 
-    fn choose_gid(&self, scene: Scene<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+    fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
         match self.gids.index(at, allowed) {
-            Some(index) => mirror::gid_at(scene, at, allowed, index),
-            None => usable::choose_gid(scene, at, allowed),
+            Some(index) => common::gid_at(inputs, at, allowed, index),
+            None => ports::gid::choose(inputs, at, allowed),
         }
     }
 
-    fn narrow(&self, scene: Scene<'_>, pool: &mut Pool<'_>) {
+    fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         let mut seen = 0;
         pool.refuse(|_| {
             seen += 1;
@@ -124,27 +127,27 @@ impl Rules for Nccl {
                 .then(|| Reason::OverLimit.because("NCCL keeps 32 ports; choose them with NCCL_IB_HCA"))
         });
         if self.pci_order {
-            pool.candidates.order_by_key(Candidate::pci_order);
+            pool.candidates.sort_by_key(Candidate::pci_order);
         }
         pool.warnings.extend_from_slice(&self.ignored.0);
-        self.hca.warn(scene.machine, &mut pool.warnings);
+        self.hca.warn(inputs.machine, &mut pool.warnings);
         self.gids.warn(pool);
-        mirror::warn_of_unusable(scene, pool, "NCCL");
+        common::warn_of_unusable(inputs, pool, "NCCL");
     }
 
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
-        let mut ports = match rank.seat.gpu {
-            Some(gpu) => self.local.ports(scene.machine, pool, gpu),
-            None => (0..pool.len()).collect(),
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+        let mut ports = match rank.placement.gpu {
+            Some(gpu) => self.local.ports(inputs.machine, pool, gpu),
+            None => pool.indices().collect(),
         };
-        ports.truncate(mirror::rails(rank, usize::MAX));
+        ports.truncate(common::rails(rank, usize::MAX));
         ports
     }
 
-    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)> {
-        match choice.rank.seat.gpu {
-            Some(gpu) => self.local.passed_over(scene.machine, choice, gpu),
-            None => choice.judge_others(&|_| mirror::beyond_rails(choice)),
+    fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
+        match choice.rank.placement.gpu {
+            Some(gpu) => self.local.passed_over(inputs.machine, choice, gpu),
+            None => choice.judge_others(|_| common::beyond_rails(choice)),
         }
     }
 }

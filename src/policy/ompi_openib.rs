@@ -4,18 +4,20 @@ mod lists;
 
 use lists::Lists;
 
-use super::mirror::{self, GidChoice};
-use super::upstream::{INT_MAX, Setting};
-use super::{Choice, Rules};
-use crate::Result;
+use super::common;
+use super::setting::{INT_MAX, Setting};
+use crate::base::Result;
+use crate::base::parse::{Environment, choose};
+use crate::base::text::join_some;
 use crate::job::Rank;
+use crate::model::Detail;
 use crate::model::{Gid, Kind, LinkLayer, Machine, Port};
-use crate::select::pool::{Candidate, Pool, PortRef, Scene};
-use crate::select::usable::{self, Check};
-use crate::select::{Nic, Reason, Refusal, Warning, WarningCode};
-use crate::settings::Environment;
-use crate::source::Scope;
-use crate::text::{choose, join_some};
+use crate::select::ports::gid::GidChoice;
+use crate::select::ports::usable;
+use crate::select::{
+    Candidate, Candidates, Cause, Check, Choice, Inputs, Nic, PerNic, Pool, PoolIndex, PortRef, Reason,
+    Rules, Warning, WarningCode,
+};
 
 pub(super) const VARIABLES: [&str; 16] = [
     "OMPI_MCA_btl_openib_if_include",
@@ -41,6 +43,7 @@ const PARTITION: u16 = 0x7fff;
 /// The field has three bits.
 const LARGEST_LMC: u8 = 7;
 
+#[derive(Debug)]
 pub(super) struct Openib {
     lists: Lists,
     allow_ib: bool,
@@ -116,16 +119,20 @@ impl Openib {
     }
 
     /// The worst NUMA latency between the rank and each NIC. A NIC with no known node counts as nearest.
-    fn distances(&self, machine: &Machine, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<u64> {
+    fn distances(&self, machine: &Machine, pool: &Candidates<'_>, rank: &Rank<'_>) -> PerNic<u64> {
         let topology = &machine.topology;
         let has_latencies = topology.numa_nodes.iter().any(|node| !node.distances.is_empty());
-        let cpus = rank.seat.cpus.as_ref().filter(|_| has_latencies && !self.ignore_locality);
-        let own = cpus.map(|cpus| topology.nodes_touching(cpus)).unwrap_or_default();
+        let own = match &rank.placement.cpus {
+            Some(cpus) if has_latencies && !self.ignore_locality => topology.numa_touching(cpus),
+            _ => Vec::new(),
+        };
         let distance = |nic: &Candidate<'_>| {
-            let nodes = topology.nodes_near(&nic.at.device.place);
+            let nodes = topology.numa_near(&nic.at.device.place);
             let pairs = own.iter().flat_map(|&ours| nodes.iter().map(move |&theirs| (ours, theirs)));
             pairs
-                .map(|(ours, theirs)| topology.distance(ours, theirs).max(topology.distance(theirs, ours)))
+                .map(|(ours, theirs)| {
+                    topology.numa_distance(ours, theirs).max(topology.numa_distance(theirs, ours))
+                })
                 .max()
         };
         let known: Vec<Option<u32>> = pool.iter().map(distance).collect();
@@ -134,8 +141,8 @@ impl Openib {
     }
 
     /// The nearest ports, until `max_btls` modules exist.
-    fn scan(&self, pool: &[Candidate<'_>], distances: &[u64]) -> Vec<usize> {
-        let (mut nearest, mut room) = (mirror::least(distances), self.max_btls);
+    fn scan(&self, pool: &Candidates<'_>, distances: &PerNic<u64>) -> Vec<PoolIndex> {
+        let (mut nearest, mut room) = (common::least(distances), self.max_btls);
         nearest.retain(|&nic| self.take_lids(&mut room, pool[nic].lid_count) > 0);
         nearest
     }
@@ -148,7 +155,7 @@ impl Openib {
     }
 }
 
-fn default_prefix_warning(pool: &[Candidate<'_>]) -> Option<Warning> {
+fn default_prefix_warning(pool: &Candidates<'_>) -> Option<Warning> {
     let has_default = |nic: &&Candidate<'_>| {
         nic.at.port.link_layer == Some(LinkLayer::InfiniBand)
             && nic.gid().is_some_and(|gid| gid.address.segments()[..4] == [0xfe80, 0, 0, 0])
@@ -163,20 +170,20 @@ fn default_prefix_warning(pool: &[Candidate<'_>]) -> Option<Warning> {
 }
 
 impl Rules for Openib {
-    fn scope(&self) -> Scope {
-        Scope { tables: true, ..Scope::default() }
+    fn detail(&self) -> Detail {
+        Detail::TABLES
     }
 
-    fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> Check {
+    fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         let kind = at.port.kind;
         if self.wants_iwarp.is_some_and(|iwarp| iwarp != (kind == Kind::Iwarp)) {
             return Err(
                 Reason::NotIncluded.because(format!("btl_openib_device_type leaves out {kind} devices"))
             );
         }
-        usable::openable(scene, at)?;
+        usable::openable(inputs, at)?;
         // EFA has no reliable connections.
-        mirror::supported(at, kind.has_verbs_provider() && kind != Kind::Efa, "openib")?;
+        common::supported(at, kind.has_verbs_provider() && kind != Kind::Efa, "openib")?;
         self.lists.check_name(at)?;
         usable::readable(at)?;
         usable::active(at)?;
@@ -189,11 +196,11 @@ impl Rules for Openib {
                 .because("openib leaves InfiniBand to UCX; set btl_openib_allow_ib to use it"));
         }
         usable::has_gid_table(at)?;
-        self.lists.check_addresses(scene.machine, at)
+        self.lists.check_addresses(inputs.machine, at)
     }
 
-    fn choose_gid(&self, scene: Scene<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-        let index = mirror::gid_at(scene, at, allowed, self.gid_index)?;
+    fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+        let index = common::gid_at(inputs, at, allowed, self.gid_index)?;
         match index.zip(at.port.gid_slots) {
             Some((index, slots)) if index >= slots => Err(Reason::BadGidIndex.because(format!(
                 "btl_openib_gid_index is {index}, but its GID table ends at {}",
@@ -203,34 +210,36 @@ impl Rules for Openib {
         }
     }
 
-    fn narrow(&self, scene: Scene<'_>, pool: &mut Pool<'_>) {
+    fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         for nic in &mut pool.candidates {
             nic.pkey_index = self.pkey_index(nic.at.port).unwrap_or(0) as u32;
             nic.lid_count = self.max_lids.min(1 << nic.at.port.lmc.unwrap_or(0).min(LARGEST_LMC));
         }
         pool.warnings.extend_from_slice(&self.warnings);
-        self.lists.warn(scene.machine, pool);
-        pool.warnings.extend(default_prefix_warning(&pool.candidates).filter(|_| self.warn_default_prefix));
-        mirror::warn_of_unusable(scene, pool, "openib");
+        self.lists.warn(inputs.machine, pool);
+        if self.warn_default_prefix {
+            pool.warnings.extend(default_prefix_warning(&pool.candidates));
+        }
+        common::warn_of_unusable(inputs, pool, "openib");
     }
 
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
-        let mut ports = self.scan(pool, &self.distances(scene.machine, pool, rank));
-        ports.truncate(mirror::rails(rank, usize::MAX));
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+        let mut ports = self.scan(pool, &self.distances(inputs.machine, pool, rank));
+        ports.truncate(common::rails(rank, usize::MAX));
         ports
     }
 
-    fn limit_lids(&self, nics: &mut [Nic]) {
+    fn apply_limits(&self, nics: &mut [Nic]) {
         let mut room = self.max_btls;
         for nic in nics {
             nic.lid_count = self.take_lids(&mut room, nic.lid_count);
         }
     }
 
-    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)> {
-        let distances = self.distances(scene.machine, choice.pool, choice.rank);
-        let (nearest, scanned) = (mirror::least(&distances), self.scan(choice.pool, &distances));
-        choice.judge_others(&|other| {
+    fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
+        let distances = self.distances(inputs.machine, choice.pool, choice.rank);
+        let (nearest, scanned) = (common::least(&distances), self.scan(choice.pool, &distances));
+        choice.judge_others(|other| {
             if !nearest.contains(&other) {
                 let nearer = choice.pool[nearest[0]].at;
                 Reason::Far.because(format!(
@@ -240,7 +249,7 @@ impl Rules for Openib {
                 Reason::OverLimit
                     .because(format!("earlier ports use up btl_openib_max_btls, which is {}", self.max_btls))
             } else {
-                mirror::beyond_rails(choice)
+                common::beyond_rails(choice)
             }
         })
     }

@@ -1,58 +1,64 @@
 //! `tensorpipe`: the first device that works, or for a rank with a GPU the nearest.
 
-use super::mirror::{self, GidChoice};
-use super::{Choice, Rules};
-use crate::job::{Rank, Seat};
-use crate::model::{Gid, Machine};
-use crate::select::near::{Spot, Viewpoint};
-use crate::select::pool::{Candidate, Pool, PortRef, Scene};
-use crate::select::usable::{self, Check};
-use crate::select::{Reason, Refusal};
-use crate::source::Scope;
+use super::common;
+use crate::job::Rank;
+use crate::model::Detail;
+use crate::model::{Gid, GpuIndex, Machine};
+use crate::select::assign::distance::DistancesFrom;
+use crate::select::ports::gid::GidChoice;
+use crate::select::ports::usable;
+use crate::select::{
+    Candidates, Cause, Check, Choice, Inputs, PerNic, Pool, PoolIndex, PortRef, Reason, Rules,
+};
 
+#[derive(Debug)]
 pub(super) struct TensorPipe;
 
-fn distances(machine: &Machine, pool: &[Candidate<'_>], gpu: usize) -> Vec<u64> {
-    let spot = Spot::of(machine, &Seat { cpus: None, gpu: Some(gpu) });
-    let viewpoint = Viewpoint::new(machine, &spot);
-    pool.iter().map(|nic| viewpoint.reach(&nic.at.device.place).distance.into()).collect()
+fn distances(machine: &Machine, pool: &Candidates<'_>, gpu: GpuIndex) -> PerNic<u64> {
+    let distances = DistancesFrom::gpu(machine, gpu);
+    pool.iter().map(|nic| distances.to(&nic.at.device.place).distance.into()).collect()
 }
 
 impl Rules for TensorPipe {
     /// The first pass keeps only the best GID, and TensorPipe uses the first.
-    fn scope(&self) -> Scope {
-        Scope { tables: true, ..Scope::default() }
+    fn detail(&self) -> Detail {
+        Detail::TABLES
     }
 
-    fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> Check {
-        mirror::supported(at, at.port.kind.has_verbs_provider(), "TensorPipe")?;
-        usable::usable(scene, at)
+    fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+        common::supported(at, at.port.kind.has_verbs_provider(), "TensorPipe")?;
+        usable::usable(inputs, at)
     }
 
-    fn choose_gid(&self, scene: Scene<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-        match mirror::gid_at(scene, at, allowed, 0)? {
-            Some(0) if mirror::is_empty_slot(at, 0) => Err(Reason::BadGidIndex.because(
+    fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+        match common::gid_at(inputs, at, allowed, 0)? {
+            Some(0) if common::is_empty_slot(at, 0) => Err(Reason::BadGidIndex.because(
                 "GID index 0, which TensorPipe uses, is empty; set --gid-index, or use --policy auto",
             )),
             index => Ok(index),
         }
     }
 
-    fn narrow(&self, _: Scene<'_>, _: &mut Pool<'_>) {}
+    fn choose_fabric(&self, _: Inputs<'_>, _: &mut Pool<'_>) {}
 
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
-        let rails = mirror::rails(rank, 1);
-        let Some(gpu) = rank.seat.gpu else { return (0..pool.len()).take(rails).collect() };
-        let own = distances(scene.machine, pool, gpu);
-        let nearest = mirror::least(&own);
-        let shares = |&earlier: &usize| mirror::least(&distances(scene.machine, pool, earlier)) == nearest;
-        mirror::take_turns(&own, (0..gpu).filter(shares).count(), rails)
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+        let rails = common::rails(rank, 1);
+        let Some(gpu) = rank.placement.gpu else { return pool.indices().take(rails).collect() };
+        let own = distances(inputs.machine, pool, gpu);
+        let nearest = common::least(&own);
+        let shares =
+            |&earlier: &GpuIndex| common::least(&distances(inputs.machine, pool, earlier)) == nearest;
+        common::round_robin(
+            &own,
+            inputs.machine.gpu_indices().take(gpu.index()).filter(shares).count(),
+            rails,
+        )
     }
 
-    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)> {
-        let distances = choice.rank.seat.gpu.map(|gpu| distances(scene.machine, choice.pool, gpu));
-        choice.judge_others(&|other| match &distances {
-            Some(distances) => mirror::farther_or_not_its_turn(choice, distances, other, "to the rank's GPU"),
+    fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
+        let distances = choice.rank.placement.gpu.map(|gpu| distances(inputs.machine, choice.pool, gpu));
+        choice.judge_others(|other| match &distances {
+            Some(distances) => common::farther_or_not_its_turn(choice, distances, other, "to the rank's GPU"),
             None => Reason::OverLimit
                 .because("TensorPipe stops at the first port that works; --policy auto spreads the ranks"),
         })

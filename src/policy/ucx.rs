@@ -8,18 +8,19 @@ use gid::GidRules;
 use net_devices::NetDevices;
 use rating::Rating;
 
-use super::mirror::{self, GidChoice};
-use super::upstream::Setting;
-use super::{Choice, Rules};
-use crate::Result;
+use super::common;
+use super::setting::Setting;
+use crate::base::Result;
+use crate::base::parse::Environment;
+use crate::base::text::gbps;
 use crate::job::Rank;
+use crate::model::Detail;
 use crate::model::{Gid, Kind};
-use crate::select::pool::{Candidate, Pool, PortRef, Scene};
-use crate::select::usable::{self, Check};
-use crate::select::{Reason, Refusal};
-use crate::settings::Environment;
-use crate::source::Scope;
-use crate::text::gbps;
+use crate::select::ports::gid::GidChoice;
+use crate::select::ports::usable;
+use crate::select::{
+    Candidates, Cause, Check, Choice, Inputs, PerNic, Pool, PoolIndex, PortRef, Reason, Rules,
+};
 
 pub(super) const VARIABLES: [&str; 5] = [
     "UCX_NET_DEVICES",
@@ -32,6 +33,7 @@ pub(super) const VARIABLES: [&str; 5] = [
 /// `UCT_IB_DEV_MAX_PORTS`.
 const MOST_PORTS: u32 = 2;
 
+#[derive(Debug)]
 pub(super) struct Ucx {
     devices: NetDevices,
     gids: GidRules,
@@ -49,13 +51,13 @@ impl Ucx {
 }
 
 impl Rules for Ucx {
-    fn scope(&self) -> Scope {
-        Scope { tables: true, ..Scope::default() }
+    fn detail(&self) -> Detail {
+        Detail::TABLES
     }
 
-    fn check_port(&self, scene: Scene<'_>, at: PortRef<'_>) -> Check {
-        usable::openable(scene, at)?;
-        mirror::supported(at, at.port.kind.has_verbs_provider() && at.port.kind != Kind::Iwarp, "UCX")?;
+    fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+        usable::openable(inputs, at)?;
+        common::supported(at, at.port.kind.has_verbs_provider() && at.port.kind != Kind::Iwarp, "UCX")?;
         if at.port.number > MOST_PORTS {
             return Err(
                 Reason::OverLimit.because("UCX keeps a device's first 2 ports; --policy auto has no limit")
@@ -64,30 +66,31 @@ impl Rules for Ucx {
         usable::readable(at)?;
         usable::has_gid_table(at)?;
         usable::active(at)?;
-        self.gids.check(scene, at)?;
+        self.gids.check(inputs, at)?;
         self.devices.check(at)
     }
 
-    fn choose_gid(&self, scene: Scene<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-        self.gids.choose(scene, at, allowed)
+    fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+        self.gids.choose(inputs, at, allowed)
     }
 
-    fn narrow(&self, scene: Scene<'_>, pool: &mut Pool<'_>) {
-        self.devices.warn(scene.machine, &mut pool.warnings);
+    fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+        self.devices.warn(inputs.machine, &mut pool.warnings);
     }
 
-    fn assign(&self, scene: Scene<'_>, pool: &[Candidate<'_>], rank: &Rank<'_>) -> Vec<usize> {
-        let costs: Vec<u64> = rating::rate(scene.machine, pool, rank.seat).iter().map(Rating::cost).collect();
-        mirror::take_turns(&costs, 0, mirror::rails(rank, usize::MAX))
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+        let costs: PerNic<u64> =
+            rating::rate(inputs.machine, pool, rank.placement).iter().map(Rating::cost).collect();
+        common::round_robin(&costs, 0, common::rails(rank, usize::MAX))
     }
 
-    fn passed_over(&self, scene: Scene<'_>, choice: Choice<'_>) -> Vec<(usize, Refusal)> {
-        let ratings = rating::rate(scene.machine, choice.pool, choice.rank.seat);
-        choice.judge_others(&|other| {
+    fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
+        let ratings = rating::rate(inputs.machine, choice.pool, choice.rank.placement);
+        choice.judge_others(|other| {
             let Some(&last) =
                 choice.chosen.last().filter(|&&last| ratings[last].cost() < ratings[other].cost())
             else {
-                return mirror::beyond_rails(choice);
+                return common::beyond_rails(choice);
             };
             let (ours, theirs) = (ratings[other], ratings[last]);
             let is_slower = ours.link_mbps < theirs.link_mbps || ours.link_ns > theirs.link_ns;

@@ -3,23 +3,43 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use index_vec::{IndexSlice, IndexVec, define_index_type};
 use ipnet::IpNet;
 
-use super::{Refusal, Warning};
-use crate::Config;
-use crate::model::{AddressClass, Device, Gid, Kind, Machine, Port};
+use super::criteria::Criteria;
+use super::verdict::{Cause, Warning};
+use crate::base::text::Label;
+use crate::model::{AddressClass, Device, DeviceIndex, Gid, Kind, Machine, PciAddress, Port, PortId};
+
+define_index_type! {
+    /// A position among a pool's candidates.
+    pub(crate) struct PoolIndex = u32;
+}
+
+/// A value for each candidate.
+pub(crate) type PerNic<T> = IndexVec<PoolIndex, T>;
+pub(crate) type Candidates<'a> = IndexSlice<PoolIndex, [Candidate<'a>]>;
 
 /// What every stage may look at.
 #[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
+pub(crate) struct Inputs<'a> {
     pub machine: &'a Machine,
-    pub config: &'a Config,
+    pub criteria: &'a Criteria,
+    /// For each device, if each stands for one entry of a caller's libfabric list.
+    pub listings: &'a [Listing],
+}
+
+/// What a libfabric entry says of its NIC, which may be less than the machine knows.
+#[derive(Clone, Debug)]
+pub(crate) struct Listing {
+    pub domain: Label,
+    pub pci: Option<PciAddress>,
 }
 
 /// A port, with its device. It prints as `mlx5_0:1`.
 #[derive(Clone, Copy)]
 pub(crate) struct PortRef<'a> {
-    pub device_index: usize,
+    pub device_index: DeviceIndex,
     pub device: &'a Device,
     pub port: &'a Port,
 }
@@ -32,30 +52,39 @@ pub(crate) struct Candidate<'a> {
     pub subnet: Option<IpNet>,
     pub pkey_index: u32,
     pub lid_count: u32,
+    pub listing: Option<&'a Listing>,
 }
 
 /// The ports that are left, and what became of the others.
 #[derive(Default)]
 pub(crate) struct Pool<'a> {
-    pub candidates: Vec<Candidate<'a>>,
-    pub refused: Vec<(PortRef<'a>, Refusal)>,
+    pub candidates: PerNic<Candidate<'a>>,
+    pub refused: Vec<(PortRef<'a>, Cause)>,
     /// Those of the refused that the lists wanted.
     pub broken: Vec<PortRef<'a>>,
     pub warnings: Vec<Warning>,
 }
 
+impl<'a> Inputs<'a> {
+    pub(crate) fn new(machine: &'a Machine, criteria: &'a Criteria) -> Self {
+        Self { machine, criteria, listings: &[] }
+    }
+
+    pub(crate) fn listing(self, at: PortRef<'_>) -> Option<&'a Listing> {
+        self.listings.get(at.device_index.index())
+    }
+}
+
 impl<'a> PortRef<'a> {
     /// Every port, in the machine's order.
     pub(crate) fn all(machine: &'a Machine) -> impl Iterator<Item = Self> {
-        let devices = machine.devices.iter().enumerate();
-        devices.flat_map(|(device_index, device)| {
-            device.ports.iter().map(move |port| Self { device_index, device, port })
+        machine.devices.iter().enumerate().flat_map(|(position, device)| {
+            device.ports.iter().map(move |port| Self { device_index: position.into(), device, port })
         })
     }
 
-    /// Identifies it across two readings of one machine.
-    pub(crate) fn key(self) -> (&'a str, u32) {
-        (&self.device.name, self.port.number)
+    pub(crate) fn id(self) -> PortId {
+        PortId::new(&self.device.name, self.port.number)
     }
 
     pub(crate) fn gids(self) -> impl Iterator<Item = &'a Gid> {
@@ -93,14 +122,14 @@ impl<'a> PortRef<'a> {
 
 impl fmt::Display for PortRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.device.name, self.port.number)
+        self.id().fmt(f)
     }
 }
 
 impl<'a> Candidate<'a> {
-    pub(super) fn new(machine: &Machine, at: PortRef<'a>, gid_index: Option<u32>) -> Self {
-        let subnet = at.subnet(machine, gid_index.and_then(|index| at.port.gid(index)));
-        Self { at, gid_index, subnet, pkey_index: 0, lid_count: 1 }
+    pub(super) fn new(inputs: Inputs<'a>, at: PortRef<'a>, gid_index: Option<u32>) -> Self {
+        let subnet = at.subnet(inputs.machine, gid_index.and_then(|index| at.port.gid(index)));
+        Self { at, gid_index, subnet, pkey_index: 0, lid_count: 1, listing: inputs.listing(at) }
     }
 
     pub(crate) fn gid(&self) -> Option<&'a Gid> {
@@ -125,13 +154,14 @@ impl<'a> Candidate<'a> {
 }
 
 impl<'a> Pool<'a> {
-    /// Drops each candidate for which `judge` has a refusal.
-    pub(crate) fn refuse(&mut self, mut judge: impl FnMut(&Candidate<'a>) -> Option<Refusal>) {
-        self.candidates.retain(|candidate| {
-            let refusal = judge(candidate);
-            let stays = refusal.is_none();
-            self.refused.extend(refusal.map(|refusal| (candidate.at, refusal)));
-            stays
+    /// Drops each candidate against which `judge` finds a cause.
+    pub(crate) fn refuse(&mut self, mut judge: impl FnMut(&Candidate<'a>) -> Option<Cause>) {
+        self.candidates.retain(|candidate| match judge(candidate) {
+            Some(cause) => {
+                self.refused.push((candidate.at, cause));
+                false
+            }
+            None => true,
         });
     }
 }

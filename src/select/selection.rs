@@ -6,9 +6,9 @@ use std::net::Ipv6Addr;
 use ipnet::IpNet;
 use serde::Serialize;
 
-use super::{Rejection, Warning};
-use crate::model::{Kind, PciAddress, RoceVersion};
-use crate::text::{Label, join, join_some};
+use super::verdict::{Rejection, Warning};
+use crate::base::text::{Label, join, join_some};
+use crate::model::{DeviceIndex, Kind, PciAddress, PortId, RoceVersion};
 
 /// A rank's NICs, and a verdict on every other port.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -62,7 +62,7 @@ pub struct Nic {
     #[serde(skip)]
     pub list_position: Option<usize>,
     #[serde(skip)]
-    pub(crate) device_index: usize,
+    pub(crate) device_index: DeviceIndex,
 }
 
 /// What a NIC shares with a rank's GPU or CPUs, nearest first.
@@ -85,9 +85,14 @@ pub enum Locality {
 }
 
 impl Nic {
+    /// Its port.
+    pub fn id(&self) -> PortId {
+        PortId::new(&self.device, self.port)
+    }
+
     /// `mlx5_0:1`, ready to print.
     pub fn name(&self) -> String {
-        format!("{}:{}", self.device, self.port)
+        self.id().to_string()
     }
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::text::Label;
+use crate::base::text::Label;
+use crate::model::PortId;
 
 /// Declares an enum whose variants each have a code, which is how they appear in text and in JSON.
 macro_rules! coded_enum {
@@ -144,14 +145,17 @@ pub struct Warning {
 
 /// A rejection that does not name its port yet.
 #[derive(Clone, Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct Cause {
     pub reason: Reason,
     pub detail: String,
 }
 
+/// Whether a port passes a test.
+pub(crate) type Check = Result<(), Cause>;
+
 impl Reason {
-    pub(crate) fn because(self, detail: impl Into<String>) -> Refusal {
-        Refusal { reason: self, detail: detail.into() }
+    pub(crate) fn because(self, detail: impl Into<String>) -> Cause {
+        Cause { reason: self, detail: detail.into() }
     }
 
     /// Whether something is wrong with the port itself, whatever the settings and the other ports.
@@ -170,15 +174,20 @@ impl WarningCode {
     }
 }
 
-impl Refusal {
+impl Cause {
     pub(crate) fn of(self, device: &Label, port: u32) -> Rejection {
         Rejection { device: device.clone(), port, reason: self.reason, detail: self.detail }
     }
 }
 
 impl Rejection {
+    /// Its port.
+    pub fn id(&self) -> PortId {
+        PortId::new(&self.device, self.port)
+    }
+
     /// `mlx5_0:1`, ready to print.
     pub fn name(&self) -> String {
-        if self.port == 0 { self.device.to_string() } else { format!("{}:{}", self.device, self.port) }
+        if self.port == 0 { self.device.to_string() } else { self.id().to_string() }
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::inert_json;
+use crate::base::{Error, Result, limits};
 use crate::model::Machine;
-use crate::text::inert_json;
-use crate::{Error, Result, limits};
 
 const FORMAT: &str = "nicsel-capture";
 /// The format version that this release writes.

@@ -1,7 +1,7 @@
 //! Ports that a host describes itself, in place of those that the source has.
 
+use crate::base::{Error, Result};
 use crate::model::{Device, Machine, Place};
-use crate::{Error, Result};
 
 /// Makes `described` the machine's devices, placing each by whatever the source knows of it.
 pub(crate) fn substitute(machine: &mut Machine, described: &[Device]) -> Result<()> {

@@ -4,12 +4,12 @@ use std::net::Ipv6Addr;
 
 use ipnet::Ipv4Net;
 
+use crate::base::Result;
+use crate::base::parse::choose;
 use crate::model::{
-    CpuSet, Device, Gid, Gpu, GpuVendor, Interface, Kind, Machine, NumaNode, PciAddress, Place, Port,
-    PortState, RoceVersion, Socket,
+    CpuSet, Device, DeviceNode, Gid, Gpu, GpuVendor, Interface, Kind, Machine, NumaNode, PciAddress, Place,
+    Port, PortState, RoceVersion, Socket,
 };
-use crate::text::choose;
-use crate::{Error, Result};
 
 type Build = fn() -> Machine;
 
@@ -20,7 +20,7 @@ const MACHINES: [(&str, Build); 4] =
 pub const EXAMPLES: &[&str] = &[MACHINES[0].0, MACHINES[1].0, MACHINES[2].0, MACHINES[3].0];
 
 pub(super) fn build(name: &str) -> Result<Machine> {
-    let build = choose(&MACHINES, name).map_err(|why| Error::setting(format!("example: {why}")))?;
+    let build = choose(&MACHINES, name).map_err(|error| error.about("example"))?;
     Ok(Machine { hostname: Some(name.into()), ..build() })
 }
 
@@ -85,7 +85,7 @@ fn roce_pod() -> Machine {
     }
     for number in [0, 3] {
         let path = format!("/dev/infiniband/uverbs{number}");
-        machine.devices[number].node = Some(crate::model::DeviceNode::Missing(path.into()));
+        machine.devices[number].node = Some(DeviceNode::Missing(path.into()));
     }
     machine
 }

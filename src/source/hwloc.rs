@@ -6,10 +6,9 @@ mod ports;
 use roxmltree::Node;
 
 use super::xml::{self, children};
+use crate::base::text::{Label, quote};
+use crate::base::{Error, Result};
 use crate::model::{CpuSet, Gpu, GpuVendor, Interface, Machine, NumaNode, PciAddress, Place, Socket};
-use crate::order::Order;
-use crate::text::{Label, quote};
-use crate::{Error, Result};
 
 /// A PCI function's class and subclass, and its vendor and device.
 #[derive(Clone, Copy)]
@@ -44,7 +43,7 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
 
     let mut machine = reader.machine;
     machine.hostname = info(top, "HostName").map(Label::from);
-    machine.devices.order_by(|a, b| a.name.cmp(&b.name));
+    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
     distances::read(root, top, &mut machine.topology.numa_nodes)?;
     name_numa_nodes(&mut machine);
     Ok(machine)

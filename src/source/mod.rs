@@ -11,15 +11,14 @@ mod xml;
 
 use std::fs::File;
 use std::io::Read;
-use std::ops::BitOr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use examples::EXAMPLES;
 use sysfs::Sysfs;
 
-use crate::model::Machine;
-use crate::{Error, Result, limits};
+use crate::base::{Error, Result, limits};
+use crate::model::{Detail, Machine};
 
 /// Where a description of the machine comes from.
 #[derive(Clone, Debug, Default)]
@@ -36,40 +35,6 @@ pub enum Source {
     Example(String),
 }
 
-/// The parts of sysfs that are read only when an answer needs them. Files always come whole.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Scope {
-    /// Whole GID and partition key tables, those of down ports too, the LMC and the PCIe link.
-    pub tables: bool,
-    pub gpus: bool,
-    /// The place, state and speed of every network interface.
-    pub interfaces: bool,
-}
-
-impl Scope {
-    pub(crate) const ALL: Self = Self { tables: true, gpus: true, interfaces: true };
-
-    pub(crate) fn without(self, other: Self) -> Self {
-        Self {
-            tables: self.tables && !other.tables,
-            gpus: self.gpus && !other.gpus,
-            interfaces: self.interfaces && !other.interfaces,
-        }
-    }
-}
-
-impl BitOr for Scope {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self {
-            tables: self.tables || other.tables,
-            gpus: self.gpus || other.gpus,
-            interfaces: self.interfaces || other.interfaces,
-        }
-    }
-}
-
 impl Source {
     /// Whether this process runs on the machine, so that its CPU affinity means something there.
     pub fn is_live(&self) -> bool {
@@ -78,14 +43,14 @@ impl Source {
 
     /// Reads all that the source has. It opens no device.
     pub fn load(&self) -> Result<Machine> {
-        self.load_within(Scope::ALL)
+        self.load_within(Detail::all())
     }
 
-    pub(crate) fn load_within(&self, scope: Scope) -> Result<Machine> {
+    pub(crate) fn load_within(&self, detail: Detail) -> Result<Machine> {
         let load = || {
             let mut machine = match self {
-                Self::Live => Sysfs::live().load(scope)?,
-                Self::Path(path) if path.is_dir() => Sysfs::under(path).load(scope)?,
+                Self::Live => Sysfs::live().load(detail)?,
+                Self::Path(path) if path.is_dir() => Sysfs::under(path).load(detail)?,
                 Self::Path(path) => parse(&read_file(path)?)?,
                 Self::Text(text) => parse(text)?,
                 Self::Example(name) => examples::build(name)?,
@@ -96,9 +61,9 @@ impl Source {
     }
 
     /// Adds `more` to a machine that this source gave. Port states stay as they were read then.
-    pub(crate) fn extend(&self, machine: &mut Machine, more: Scope) -> Result<()> {
+    pub(crate) fn extend(&self, machine: &mut Machine, more: Detail) -> Result<()> {
         match self {
-            _ if more == Scope::default() => return Ok(()),
+            _ if more.is_empty() => return Ok(()),
             Self::Live => Sysfs::live().extend(machine, more),
             Self::Path(path) if path.is_dir() => Sysfs::under(path).extend(machine, more),
             _ => return Ok(()),
@@ -119,6 +84,10 @@ fn too_large() -> Error {
     Error::bad_source(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20))
 }
 
+fn unknown_format(expected: &str) -> Error {
+    Error::bad_source(format!("it is not {expected}; if it is compressed, unpack it first"))
+}
+
 fn read_file(path: &Path) -> Result<Vec<u8>> {
     let unreadable = |error| Error::bad_source(format!("cannot read it: {error}"));
     let file = File::open(path).map_err(unreadable)?;
@@ -131,31 +100,16 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// UTF-8, or the UTF-16 with a byte order mark that Windows tools write.
-fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16(&units).map_err(|_| Error::bad_source("it is not valid UTF-16"))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', ..] | [0xfd, b'7', b'z', ..] | [b'P', b'K', 3, 4, ..] => {
-            Err(Error::bad_source("it is compressed; unpack it first"))
-        }
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            Error::bad_source(format!("it is not UTF-8 text, from byte {}", error.utf8_error().valid_up_to()))
-        }),
-    }
-}
-
 fn parse(bytes: &[u8]) -> Result<Machine> {
     if bytes.len() > limits::FILE_BYTES {
         return Err(too_large());
     }
-    let text = decode(bytes)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        return Err(unknown_format("UTF-8 or UTF-16 text"));
+    }
     // hwloc counts the final NUL in the length of the buffer that it exports.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
+    let text = text.trim_end_matches('\0');
     match text.trim_start().chars().next() {
         Some('{') => capture::read(text),
         Some('<') => {
@@ -169,7 +123,7 @@ fn parse(bytes: &[u8]) -> Result<Machine> {
                 ))),
             }
         }
-        Some(_) => Err(Error::bad_source("it is not a nicsel capture, hwloc XML or NCCL XML")),
+        Some(_) => Err(unknown_format("a nicsel capture, hwloc XML or NCCL XML")),
         None => Err(Error::bad_source("it is empty")),
     }
 }

@@ -3,13 +3,12 @@
 use roxmltree::Node;
 
 use super::xml::{self, children};
+use crate::base::text::Label;
+use crate::base::{Result, limits};
 use crate::model::{
     CpuSet, Device, Gpu, GpuVendor, Hardware, Kind, LinkLayer, Machine, NumaNode, PciAddress, PcieLink,
     Place, Port,
 };
-use crate::order::Order;
-use crate::text::Label;
-use crate::{Result, limits};
 
 pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
     let mut machine = Machine::default();
@@ -21,13 +20,15 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
         let numa_node = u32::try_from(xml::required(cpu, "numaid", |text| text.parse::<i64>().ok())?).ok();
         let cpus = xml::optional(cpu, "affinity", |mask| CpuSet::from_mask(mask).ok())?.unwrap_or_default();
         // The format has no sockets, so each NUMA node comes to count as one.
-        machine.topology.numa_nodes.extend(numa_node.map(|id| NumaNode { id, cpus, distances: Vec::new() }));
+        if let Some(id) = numa_node {
+            machine.topology.numa_nodes.push(NumaNode { id, cpus, distances: Vec::new() });
+        }
         let place = Place { numa_node, ..Place::default() };
         add_nets(&mut machine, cpu, Hardware::default(), None, &place)?;
         children(cpu, "pci").try_for_each(|pci| visit(&mut machine, pci, &place))?;
     }
-    machine.topology.numa_nodes.order_by_key(|node| node.id);
-    machine.devices.order_by(|a, b| a.name.cmp(&b.name));
+    machine.topology.numa_nodes.sort_by_key(|node| node.id);
+    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(machine)
 }
 

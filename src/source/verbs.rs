@@ -3,7 +3,7 @@
 #[cfg(feature = "verbs")]
 mod library;
 
-use crate::Result;
+use crate::base::Result;
 use crate::model::Device;
 
 /// Whether this build has the verbs source.
@@ -36,5 +36,5 @@ pub(crate) fn probe(devices: Vec<&mut Device>) -> Result<()> {
 pub(crate) fn probe(_devices: Vec<&mut Device>) -> Result<()> {
     let message =
         "probe: this build has no verbs source; build it with `make` where libclang 15 or older is installed";
-    Err(crate::Error::new(crate::ErrorKind::Unsupported, message))
+    Err(crate::base::Error::new(crate::base::ErrorKind::Unsupported, message))
 }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::text::quote;
-use crate::{Error, Result, limits};
+use crate::base::text::quote;
+use crate::base::{Error, Result, limits};
 
 pub(super) fn parse(text: &str) -> Result<Document<'_>> {
     check_shape(text)?;

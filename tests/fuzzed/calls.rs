@@ -8,12 +8,12 @@ use std::ptr::{null, null_mut};
 use arbitrary::{Arbitrary, Unstructured};
 use nicsel::capi::config::*;
 use nicsel::capi::context::*;
-use nicsel::capi::fi_abi::{fi_domain_attr, fi_fabric_attr, fi_info};
 use nicsel::capi::port::*;
 use nicsel::capi::request::nicsel_request;
 use nicsel::capi::select::*;
 use nicsel::capi::selection::*;
 use nicsel::capi::status::{nicsel_last_error, nicsel_status};
+use nicsel::edge::fi_abi::{fi_domain_attr, fi_fabric_attr, fi_info};
 
 const WORDS: &str = "include exclude policy spread rails gid-index cpus gpu local-rank local-size provider-include \
     auto ucx nccl mpich tensorpipe ompi-ofi ompi-openib nearest all unbound 0 1 3 0-40 mlx5_1 mlx5_2-dgram mlx5_* eth0 \

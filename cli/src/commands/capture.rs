@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result};
 use nicsel::model::Machine;
 use nicsel::{CAN_PROBE, Context, ErrorKind};
 
-use crate::args::{self, SourceFlags};
-use crate::{Outcome, output};
+use crate::flags::{self, SourceFlags};
+use crate::output::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,7 +42,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 fn read(args: &Args) -> Result<Machine> {
-    let mut settings = args::settings(&[&args.source])?;
+    let mut settings = flags::settings(&[&args.source])?;
     if !args.source.probe {
         settings.set("probe", if CAN_PROBE && !args.no_probe { "1" } else { "0" })?;
     }

@@ -10,9 +10,9 @@ use nicsel::check::{Report, Survey};
 use nicsel::text::Label;
 use serde::Serialize;
 
-use crate::args::{self, PolicyFlags};
+use crate::flags::{self, PolicyFlags};
+use crate::output::{self, Outcome};
 use crate::render::findings;
-use crate::{Outcome, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,7 +39,7 @@ struct Json<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     // Probing makes selection heed the failures to open that the captures recorded.
-    let config = args::settings(&[&args.policy])?.set("probe", "1")?.resolve()?;
+    let config = flags::settings(&[&args.policy])?.set("probe", "1")?.resolve()?;
     let paths: Vec<PathBuf> =
         args.nodes.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat();
     let mut stems = HashMap::<_, usize>::new();

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use nicsel::edge::variables;
 use nicsel::{Job, Selection};
 use serde::Serialize;
 
-use crate::args::{self, PolicyFlags, RankFlags, SourceFlags};
-use crate::{Outcome, output, variables};
+use crate::flags::{self, PolicyFlags, RankFlags, SourceFlags};
+use crate::output::{self, Outcome};
+use crate::render::shell;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,14 +32,18 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let context = args::context(&[&args.source, &args.policy, &args.rank])?;
+    let context = flags::context(&[&args.source, &args.policy, &args.rank])?;
     let selection = context.select(&Job::default())?;
-    let variables = if selection.nics.is_empty() { Vec::new() } else { variables::of(&context, &selection)? };
+    let variables = if selection.nics.is_empty() {
+        Vec::new()
+    } else {
+        variables::of(&context, &selection, &nicsel::variable)?
+    };
     if args.json {
         output::json(&Json { variables: variables.into_iter().collect(), selection: &selection })?;
     } else {
         output::lines(
-            variables.iter().map(|(name, value)| format!("export {}", variables::assignment(name, value))),
+            variables.iter().map(|(name, value)| format!("export {}", shell::assignment(name, value))),
         )?;
     }
     Ok(output::conclude(&selection.warnings, selection.failure()))

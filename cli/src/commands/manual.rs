@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::Outcome;
-use crate::args::Cli;
+use crate::cli::Cli;
+use crate::output::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {

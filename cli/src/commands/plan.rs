@@ -7,10 +7,10 @@ use anyhow::{Context as _, Result, ensure};
 use nicsel::model::Machine;
 use nicsel::{Knowledge, Layout, Placement, Policy};
 
-use crate::args::{self, PolicyFlags, SourceFlags};
+use crate::flags::{self, PolicyFlags, SourceFlags};
+use crate::output::{self, Outcome};
 use crate::render::comparison::{self, Row};
 use crate::render::{loads, map, svg};
-use crate::{Outcome, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "N", required_unless_present = "bindings", allow_negative_numbers = true)]
     ranks: Option<u32>,
     /// How they are placed [default: packed]
-    #[arg(long, value_parser = args::layouts())]
+    #[arg(long, value_parser = flags::layouts())]
     layout: Option<String>,
     /// Each rank's CPU list, or "unbound", with colons between: 0-3:4-7:8,10
     #[arg(long, value_name = "LISTS", conflicts_with = "layout")]
@@ -42,7 +42,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let context = args::context(&[&args.source, &args.policy])?;
+    let context = flags::context(&[&args.source, &args.policy])?;
     let machine = context.machine()?;
     let placements = placements(args, &machine)?;
     let knowledge = if args.alone { Knowledge::Alone } else { Knowledge::Everyone };
@@ -70,7 +70,7 @@ fn compare(
     placements: &[Placement],
     knowledge: Knowledge,
 ) -> Result<Outcome> {
-    let settings = args::settings(&[&args.source, &args.policy])?;
+    let settings = flags::settings(&[&args.source, &args.policy])?;
     let auto = settings.clone().set("policy", "auto")?.resolve()?;
     let good = nicsel::survey(machine, &auto).nics;
     let row = |&(name, policy): &(&'static str, Policy)| {

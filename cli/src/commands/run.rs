@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use nicsel::edge::variables;
 use nicsel::text::Label;
 use nicsel::{Job, Settings};
 
-use crate::args::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
-use crate::{Outcome, output, variables};
+use crate::flags::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
+use crate::output::{self, Outcome};
 
 const PRELOAD: &str = "libnicsel-preload.so";
 
@@ -33,19 +34,19 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let flags: [&dyn Flags; 3] = [&args.source, &args.policy, &args.rank];
+    let groups: [&dyn Flags; 3] = [&args.source, &args.policy, &args.rank];
     let program = Path::new(&args.command[0]);
     let mut command = Command::new(program);
     command.args(&args.command[1..]);
 
-    let context = args::context(&flags)?;
+    let context = flags::context(&groups)?;
     // mpiexec.hydra is mpiexec.
     if !program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher)) {
         let selection = context.select(&Job::default())?;
-        nicsel::capi::log::print_explanation(context.config().log_level(), &selection);
+        nicsel::edge::log::print_explanation(context.config().log_level(), &selection);
         // Without a NIC the command may still work over another transport.
         if output::conclude(&selection.warnings, selection.failure()) == Outcome::Success {
-            command.envs(variables::of(&context, &selection)?);
+            command.envs(variables::of(&context, &selection, &nicsel::variable)?);
         }
     }
 
@@ -53,7 +54,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.source.from.is_some() || args.source.example.is_some() {
         command.env_remove(Settings::variable("from")).env_remove(Settings::variable("example"));
     }
-    for (name, value) in args::given(&flags) {
+    for (name, value) in flags::given(&groups) {
         let value = if name == "from" { std::path::absolute(value)?.into() } else { OsString::from(value) };
         command.env(Settings::variable(name), value);
     }

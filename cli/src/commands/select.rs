@@ -3,9 +3,9 @@
 use anyhow::Result;
 use nicsel::{Job, Selection};
 
-use crate::args::{self, PolicyFlags, RankFlags, SourceFlags};
+use crate::flags::{self, PolicyFlags, RankFlags, SourceFlags};
+use crate::output::{self, Outcome};
 use crate::render::{table, verdict_rows};
-use crate::{Outcome, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,13 +21,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, explain: bool) -> Result<Outcome> {
-    let context = args::context(&[&args.source, &args.policy, &args.rank])?;
+    let context = flags::context(&[&args.source, &args.policy, &args.rank])?;
     let selection = context.select(&Job::default())?;
     match (args.json, explain) {
         (true, _) => output::json(&selection)?,
         (false, true) => output::lines(explanation(&selection))?,
         (false, false) => {
-            nicsel::capi::log::print_explanation(context.config().log_level(), &selection);
+            nicsel::edge::log::print_explanation(context.config().log_level(), &selection);
             output::lines(&selection.nics)?;
         }
     }

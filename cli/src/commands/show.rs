@@ -5,9 +5,9 @@ use nicsel::Selection;
 use nicsel::model::Machine;
 use serde::Serialize;
 
-use crate::args::{self, PolicyFlags, SourceFlags};
+use crate::flags::{self, PolicyFlags, SourceFlags};
+use crate::output::{self, Outcome};
 use crate::render::{map, tree};
-use crate::{Outcome, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +28,7 @@ struct Report<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let context = args::context(&[&args.source, &args.policy])?;
+    let context = flags::context(&[&args.source, &args.policy])?;
     let machine = context.machine()?;
     let survey = nicsel::survey(&machine, context.config());
     if args.json {

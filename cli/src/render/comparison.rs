@@ -34,9 +34,8 @@ impl Row {
         };
         let busiest = plan.loads.iter().rev().max_by(|a, b| load(a).total_cmp(&load(b)));
         let is_used =
-            |nic: &Nic| plan.loads.iter().any(|port| port.name() == nic.name() && !port.ranks.is_empty());
-        let is_good =
-            |nic: &Nic| good.iter().any(|good| (&good.device, good.port) == (&nic.device, nic.port));
+            |nic: &Nic| plan.loads.iter().any(|port| port.id() == nic.id() && !port.ranks.is_empty());
+        let is_good = |nic: &Nic| good.iter().any(|good| good.id() == nic.id());
         Self {
             policy,
             busiest_nic: busiest.map(NicLoad::name),

@@ -38,7 +38,7 @@ pub fn lines(report: &Report, unreadable: &[String]) -> Vec<String> {
 
     lines.push(String::new());
     if let Some(setting) = &report.setting {
-        let assignment = crate::variables::assignment(setting.variable, &setting.value);
+        let assignment = super::shell::assignment(setting.variable, &setting.value);
         lines.push(format!("All nodes agree with {}", Label::from(assignment)));
     }
     lines.push("Not checked, as no description has them: routes, cabling and switch settings.".into());

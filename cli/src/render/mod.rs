@@ -4,6 +4,7 @@ pub mod comparison;
 pub mod findings;
 pub mod loads;
 pub mod map;
+pub mod shell;
 pub mod svg;
 pub mod tree;
 

@@ -124,9 +124,8 @@ impl Drawing<'_> {
     }
 
     fn nic(&self, pen: &mut Pen, nic: &Nic) {
-        let is_this = |other: &Nic| (&other.device, other.port) == (&nic.device, nic.port);
-        let position =
-            self.plan.loads.iter().position(|load| (&load.device, load.port) == (&nic.device, nic.port));
+        let is_this = |other: &Nic| other.id() == nic.id();
+        let position = self.plan.loads.iter().position(|load| load.id() == nic.id());
         let (x, y) = (pen.x + pen.width - BAR_WIDTH as usize, pen.y + 4);
         for (class, fraction) in
             [("track", 1.0), ("load", position.map_or(0.0, |position| self.fullness[position]))]

@@ -8,9 +8,9 @@ use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
-use super::{fabric, unnoticed, verbs};
+use super::{guarded, libfabric, verbs};
 use crate::loader::{Address, bootstrap};
-use crate::mode::Client;
+use nicsel::edge::pinning::Client;
 
 /// Comes back in rax and rdx: what to return, or if that is NULL, where to jump.
 #[repr(C)]
@@ -81,7 +81,7 @@ unsafe fn substitute(
     // SAFETY: the caller's promise.
     let is = |wanted: &CStr| unsafe { bootstrap::is_name(name, wanted) };
     let is_verbs = is(verbs::LIBRARY.function);
-    if handle == libc::RTLD_NEXT || !(is_verbs || is(fabric::LIBRARY.function)) {
+    if handle == libc::RTLD_NEXT || !(is_verbs || is(libfabric::LIBRARY.function)) {
         return ptr::null();
     }
     let find_hook = || {
@@ -93,10 +93,10 @@ unsafe fn substitute(
             };
             return verbs::SYMBOL.adopt(found).then_some(hook as *const c_void);
         }
-        fabric::VERSIONS
+        libfabric::VERSIONS
             .iter()
             .find(|(symbol, _)| symbol.adopt(found))
             .map(|&(_, hook)| hook as *const c_void)
     };
-    unnoticed(|| Ok(find_hook())).unwrap_or(ptr::null())
+    guarded(|| Ok(find_hook())).unwrap_or(ptr::null())
 }

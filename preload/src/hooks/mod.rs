@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-mod fabric;
+mod libfabric;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod lookup;
 mod verbs;
@@ -11,12 +11,12 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use nicsel::Offer;
-use nicsel::capi::guard::catch_quietly;
+use nicsel::edge::panic::catch_quietly;
 
 use crate::log;
-use crate::mode::{Client, Request};
 use crate::session::Session;
 use crate::steer::Steering;
+use nicsel::edge::pinning::{Client, ModeSetting};
 
 thread_local! {
     static INSIDE: Cell<bool> = const { Cell::new(false) };
@@ -24,17 +24,17 @@ thread_local! {
 
 /// Marks the thread as inside a hook. The calls that libfabric, librdmacm and nicsel's own probe make
 /// meanwhile get the real answer, so that a list is cut once.
-struct Visit {
+struct ReentryGuard {
     is_nested: bool,
 }
 
-impl Visit {
+impl ReentryGuard {
     fn begin() -> Self {
         Self { is_nested: INSIDE.replace(true) }
     }
 }
 
-impl Drop for Visit {
+impl Drop for ReentryGuard {
     fn drop(&mut self) {
         INSIDE.set(self.is_nested);
     }
@@ -46,7 +46,7 @@ fn set_errno(value: c_int) {
 }
 
 /// Runs the shim's own work, of which the program sees no panic and no errno. A failure is told once.
-fn unnoticed<T>(work: impl FnOnce() -> Result<Option<T>, String>) -> Option<T> {
+fn guarded<T>(work: impl FnOnce() -> Result<Option<T>, String>) -> Option<T> {
     let errno = std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
     let outcome = catch_quietly(work).and_then(|outcome| outcome).unwrap_or_else(|cause| {
         log::line(format!("not steering: {cause}"));
@@ -69,17 +69,17 @@ fn plan_edit<T>(
     read: impl FnOnce() -> nicsel::Result<(Vec<*mut T>, Offer)>,
 ) -> Result<Option<Edit<T>>, String> {
     let environment = &nicsel::variable;
-    let request = Request::read(environment)?;
-    if request == Request::Off {
+    let setting = ModeSetting::read(environment)?;
+    if setting == ModeSetting::Off {
         return Ok(None);
     }
     let plan = || -> nicsel::Result<Edit<T>> {
         let (mut nodes, list) = read()?;
-        let order = Steering { session: Session::current()?, request, client, environment }.arrange(&list)?;
+        let order = Steering { session: Session::current()?, setting, client, environment }.arrange(&list)?;
         let kept = order.into_iter().map(|position| std::mem::take(&mut nodes[position])).collect();
         nodes.retain(|node| !node.is_null());
         Ok(Edit { kept, dropped: nodes })
     };
     let edit = plan().map_err(|error| error.to_string())?;
-    Ok((request != Request::Observe).then_some(edit))
+    Ok((setting != ModeSetting::Observe).then_some(edit))
 }

@@ -4,11 +4,11 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::ptr;
 
-use nicsel::capi::lists::{ibv_device, read_devices};
+use nicsel::edge::lists::{ibv_device, read_devices};
 
-use super::{Edit, Visit, plan_edit, set_errno, unnoticed};
+use super::{Edit, ReentryGuard, guarded, plan_edit, set_errno};
 use crate::loader::{Library, Symbol};
-use crate::mode::Client;
+use nicsel::edge::pinning::Client;
 
 type List = *mut *mut ibv_device;
 type GetList = unsafe extern "C" fn(*mut c_int) -> List;
@@ -35,8 +35,8 @@ pub unsafe extern "C" fn get_device_list_for_nccl(count: *mut c_int) -> List {
 /// # Safety
 /// `count` is NULL or writable.
 unsafe fn get_device_list(count: *mut c_int, client: Option<Client>) -> List {
-    let visit = Visit::begin();
-    let Some(binding) = unnoticed(|| Ok(SYMBOL.for_caller())) else {
+    let guard = ReentryGuard::begin();
+    let Some(binding) = guarded(|| Ok(SYMBOL.for_caller())) else {
         // SAFETY: the caller's promise.
         unsafe { store(count, 0) };
         set_errno(libc::ENOSYS);
@@ -45,11 +45,11 @@ unsafe fn get_device_list(count: *mut c_int, client: Option<Client>) -> List {
     // SAFETY: this is the function's type, and the caller's argument.
     let list = unsafe { transmute::<*mut c_void, GetList>(binding.function.get())(count) };
     let (Some(client), Some([free])) = (client.or(binding.client), binding.companions) else { return list };
-    if visit.is_nested || list.is_null() {
+    if guard.is_nested || list.is_null() {
         return list;
     }
     // SAFETY: the list is fresh from the library that `free` belongs to, and only this thread has it.
-    unnoticed(|| unsafe {
+    guarded(|| unsafe {
         let Some(edit) = plan_edit(client, || read_devices(list))? else { return Ok(None) };
         apply(&edit, list, transmute::<*mut c_void, FreeList>(free.get()))?;
         store(count, edit.kept.len());

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libc::Elf64_Sym;
 
-use super::scope::{Dlsym, Dlvsym};
+use super::signatures::{Dlsym, Dlvsym};
 
 const DT_NULL: i64 = 0;
 const DT_STRTAB: i64 = 5;

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use super::Address;
-use crate::mode::Client;
+use nicsel::edge::pinning::Client;
 
 type Visitor = unsafe extern "C" fn(frame: *mut c_void, found: *mut Option<Address>) -> c_int;
 

@@ -9,6 +9,7 @@
 pub mod bootstrap;
 mod caller;
 mod scope;
+mod signatures;
 
 use std::ffi::CStr;
 
@@ -16,8 +17,8 @@ use once_cell::race::OnceBox;
 pub use scope::Address;
 use scope::Scope;
 
-use crate::ledger::Ledger;
-use crate::mode::Client;
+use crate::append_only::AppendOnlySet;
+use nicsel::edge::pinning::Client;
 
 /// A library, the function of it that is hooked, and `N` more that the hook calls.
 pub struct Library<const N: usize> {
@@ -31,7 +32,7 @@ pub struct Library<const N: usize> {
 pub struct Symbol<const N: usize> {
     library: &'static Library<N>,
     version: &'static CStr,
-    bindings: Ledger<Binding<N>>,
+    bindings: AppendOnlySet<Binding<N>>,
 }
 
 /// Where the calls from one place go. Its functions stay loaded.
@@ -52,7 +53,7 @@ impl<const N: usize> Library<N> {
 
 impl<const N: usize> Symbol<N> {
     pub const fn new(library: &'static Library<N>, version: &'static CStr) -> Self {
-        Self { library, version, bindings: Ledger::new() }
+        Self { library, version, bindings: AppendOnlySet::new() }
     }
 
     /// For the code that called the running hook. The loader is asked once per call site, as every

@@ -1,6 +1,6 @@
 //! The dynamic loader's interface, made safe. No call leaves a `dlerror` pending.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::num::NonZeroUsize;
 use std::ptr;
@@ -127,14 +127,13 @@ use super::bootstrap as real;
 /// Where lookups are not hooked, the names mean what they say.
 #[cfg(not(all(target_arch = "x86_64", target_env = "gnu")))]
 mod real {
-    pub fn dlsym() -> Option<super::Dlsym> {
+    use crate::loader::signatures::{Dlsym, Dlvsym};
+
+    pub fn dlsym() -> Option<Dlsym> {
         Some(libc::dlsym)
     }
 
-    pub fn dlvsym() -> Option<super::Dlvsym> {
+    pub fn dlvsym() -> Option<Dlvsym> {
         Some(libc::dlvsym)
     }
 }
-
-pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
-pub type Dlvsym = unsafe extern "C" fn(*mut c_void, *const c_char, *const c_char) -> *mut c_void;

@@ -11,8 +11,8 @@ fn session(settings: &str) -> Session {
     Session::new(&all, String::new()).unwrap()
 }
 
-fn arrange(session: &Session, request: Request, list: Offer) -> Vec<usize> {
-    Steering { session, request, client: Client::Program, environment: &|_| None }.arrange(&list).unwrap()
+fn arrange(session: &Session, setting: ModeSetting, list: Offer) -> Vec<usize> {
+    Steering { session, setting, client: Client::Program, environment: &|_| None }.arrange(&list).unwrap()
 }
 
 fn devices(numbers: impl IntoIterator<Item = usize>) -> Offer {
@@ -26,8 +26,8 @@ fn entry(provider: &str, domain: &str, address: &str) -> Entry {
     entry
 }
 
-const PIN: Request = Request::Forced(Mode::Pin);
-const FILTER: Request = Request::Forced(Mode::Filter);
+const PIN: ModeSetting = ModeSetting::Forced(Mode::Pin);
+const FILTER: ModeSetting = ModeSetting::Forced(Mode::Filter);
 
 #[test]
 fn a_share_is_the_nics_divided_by_the_ranks_or_the_rails() {
@@ -56,7 +56,7 @@ fn filter_keeps_other_fabrics_but_obeys_the_lists() {
 fn by_default_every_head_stays_in_the_first_subnet() {
     for rank in 0..16 {
         let session = session(&format!("example=two-planes local-rank={rank} local-size=16"));
-        let order = arrange(&session, Request::Default, devices(0..16));
+        let order = arrange(&session, ModeSetting::Default, devices(0..16));
         assert_eq!((order.len(), order[0] % 2), (16, 0), "rank {rank}");
     }
 }

@@ -4,11 +4,11 @@ use ipnet::IpNet;
 
 use super::Ignored;
 use crate::model::{Gid, LinkLayer, RoceVersion};
-use crate::policy::mirror::address_of;
-use crate::policy::upstream::Setting;
-use crate::select::WarningCode;
-use crate::select::pool::{Pool, PortRef};
+use crate::policy::common::address_of;
+use crate::policy::setting::Setting;
+use crate::select::{Pool, PortRef, WarningCode};
 
+#[derive(Debug)]
 pub(super) struct GidRules {
     forced: Option<u32>,
     flid_index: Option<u32>,

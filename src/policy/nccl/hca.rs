@@ -1,18 +1,17 @@
 //! `NCCL_IB_HCA`: an optional `^`, an optional `=`, then items `name[:port[:rail[:plane]]]`.
 
+use crate::base::text::{join_some, quote};
 use crate::model::Machine;
-use crate::policy::mirror;
-use crate::policy::upstream::{self, Setting};
-use crate::select::Warning;
+use crate::policy::common;
+use crate::policy::setting::{self, Setting};
 use crate::select::WarningCode::SurprisingSetting;
-use crate::select::pool::PortRef;
-use crate::select::usable::Check;
-use crate::text::{join_some, quote};
+use crate::select::{Check, PortRef, Warning};
 
 const MOST_ITEMS: usize = 32;
 const LONGEST_NAME: usize = 63;
 const ANY_PORT: i64 = -1;
 
+#[derive(Debug)]
 pub(super) struct HcaList {
     setting: Setting,
     excludes: bool,
@@ -22,6 +21,7 @@ pub(super) struct HcaList {
     is_cut: bool,
 }
 
+#[derive(Debug)]
 struct Item {
     text: String,
     name: String,
@@ -49,7 +49,7 @@ impl HcaList {
         let negated = setting.text().strip_prefix('^');
         let rest = negated.unwrap_or(setting.text());
         let exact = rest.strip_prefix('=');
-        let mut all = upstream::items(exact.unwrap_or(rest)).filter_map(Item::parse);
+        let mut all = setting::items(exact.unwrap_or(rest)).filter_map(Item::parse);
         let items = all.by_ref().take(MOST_ITEMS).collect();
         let is_cut = all.count() > 0;
         Self { excludes: negated.is_some(), exact: exact.is_some(), items, is_cut, setting }
@@ -64,7 +64,7 @@ impl HcaList {
     /// An empty list has every port, so a lone `^` excludes them all.
     pub(super) fn check(&self, at: PortRef<'_>) -> Check {
         let has_port = self.items.is_empty() || self.items.iter().any(|item| self.matches(item, at));
-        mirror::check_list(&self.setting, self.excludes, has_port)
+        common::check_list(&self.setting, self.excludes, has_port)
     }
 
     pub(super) fn warn(&self, machine: &Machine, warnings: &mut Vec<Warning>) {
@@ -90,6 +90,6 @@ impl HcaList {
         if self.is_cut {
             warnings.push(self.setting.warning(SurprisingSetting, &"items after the 32nd are ignored"));
         }
-        warnings.extend(mirror::unmatched(machine, &self.setting, &unmatched));
+        warnings.extend(common::unmatched(machine, &self.setting, &unmatched));
     }
 }

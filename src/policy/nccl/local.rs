@@ -1,14 +1,14 @@
 //! The local NICs of a GPU: those with the widest path to it, shared out among the GPUs beside them.
 
+use index_vec::{IndexVec, define_index_type, index_vec};
+
 use super::Ignored;
-use crate::job::Seat;
-use crate::model::{Machine, PcieLink, Place};
-use crate::policy::upstream::Setting;
-use crate::policy::{Choice, mirror};
-use crate::select::near::{Spot, Viewpoint};
-use crate::select::pool::Candidate;
-use crate::select::{Locality, Reason, Refusal};
-use crate::text::gbps;
+use crate::base::text::gbps;
+use crate::model::{GpuIndex, Machine, PcieLink, Place};
+use crate::policy::common;
+use crate::policy::setting::Setting;
+use crate::select::assign::distance::DistancesFrom;
+use crate::select::{Candidate, Candidates, Cause, Choice, Locality, PerNic, PoolIndex, Reason};
 
 const MOST_MERGED: usize = 8;
 const UNKNOWN_RATE_MBPS: u32 = 10_000;
@@ -18,6 +18,7 @@ const BETWEEN_CPUS_MBPS: u64 = 128_000;
 const CLASSES: [&str; 4] = ["PIX", "PXB", "PHB", "SYS"];
 const SYS: usize = 3;
 
+#[derive(Debug)]
 pub(super) struct LocalRules {
     merge_nics: bool,
     merge_vfs: bool,
@@ -25,9 +26,11 @@ pub(super) struct LocalRules {
     per_gpu: Option<usize>,
 }
 
+define_index_type! { struct NetIndex = u32; }
+
 /// What NCCL counts as one NIC: a port, or the merged ports of a card.
 struct Net<'a> {
-    ports: Vec<usize>,
+    ports: Vec<PoolIndex>,
     place: &'a Place,
     mbps: u64,
 }
@@ -40,19 +43,21 @@ struct Path {
 }
 
 impl Path {
-    fn between(machine: &Machine, gpu: usize, net: &Net<'_>) -> Self {
-        let spot = Spot::of(machine, &Seat { cpus: None, gpu: Some(gpu) });
-        let reach = Viewpoint::new(machine, &spot).reach(net.place);
-        let class = match reach.locality {
-            Locality::Switch => usize::from(reach.distance > 0),
+    fn between(machine: &Machine, gpu: GpuIndex, net: &Net<'_>) -> Self {
+        let proximity = DistancesFrom::gpu(machine, gpu).to(net.place);
+        let class = match proximity.locality {
+            Locality::Switch => usize::from(proximity.distance > 0),
             Locality::Socket | Locality::Remote => SYS,
             _ => 2,
         };
-        let links = [machine.gpus[gpu].place.link, net.place.link].into_iter().flatten().map(pcie_mbps);
-        Self {
-            mbps: links.chain((class == SYS).then_some(BETWEEN_CPUS_MBPS)).fold(net.mbps, u64::min),
-            class,
+        let mut mbps = net.mbps;
+        for link in [machine.gpu(gpu).place.link, net.place.link].into_iter().flatten() {
+            mbps = mbps.min(pcie_mbps(link));
         }
+        if class == SYS {
+            mbps = mbps.min(BETWEEN_CPUS_MBPS);
+        }
+        Self { mbps, class }
     }
 
     /// Least for the most bandwidth, and then for the best class.
@@ -87,13 +92,16 @@ impl LocalRules {
         }
     }
 
-    fn nets<'a>(&self, pool: &[Candidate<'a>]) -> Vec<Net<'a>> {
+    fn nets<'a>(&self, pool: &Candidates<'a>) -> IndexVec<NetIndex, Net<'a>> {
         let card = |nic: &Candidate<'_>| {
-            let pci = nic.at.device.place.pci.filter(|_| self.merge_nics && !nic.at.device.software)?;
+            if !self.merge_nics || nic.at.device.software {
+                return None;
+            }
+            let pci = nic.at.device.place.pci?;
             Some((pci.domain, pci.bus, (!self.merge_vfs).then_some(pci.device), nic.at.port.link_layer))
         };
-        let mut nets: Vec<Net<'a>> = Vec::new();
-        for (position, nic) in pool.iter().enumerate() {
+        let mut nets: IndexVec<NetIndex, Net<'a>> = IndexVec::new();
+        for (position, nic) in pool.iter_enumerated() {
             let port = nic.at.port;
             let mbps = u64::from(port.verbs_rate_mbps.or(port.rate_mbps).unwrap_or(UNKNOWN_RATE_MBPS));
             let takes_it = |net: &&mut Net<'_>| {
@@ -104,22 +112,24 @@ impl LocalRules {
                     net.ports.push(position);
                     net.mbps += mbps;
                 }
-                None => nets.push(Net { ports: vec![position], place: &nic.at.device.place, mbps }),
+                None => _ = nets.push(Net { ports: vec![position], place: &nic.at.device.place, mbps }),
             }
         }
         nets
     }
 
     /// The ports of `gpu`, in the order of its channels.
-    pub(super) fn ports(&self, machine: &Machine, pool: &[Candidate<'_>], gpu: usize) -> Vec<usize> {
+    pub(super) fn ports(&self, machine: &Machine, pool: &Candidates<'_>, gpu: GpuIndex) -> Vec<PoolIndex> {
         let nets = self.nets(pool);
         let cost = |gpu, net: &Net<'_>| Path::between(machine, gpu, net).cost();
-        let local = mirror::least(&nets.iter().map(|net| cost(gpu, net)).collect::<Vec<_>>());
+        let local =
+            common::least(&nets.iter().map(|net| cost(gpu, net)).collect::<IndexVec<NetIndex, u64>>());
         let Some(&first) = local.first() else { return Vec::new() };
-        let from_first: Vec<u64> = (0..machine.gpus.len()).map(|gpu| cost(gpu, &nets[first])).collect();
-        let sharers = mirror::least(&from_first).len();
+        let from_first: IndexVec<GpuIndex, u64> =
+            machine.gpu_indices().map(|gpu| cost(gpu, &nets[first])).collect();
+        let sharers = common::least(&from_first).len();
 
-        let mut start = gpu % sharers;
+        let mut start = gpu.index() % sharers;
         if local.len().is_power_of_two() {
             start = start.reverse_bits().checked_shr(usize::BITS - local.len().ilog2()).unwrap_or(0);
         }
@@ -131,17 +141,17 @@ impl LocalRules {
         &self,
         machine: &Machine,
         choice: Choice<'_>,
-        gpu: usize,
-    ) -> Vec<(usize, Refusal)> {
-        let mut paths = vec![Path { mbps: 0, class: SYS }; choice.pool.len()];
+        gpu: GpuIndex,
+    ) -> Vec<(PoolIndex, Cause)> {
+        let mut paths: PerNic<Path> = index_vec![Path { mbps: 0, class: SYS }; choice.pool.len()];
         for net in self.nets(choice.pool) {
             net.ports.iter().for_each(|&port| paths[port] = Path::between(machine, gpu, &net));
         }
         let own = self.ports(machine, choice.pool, gpu);
-        choice.judge_others(&|other| {
+        choice.judge_others(|other| {
             let (ours, best) = (paths[other], paths[own[0]]);
             if own.contains(&other) {
-                return mirror::beyond_rails(choice);
+                return common::beyond_rails(choice);
             }
             if ours.cost() == best.cost() {
                 return Reason::Balanced

@@ -1,9 +1,9 @@
 //! Distances in hwloc's tree, of which only the order matters.
 
 use crate::model::{CpuSet, Machine, Place};
+use crate::policy::common::{cpus_beside, pci_depth, share_host_bridge};
 use crate::policy::libfabric::listed_pci;
-use crate::policy::mirror::{cpus_beside, pci_depth, share_host_bridge};
-use crate::select::pool::Candidate;
+use crate::select::{Candidate, Candidates, PerNic};
 
 const UNKNOWN: u64 = u64::MAX;
 const ACROSS_THE_MACHINE: u64 = UNKNOWN - 1;
@@ -32,11 +32,10 @@ impl<'a> Tree<'a> {
 
     /// PMIx's rule: the smaller the object that holds both the binding and a NIC, the nearer the NIC.
     /// There are no distances if only the machine holds the binding.
-    pub(super) fn distances_from_cpus(&self, binding: &CpuSet, pool: &[Candidate<'_>]) -> Option<Vec<u64>> {
+    pub(super) fn distances_from_cpus(&self, binding: &CpuSet, pool: &Candidates<'_>) -> Option<PerNic<u64>> {
         let above: Vec<&CpuSet> = self.objects.iter().filter(|object| binding.is_subset(object)).collect();
         let distance = |nic: &Candidate<'_>| {
-            let cpus =
-                listed_pci(nic.at.device).and_then(|_| cpus_beside(self.machine, &nic.at.device.place))?;
+            let cpus = listed_pci(nic).and_then(|_| cpus_beside(self.machine, &nic.at.device.place))?;
             let sizes =
                 above.iter().filter(|object| cpus.is_subset(object)).map(|object| object.len() as u64);
             Some(sizes.min().unwrap_or(ACROSS_THE_MACHINE))
@@ -45,11 +44,11 @@ impl<'a> Tree<'a> {
     }
 
     /// The accelerator rule. It has no answer if no NIC has a PCI address, or the tree lacks one of them.
-    pub(super) fn edges_from_gpu(&self, gpu: &Place, pool: &[Candidate<'_>]) -> Option<Vec<u64>> {
+    pub(super) fn edges_from_gpu(&self, gpu: &Place, pool: &Candidates<'_>) -> Option<PerNic<u64>> {
         let edges = |nic: &Candidate<'_>| {
-            listed_pci(nic.at.device).map_or(Some(UNKNOWN), |_| self.edges(gpu, &nic.at.device.place))
+            listed_pci(nic).map_or(Some(UNKNOWN), |_| self.edges(gpu, &nic.at.device.place))
         };
-        let edges: Vec<u64> = pool.iter().map(edges).collect::<Option<_>>()?;
+        let edges: PerNic<u64> = pool.iter().map(edges).collect::<Option<_>>()?;
         edges.iter().any(|&edges| edges != UNKNOWN).then_some(edges)
     }
 

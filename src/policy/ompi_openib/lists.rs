@@ -2,15 +2,15 @@
 
 use ipnet::{IpNet, Ipv4Net};
 
-use crate::Result;
+use crate::base::Result;
+use crate::base::text::quote;
 use crate::model::{LinkLayer, Machine};
-use crate::policy::mirror;
-use crate::policy::upstream::{self, Setting};
+use crate::policy::common;
+use crate::policy::setting::{self, Setting};
 use crate::select::WarningCode::SurprisingSetting;
-use crate::select::pool::{Pool, PortRef};
-use crate::select::usable::Check;
-use crate::text::quote;
+use crate::select::{Check, Pool, PortRef};
 
+#[derive(Debug)]
 pub(super) struct Lists {
     /// `if_include` or `if_exclude`.
     names: Option<Setting>,
@@ -22,7 +22,7 @@ pub(super) struct Lists {
 
 impl Lists {
     pub(super) fn new(lists: [Setting; 4], warn_nonexistent: bool) -> Result<Self> {
-        upstream::at_most_one(&lists.each_ref())?;
+        setting::at_most_one(&lists.each_ref())?;
         let [if_include, if_exclude, ipaddr_include, ipaddr_exclude] =
             lists.map(|list| Some(list).filter(|list| list.value.is_some()));
         let excludes = if_exclude.is_some() || ipaddr_exclude.is_some();
@@ -32,7 +32,7 @@ impl Lists {
 
     pub(super) fn check_name(&self, at: PortRef<'_>) -> Check {
         let Some(list) = &self.names else { return Ok(()) };
-        mirror::check_list(list, self.excludes, list.items().any(|item| mirror::names_port(item, at)))
+        common::check_list(list, self.excludes, list.items().any(|item| common::names_port(item, at)))
     }
 
     /// The lists filter the addresses of RDMA CM, which only Ethernet ports cannot do without.
@@ -44,19 +44,21 @@ impl Lists {
         }
         let is_listed = |own: &Ipv4Net| networks(list).any(|item| item.network() == own.network());
         let has_one_left = addresses(machine, at).iter().any(|own| is_listed(own) != self.excludes);
-        mirror::check_list(list, self.excludes, has_one_left != self.excludes)
+        common::check_list(list, self.excludes, has_one_left != self.excludes)
     }
 
     pub(super) fn warn(&self, machine: &Machine, pool: &mut Pool<'_>) {
-        if let Some(list) = self.names.as_ref().filter(|_| self.warn_nonexistent) {
+        if let Some(list) = &self.names
+            && self.warn_nonexistent
+        {
             let items: Vec<&str> = list.items().collect();
             // A port uses up one item, so its second copy matches nothing.
             let is_unmatched = |&(position, item): &(usize, &str)| {
                 (item.contains(':') && items[..position].contains(&item))
-                    || !PortRef::all(machine).any(|at| mirror::names_port(item, at))
+                    || !PortRef::all(machine).any(|at| common::names_port(item, at))
             };
             let unmatched = items.iter().copied().enumerate().filter(is_unmatched).map(|(_, item)| item);
-            pool.warnings.extend(mirror::unmatched(machine, list, &unmatched.collect::<Vec<_>>()));
+            pool.warnings.extend(common::unmatched(machine, list, &unmatched.collect::<Vec<_>>()));
         }
         let Some(list) = &self.networks else { return };
         let own: Vec<Ipv4Net> = PortRef::all(machine).flat_map(|at| addresses(machine, at)).collect();

@@ -5,15 +5,15 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::net_devices::allow_list;
+use crate::base::text::quote;
+use crate::base::{Result, limits};
 use crate::model::{Gid, Kind, LinkLayer, RoceVersion};
-use crate::policy::mirror::{self, GidChoice};
-use crate::policy::upstream::{self, Setting};
-use crate::select::Reason;
-use crate::select::pool::{PortRef, Scene};
-use crate::select::usable::Check;
-use crate::text::quote;
-use crate::{Result, limits};
+use crate::policy::common;
+use crate::policy::setting::{self, Setting};
+use crate::select::ports::gid::GidChoice;
+use crate::select::{Check, Inputs, PortRef, Reason};
 
+#[derive(Debug)]
 pub(super) struct GidRules {
     index: Option<u32>,
     /// `UCX_IB_SUBNET_PREFIX`, and its groups.
@@ -35,7 +35,7 @@ impl GidRules {
         let is_auto = index.value.as_ref().is_none_or(|text| text.eq_ignore_ascii_case("auto"));
         let (excludes_subnets, items) = allow_list(&subnet_list)?;
         if !is_auto && !items.is_empty() {
-            upstream::at_most_one(&[index, &subnet_list])?;
+            setting::at_most_one(&[index, &subnet_list])?;
         }
         let subnets = items.iter().map(|item| item.parse().ok()).collect::<Option<_>>();
         let subnets =
@@ -55,11 +55,11 @@ impl GidRules {
     }
 
     /// UCX judges a port by one slot: the forced one, or else 0.
-    pub(super) fn check(&self, scene: Scene<'_>, at: PortRef<'_>) -> Check {
+    pub(super) fn check(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         if at.port.gids.is_none() {
             return Ok(());
         }
-        let forced = scene.config.gid_index.or(self.index);
+        let forced = inputs.criteria.gid_index.or(self.index);
         let Some(gid) = at.port.gid(forced.unwrap_or(0)).filter(|gid| has_interface_id(gid)) else {
             return Err(match forced {
                 Some(index) => Reason::BadGidIndex
@@ -68,16 +68,16 @@ impl GidRules {
                     .because("UCX judges a port by GID index 0, which is empty; set UCX_IB_GID_INDEX"),
             });
         };
-        match self.prefix.as_ref().filter(|_| at.port.link_layer == Some(LinkLayer::InfiniBand)) {
-            Some((setting, prefix)) => {
-                mirror::check_list(setting, false, gid.address.segments()[..4] == *prefix)
+        match &self.prefix {
+            Some((setting, prefix)) if at.port.link_layer == Some(LinkLayer::InfiniBand) => {
+                common::check_list(setting, false, gid.address.segments()[..4] == *prefix)
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 
-    pub(super) fn choose(&self, scene: Scene<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-        let index = match scene.config.gid_index.or(self.index) {
+    pub(super) fn choose(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+        let index = match inputs.criteria.gid_index.or(self.index) {
             Some(index) => index,
             None if at.port.kind != Kind::Roce => {
                 u32::from(self.flid_route && at.port.gid(1).is_some_and(has_flid))
@@ -92,12 +92,12 @@ impl GidRules {
                 }
             },
         };
-        mirror::gid_at(scene, at, allowed, index)
+        common::gid_at(inputs, at, allowed, index)
     }
 
     /// No address handle can be made from an entry of another network namespace.
     fn may_use(&self, gid: &Gid) -> bool {
-        let is_listed = self.subnets.iter().any(|subnet| subnet.contains(&mirror::address_of(gid)));
+        let is_listed = self.subnets.iter().any(|subnet| subnet.contains(&common::address_of(gid)));
         !gid.foreign && has_interface_id(gid) && is_listed != self.excludes_subnets
     }
 }
@@ -119,7 +119,7 @@ fn has_flid(gid: &Gid) -> bool {
 
 /// The lowest class wins: RoCE v2 before v1, then IPv4, routable IPv6, link-local IPv6.
 fn class(gid: &Gid) -> (bool, u8) {
-    let family = match mirror::address_of(gid) {
+    let family = match common::address_of(gid) {
         IpAddr::V4(_) => 0,
         IpAddr::V6(address) => 1 + u8::from(address.is_unicast_link_local()),
     };

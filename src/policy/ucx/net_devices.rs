@@ -1,17 +1,16 @@
 //! `UCX_NET_DEVICES`.
 
-use crate::Result;
+use crate::base::Result;
+use crate::base::text::quote;
 use crate::model::Machine;
-use crate::policy::mirror;
-use crate::policy::upstream::{self, Setting};
-use crate::select::Warning;
+use crate::policy::common;
+use crate::policy::setting::{self, Setting};
 use crate::select::WarningCode::SurprisingSetting;
-use crate::select::pool::PortRef;
-use crate::select::usable::Check;
-use crate::text::quote;
+use crate::select::{Check, PortRef, Warning};
 
 const MOST_ITEMS: usize = 64;
 
+#[derive(Debug)]
 pub(super) struct NetDevices {
     setting: Setting,
     excludes: bool,
@@ -22,7 +21,7 @@ pub(super) struct NetDevices {
 /// Reads one of UCX's allow lists as whether it excludes, and its items. `all` excludes nothing.
 pub(super) fn allow_list(setting: &Setting) -> Result<(bool, Vec<&str>)> {
     let negated = setting.text().strip_prefix('^');
-    let items: Vec<&str> = upstream::items(negated.unwrap_or(setting.text())).collect();
+    let items: Vec<&str> = setting::items(negated.unwrap_or(setting.text())).collect();
     match items[..] {
         [] | ["all"] => Ok((true, Vec::new())),
         ["all", ..] => Err(setting.error(&"has items after \"all\"")),
@@ -44,10 +43,10 @@ impl NetDevices {
     }
 
     pub(super) fn check(&self, at: PortRef<'_>) -> Check {
-        mirror::check_list(
+        common::check_list(
             &self.setting,
             self.excludes,
-            self.names.iter().any(|name| mirror::names_port(name, at)),
+            self.names.iter().any(|name| common::names_port(name, at)),
         )
     }
 
@@ -56,17 +55,19 @@ impl NetDevices {
         for (position, name) in self.names.iter().enumerate() {
             let trap = if self.names[..position].contains(name) {
                 "is there twice"
-            } else if PortRef::all(machine).any(|at| mirror::names_port(name, at)) {
+            } else if PortRef::all(machine).any(|at| common::names_port(name, at)) {
                 continue;
             } else if PortRef::all(machine).any(|at| at.port.interface.as_deref() == Some(name)) {
                 "means TCP on that interface, and not the RDMA port under it"
             } else {
-                unmatched.extend(machine.interface(name).is_none().then_some(name.as_str()));
+                if machine.interface(name).is_none() {
+                    unmatched.push(name.as_str());
+                }
                 continue;
             };
             warnings.push(self.setting.warning(SurprisingSetting, &format_args!("{} {trap}", quote(name))));
         }
-        warnings.extend(mirror::unmatched(machine, &self.setting, &unmatched));
+        warnings.extend(common::unmatched(machine, &self.setting, &unmatched));
     }
 }
 

@@ -1,9 +1,9 @@
 //! UCX's estimates of a port's bandwidth and latency.
 
-use crate::job::Seat;
+use crate::job::CheckedPlacement;
 use crate::model::{Machine, PcieLink, Place, Port};
-use crate::policy::mirror::{pci_depth, share_host_bridge};
-use crate::select::pool::Candidate;
+use crate::policy::common::{pci_depth, share_host_bridge};
+use crate::select::{Candidate, Candidates, PerNic};
 
 /// For each lane speed, the rate that the kernel shows, the data rate in Mb/s and the latency in ns.
 const LANES: [(u64, u64, u64); 8] = [
@@ -40,24 +40,25 @@ impl Rating {
     }
 }
 
-pub(super) fn rate(machine: &Machine, pool: &[Candidate<'_>], seat: &Seat) -> Vec<Rating> {
+pub(super) fn rate(machine: &Machine, pool: &Candidates<'_>, placement: &CheckedPlacement) -> PerNic<Rating> {
     let topology = &machine.topology;
-    let cpus = seat.cpus.clone().unwrap_or_else(|| topology.cpus());
+    let cpus = placement.cpus.clone().unwrap_or_else(|| topology.cpus());
     let cpus_by_node: Vec<u64> =
         topology.numa_nodes.iter().map(|node| node.cpus.intersection(&cpus).len() as u64).collect();
     // 10 ns for each unit of the mean NUMA distance. A device with no node counts as on the first.
     let from_cpus_ns = |place: &Place| {
-        let node = topology.nodes_near(place).first().copied().unwrap_or(0);
+        let node = topology.numa_near(place).first().copied().unwrap_or(0.into());
         let used = cpus_by_node.iter().enumerate().filter(|(_, cpus)| **cpus > 0);
-        let sum: u64 = used.map(|(other, cpus)| cpus * u64::from(topology.distance(node, other))).sum();
+        let sum: u64 =
+            used.map(|(other, cpus)| cpus * u64::from(topology.numa_distance(node, other.into()))).sum();
         10 * sum / cpus.len().max(1) as u64
     };
     let rating = |nic: &Candidate<'_>| {
         let place = &nic.at.device.place;
         let (wire_mbps, link_ns) = wire(nic.at.port);
         let link_mbps = payload_mbps(nic.at.port, wire_mbps).min(place.link.map_or(NO_CAP, pcie_mbps));
-        let (cap, ns) = match seat.gpu {
-            Some(gpu) => from_gpu(machine, &machine.gpus[gpu].place, place),
+        let (cap, ns) = match placement.gpu {
+            Some(gpu) => from_gpu(machine, &machine.gpu(gpu).place, place),
             None => (NO_CAP, from_cpus_ns(place)),
         };
         Rating { link_mbps, link_ns, mbps: link_mbps.min(cap), ns: link_ns + ns }
@@ -103,7 +104,7 @@ fn from_gpu(machine: &Machine, gpu: &Place, nic: &Place) -> (u64, u64) {
         (NO_CAP, 0)
     } else if share_host_bridge(gpu, nic) {
         (mbps(3500.min(19_200 / (pci_depth(gpu) + pci_depth(nic)))), 300)
-    } else if machine.topology.nodes_near(gpu) == machine.topology.nodes_near(nic) {
+    } else if machine.topology.numa_near(gpu) == machine.topology.numa_near(nic) {
         (mbps(17_000), 300)
     } else {
         (mbps(220), 500)

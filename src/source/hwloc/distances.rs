@@ -2,9 +2,8 @@
 
 use roxmltree::Node;
 
-use crate::Result;
+use crate::base::Result;
 use crate::model::{NumaNode, thousandths};
-use crate::order::Order;
 use crate::source::xml::{self, children};
 
 /// Takes `nodes` in the file's order, and leaves them by number with their distances filled in.
@@ -13,7 +12,7 @@ pub(super) fn read(root: Node<'_, '_>, top: Node<'_, '_>, nodes: &mut [NumaNode]
         Some(matrix) => Some(matrix),
         None => by_position(top, nodes)?,
     };
-    nodes.order_by_key(|node| node.id);
+    nodes.sort_by_key(|node| node.id);
     let Some(Matrix { ids, values }) = matrix else { return Ok(()) };
     let positions: Option<Vec<usize>> =
         nodes.iter().map(|node| ids.iter().position(|&id| id == node.id)).collect();

@@ -3,11 +3,10 @@
 use roxmltree::Node;
 
 use super::{PciType, info, infos, name_of};
+use crate::base::text::quote;
+use crate::base::{Result, limits};
 use crate::model::{Device, Gid, Hardware, Kind, LinkLayer, Place, Port, PortState, RoceVersion};
-use crate::order::Order;
 use crate::source::xml;
-use crate::text::quote;
-use crate::{Result, limits};
 
 /// What the file says about one port.
 #[derive(Default)]
@@ -61,7 +60,9 @@ fn port_facts(object: Node<'_, '_>) -> Result<Vec<Facts>> {
         if position == limits::PORTS {
             return Err(xml::error_at(object, format_args!("is past the limit of {position} ports")));
         }
-        ports.extend((position == ports.len()).then(|| Facts { number, ..Facts::default() }));
+        if position == ports.len() {
+            ports.push(Facts { number, ..Facts::default() });
+        }
         let facts = &mut ports[position];
         let bad = || xml::error_at(object, format_args!("has a bad {name}: {}", quote(value)));
         match field {
@@ -101,9 +102,9 @@ fn link_layer(
 
 /// The kernel enters each address once for each RoCE version, v1 first.
 fn with_versions(mut gids: Vec<Gid>, kind: Kind) -> Vec<Gid> {
-    gids.order_by_key(|gid| (gid.address, gid.index));
-    for same in gids.chunk_by_mut(|a, b| a.address == b.address).filter(|_| kind == Kind::Roce) {
-        if let [first, second, ..] = same {
+    gids.sort_by_key(|gid| (gid.address, gid.index));
+    for same in gids.chunk_by_mut(|a, b| a.address == b.address) {
+        if let (Kind::Roce, [first, second, ..]) = (kind, same) {
             (first.version, second.version) = (Some(RoceVersion::V1), Some(RoceVersion::V2));
         }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::files;
-use crate::limits;
+use crate::base::limits;
 use crate::model::{CpuSet, NumaNode, Socket, Topology};
 
 /// `system` is `sys/devices/system`. What cannot be read is left out.

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use crate::order::Order;
-use crate::os;
-use crate::text::Label;
+use rustix::fs::{CWD, Mode, OFlags};
+
+use crate::base::text::Label;
 
 /// Nearly every value is shorter than this, and so takes one read.
 const SHORT_VALUE: usize = 128;
@@ -22,12 +23,12 @@ pub(super) struct Directory {
 
 impl Directory {
     pub(super) fn open(path: PathBuf) -> Self {
-        Self { handle: os::open(None, &path).ok(), path }
+        Self { handle: open(CWD, &path).ok(), path }
     }
 
     pub(super) fn read(&self, name: &str) -> io::Result<String> {
         match &self.handle {
-            Some(handle) => value(os::open(Some(handle), name.as_ref())?),
+            Some(handle) => value(open(handle, name.as_ref())?),
             None => read(self.path.join(name)),
         }
     }
@@ -37,8 +38,14 @@ impl Directory {
     }
 }
 
+/// A FIFO in a copied tree must not block it.
+fn open(directory: impl AsFd, path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(directory, path, flags, Mode::empty())?.into())
+}
+
 fn read(path: impl AsRef<Path>) -> io::Result<String> {
-    value(os::open(None, path.as_ref())?)
+    value(open(CWD, path.as_ref())?)
 }
 
 /// A value, without the blanks around it.
@@ -79,7 +86,7 @@ pub(super) fn parse_hex(text: &str) -> Option<u32> {
 pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
     let entries = fs::read_dir(directory)?.flatten();
     let mut names: Vec<Label> = entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
-    names.order();
+    names.sort();
     Ok(names)
 }
 
@@ -93,7 +100,7 @@ pub(super) fn find(directory: &Path, prefix: &str) -> Option<String> {
 pub(super) fn numbered(directory: impl AsRef<Path>, prefix: &str) -> io::Result<Vec<u32>> {
     let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok();
     let mut numbers: Vec<u32> = fs::read_dir(directory)?.flatten().filter_map(number).collect();
-    numbers.order();
+    numbers.sort();
     numbers.dedup();
     Ok(numbers)
 }

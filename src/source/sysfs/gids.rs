@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 
 use super::{Sysfs, files, net};
-use crate::limits;
+use crate::base::limits;
+use crate::base::text::{Label, quote};
 use crate::model::{AddressClass, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion};
-use crate::text::{Label, quote};
 
 /// Reads the tables of the port whose directory is `directory`.
 pub(super) struct Tables<'a> {
@@ -62,9 +62,11 @@ impl Tables<'_> {
                 None => Some(index + 1),
             };
         }
-        for gid in gids.iter_mut().filter(|_| port.kind == Kind::Roce) {
-            gid.version = self.version(gid.index);
-            self.find_interface(gid);
+        if port.kind == Kind::Roce {
+            for gid in &mut gids {
+                gid.version = self.version(gid.index);
+                self.find_interface(gid);
+            }
         }
         port.gid_slots = listed.map(|slots| slots.last().map_or(0, |last| last.saturating_add(1)));
         port.gids = Some(gids);
@@ -72,12 +74,20 @@ impl Tables<'_> {
 
     /// The entry, if the scan may stop at it. Each attribute is read only while it still could be ideal.
     fn unbeatable(&self, mut gid: Gid, kind: Kind) -> Option<Gid> {
-        if self.whole || kind != Kind::Roce {
-            return (!self.whole).then_some(gid);
+        if self.whole {
+            return None;
         }
-        gid.version = Some(RoceVersion::V2);
-        gid.version = gid.is_ideal().then(|| self.version(gid.index))?;
-        gid.is_ideal().then(|| self.find_interface(&mut gid))?;
+        if kind != Kind::Roce {
+            return Some(gid);
+        }
+        if gid.class() != AddressClass::Ipv4 {
+            return None;
+        }
+        gid.version = self.version(gid.index);
+        if gid.version != Some(RoceVersion::V2) {
+            return None;
+        }
+        self.find_interface(&mut gid);
         gid.is_ideal().then_some(gid)
     }
 

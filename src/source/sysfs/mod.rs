@@ -1,7 +1,7 @@
 //! The sysfs source: this machine, or a copy of one under any directory.
 //!
 //! Many reads reach a driver and every rank makes them at once, so the first pass reads only what
-//! the usual answer needs. [`Scope`] names the rest.
+//! the usual answer needs. [`Detail`] names the rest.
 
 mod cpus;
 mod files;
@@ -15,9 +15,10 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Scope;
-use crate::model::{DeviceNode, Machine};
-use crate::{Error, Result, os};
+use rustix::fs::Access;
+
+use crate::base::{Error, Result};
+use crate::model::{Detail, DeviceNode, Machine};
 
 pub(super) struct Sysfs {
     root: PathBuf,
@@ -33,7 +34,7 @@ impl Sysfs {
         Self { root: root.into(), live: false }
     }
 
-    pub(super) fn load(&self, scope: Scope) -> Result<Machine> {
+    pub(super) fn load(&self, detail: Detail) -> Result<Machine> {
         if !self.live && !self.root.join("sys").is_dir() {
             return Err(Error::bad_source("the directory holds no sys/"));
         }
@@ -45,18 +46,18 @@ impl Sysfs {
         };
         machine.devices = rdma::devices(self, &machine.interfaces)?;
         machine.devices.extend(slingshot::devices(self));
-        self.extend(&mut machine, scope);
+        self.extend(&mut machine, detail);
         Ok(machine)
     }
 
-    pub(super) fn extend(&self, machine: &mut Machine, more: Scope) {
-        if more.tables {
+    pub(super) fn extend(&self, machine: &mut Machine, more: Detail) {
+        if more.contains(Detail::TABLES) {
             machine.devices.iter_mut().for_each(|device| rdma::add_tables(self, device, &machine.interfaces));
         }
-        if more.gpus {
+        if more.contains(Detail::GPUS) {
             machine.gpus = pci::gpus(&self.root.join("sys/bus/pci/devices"));
         }
-        if more.interfaces {
+        if more.contains(Detail::INTERFACES) {
             net::add_details(self, &mut machine.interfaces);
         }
     }
@@ -78,7 +79,7 @@ impl Sysfs {
             file.metadata()
                 .is_ok_and(|file| [0o444, 0o222].iter().any(|bits| file.permissions().mode() & bits == 0))
         };
-        match os::check_read_write(&file).map_err(|error| error.kind()) {
+        match rustix::fs::access(&file, Access::READ_OK | Access::WRITE_OK).map_err(|error| error.kind()) {
             Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => DeviceNode::Missing(path.into()),
             Ok(()) | Err(ErrorKind::ReadOnlyFilesystem) if self.live || !shut() => DeviceNode::Usable,
             _ => DeviceNode::Denied(path.into()),

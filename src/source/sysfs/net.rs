@@ -1,40 +1,44 @@
 //! Network interfaces: their addresses, their true speed, and bonds.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ipnet::IpNet;
 
 use super::pci::Function;
 use super::{Sysfs, files};
+use crate::base::limits;
+use crate::base::text::Label;
 use crate::model::{Bond, Interface, Place};
-use crate::order::Order;
-use crate::text::Label;
-use crate::{limits, os};
+use crate::sys::os;
 
 /// VLANs and macvlans stack no deeper than this on a bond in practice.
 const STACKING: usize = 3;
 
 /// The interfaces that have an address, with nothing else filled in.
 pub(super) fn live_interfaces() -> Vec<Interface> {
-    let interface = |same: &[(String, IpNet)]| Interface {
-        name: same[0].0.as_str().into(),
-        addresses: same.iter().map(|(_, address)| *address).collect(),
-        ..Interface::default()
-    };
-    os::interface_addresses().grouped(|(name, _)| name.clone()).map(interface).collect()
+    let mut by_name = BTreeMap::<String, Vec<IpNet>>::new();
+    for (name, address) in os::interface_addresses() {
+        by_name.entry(name).or_default().push(address);
+    }
+    let interface =
+        |(name, addresses)| Interface { name: Label::from(name), addresses, ..Interface::default() };
+    by_name.into_iter().map(interface).collect()
 }
 
 pub(super) fn add_details(sysfs: &Sysfs, interfaces: &mut Vec<Interface>) {
     for name in files::names(sysfs.class("net")).unwrap_or_default() {
         let Some(entry) = entry(sysfs, &name).filter(|entry| entry.is_dir()) else { continue };
         let position = interfaces.iter().position(|known| known.name == name).unwrap_or(interfaces.len());
-        interfaces.extend((position == interfaces.len()).then(|| Interface { name, ..Interface::default() }));
+        if position == interfaces.len() {
+            interfaces.push(Interface { name, ..Interface::default() });
+        }
         let interface = &mut interfaces[position];
         (interface.up, interface.rate_mbps) = (is_up(&entry), speed(&entry));
         interface.mtu = files::number(entry.join("mtu"));
         interface.place = place(sysfs, &entry);
     }
-    interfaces.order_by(|a, b| a.name.cmp(&b.name));
+    interfaces.sort_by(|a, b| a.name.cmp(&b.name));
 }
 
 /// The directory of an interface whose name came out of a file.
@@ -61,8 +65,10 @@ fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
         (entry, has_hardware)
     };
     let lower = move |(upper, has_hardware): &(PathBuf, bool)| {
-        let name = (!has_hardware).then(|| files::find(upper, "lower_"))??;
-        entry(sysfs, &name).map(layer)
+        if *has_hardware {
+            return None;
+        }
+        entry(sysfs, &files::find(upper, "lower_")?).map(layer)
     };
     std::iter::successors(Some(layer(top.into())), lower).take(STACKING + 1)
 }
@@ -88,7 +94,7 @@ pub(super) fn of_port(netdevs: &Path, names: &[Label], port: u32) -> Option<Labe
 
 /// The interface with this MAC address.
 pub(super) fn with_mac(sysfs: &Sysfs, mac: &[u8]) -> Option<Label> {
-    let mac = crate::text::join(mac.iter().map(|byte| format!("{byte:02x}")), ":");
+    let mac = crate::base::text::join(mac.iter().map(|byte| format!("{byte:02x}")), ":");
     let matches = |name: &Label| {
         entry(sysfs, name).and_then(|entry| files::text(entry.join("address"))) == Some(mac.clone())
     };

@@ -112,7 +112,9 @@ pub(super) fn gpus(devices: &Path) -> Vec<Gpu> {
         let function =
             Function { address: Some(address), directory: entry.clone(), ..Function::behind(&entry) };
         let vendor = function.id().and_then(|id| GpuVendor::identify(address, class, id));
-        gpus.extend(vendor.map(|_| Gpu { vendor, place: function.place() }));
+        if vendor.is_some() {
+            gpus.push(Gpu { vendor, place: function.place() });
+        }
     }
     gpus
 }

@@ -7,11 +7,11 @@ use super::files::Directory;
 use super::gids::{Tables, note};
 use super::pci::Function;
 use super::{Sysfs, files, net};
+use crate::base::text::{Label, quote};
+use crate::base::{Error, Result, limits};
 use crate::model::{
     Device, DeviceNode, Hardware, Interface, Kind, LinkLayer, NodeType, Port, PortState, thousandths,
 };
-use crate::text::{Label, quote};
-use crate::{Error, Result, limits};
 
 pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Device>> {
     let names = match files::names(sysfs.class("infiniband")) {
@@ -210,7 +210,7 @@ impl<'a> Reader<'a> {
             let link = entry.filter(|entry| !entry.join("bonding").exists());
             port.rate_mbps = link.and_then(|entry| net::speed(&entry)).or(port.rate_mbps);
         }
-        let best = port.gids.iter().flatten().min_by_key(|gid| gid.demerits());
+        let best = port.gids.iter().flatten().min_by_key(|gid| gid.preference());
         if let (Some(interface), Some(mbps)) = (best.and_then(|gid| gid.interface.as_ref()), port.rate_mbps) {
             port.bond = net::hardware_bond(self.sysfs, interface, &self.device.place, mbps);
         }

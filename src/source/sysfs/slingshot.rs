@@ -2,8 +2,8 @@
 
 use super::pci::Function;
 use super::{Sysfs, files, net};
+use crate::base::text::Label;
 use crate::model::{Device, Kind, Port, PortState};
-use crate::text::Label;
 
 pub(super) fn devices(sysfs: &Sysfs) -> Vec<Device> {
     let device = |name: Label| {

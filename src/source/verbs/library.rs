@@ -11,7 +11,7 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use once_cell::race::OnceBox;
 use rdma_sys::{ibv_context, ibv_device, ibv_port_attr};
 
-use crate::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
 
 struct Functions {
     get_device_list: unsafe extern "C" fn(*mut c_int) -> *mut *mut ibv_device,

@@ -1,0 +1,135 @@
+//! The flags that commands share, and their translation into settings.
+
+use anyhow::Result;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use clap::{Args, ValueHint};
+use nicsel::{Context, EXAMPLES, Layout, Policy, Settings, Spread};
+
+pub fn names<T>(table: &'static [(&'static str, T)]) -> PossibleValuesParser {
+    PossibleValuesParser::new(table.iter().map(|(name, _)| *name))
+}
+
+pub fn layouts() -> PossibleValuesParser {
+    names(Layout::NAMES)
+}
+
+/// Flags that become settings.
+pub trait Flags {
+    /// Each setting's name, and its value if the flag was given.
+    fn values(&self) -> Vec<(&'static str, Option<String>)>;
+}
+
+/// The settings that were given in these groups of flags.
+pub fn given(groups: &[&dyn Flags]) -> Vec<(&'static str, String)> {
+    groups.iter().flat_map(|flags| flags.values()).filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+pub fn settings(groups: &[&dyn Flags]) -> Result<Settings> {
+    let mut settings = Settings::new();
+    for (name, value) in given(groups) {
+        // The library's message starts with the setting's name.
+        settings.set(name, &value).map_err(|error| anyhow::anyhow!("--{error}"))?;
+    }
+    Ok(settings)
+}
+
+/// The machine that these groups of flags point to.
+pub fn context(groups: &[&dyn Flags]) -> Result<Context> {
+    Ok(Context::new(settings(groups)?.resolve()?)?)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub struct SourceFlags {
+    /// A capture, hwloc XML, NCCL XML, or a directory that holds sys/ [default: this machine]
+    #[arg(long, value_name = "PATH", conflicts_with = "example", value_hint = ValueHint::AnyPath, value_parser = NonEmptyStringValueParser::new())]
+    pub from: Option<String>,
+    /// A built-in machine
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(EXAMPLES))]
+    pub example: Option<String>,
+    /// Open each allowed device through libibverbs, to prove that it opens and to learn its MTU
+    #[arg(long)]
+    pub probe: bool,
+}
+
+impl Flags for SourceFlags {
+    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("from", self.from.clone()),
+            ("example", self.example.clone()),
+            ("probe", self.probe.then(|| "1".into())),
+        ]
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters and policy")]
+pub struct PolicyFlags {
+    /// Use only these: mlx5_0, mlx5_0:1, mlx5_*, ib0, 0000:3b:00.0, 10.64.0.0/13, kind=infiniband
+    #[arg(long, value_name = "LIST")]
+    pub include: Option<String>,
+    /// Never use these
+    #[arg(long, value_name = "LIST")]
+    pub exclude: Option<String>,
+    /// Whose rules to follow [default: auto]
+    #[arg(long, value_parser = names(Policy::NAMES))]
+    pub policy: Option<String>,
+    /// How far from a rank its NICs may be [default: socket]
+    #[arg(long, value_parser = names(Spread::NAMES))]
+    pub spread: Option<String>,
+    /// How many NICs each rank gets, or "all"
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub rails: Option<String>,
+    /// Use this GID index on every port
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub gid_index: Option<String>,
+    /// Use only ports that share a subnet with this peer
+    #[arg(long, value_name = "ADDRESS")]
+    pub destination: Option<String>,
+}
+
+impl Flags for PolicyFlags {
+    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("include", self.include.clone()),
+            ("exclude", self.exclude.clone()),
+            ("policy", self.policy.clone()),
+            ("spread", self.spread.clone()),
+            ("rails", self.rails.clone()),
+            ("gid-index", self.gid_index.clone()),
+            ("destination", self.destination.clone()),
+        ]
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rank")]
+pub struct RankFlags {
+    /// Its position among the ranks on this node [default: the launcher's]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub local_rank: Option<String>,
+    /// How many ranks are on this node [default: the launcher's]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub local_size: Option<String>,
+    /// Its position among the ranks on its socket
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub package_rank: Option<String>,
+    /// Its CPUs, such as 0-3,8 [default: this process's; unbound with --from or --example]
+    #[arg(long, value_name = "LIST")]
+    pub cpus: Option<String>,
+    /// Its GPU: a PCI address, or an index in PCI order
+    #[arg(long, allow_negative_numbers = true)]
+    pub gpu: Option<String>,
+}
+
+impl Flags for RankFlags {
+    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+        vec![
+            ("local-rank", self.local_rank.clone()),
+            ("local-size", self.local_size.clone()),
+            ("package-rank", self.package_rank.clone()),
+            ("cpus", self.cpus.clone()),
+            ("gpu", self.gpu.clone()),
+        ]
+    }
+}

@@ -1,0 +1,8 @@
+//! Errors, limits and text, which every other folder may use.
+
+mod error;
+pub mod limits;
+pub mod parse;
+pub mod text;
+
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,49 @@
+//! The values that settings and variables have in common.
+
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+
+use super::text::{join, quote};
+use super::{Error, Result};
+
+/// Looks up a variable by name.
+pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// The value that `name` stands for in `table`, in either case. The error lists the choices.
+pub(crate) fn choose<T: Copy>(table: &[(&str, T)], name: &str) -> Result<T> {
+    if let Some(&(_, value)) = table.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+        return Ok(value);
+    }
+    let choices = join(table.iter().map(|(known, _)| known), ", ");
+    Err(Error::setting(format!("{} is not one of {choices}", quote(name))))
+}
+
+pub(crate) fn switch(text: &str) -> Result<bool> {
+    let words = [
+        ("1", true),
+        ("on", true),
+        ("yes", true),
+        ("true", true),
+        ("0", false),
+        ("off", false),
+        ("no", false),
+        ("false", false),
+    ];
+    choose(&words, text.trim())
+}
+
+pub(crate) fn number(text: &str, limits: RangeInclusive<u32>) -> Result<u32> {
+    match text.trim().parse() {
+        Ok(number) if limits.contains(&number) => Ok(number),
+        _ => Err(Error::setting(format!(
+            "{} is not a whole number within the limits {} and {}",
+            quote(text),
+            limits.start(),
+            limits.end()
+        ))),
+    }
+}
+
+pub(crate) fn address(text: &str) -> Result<IpAddr> {
+    text.trim().parse().map_err(|_| Error::setting(format!("{} is not an IP address or a GID", quote(text))))
+}

@@ -1,0 +1,115 @@
+//! Settings: what the caller sets wins over `NICSEL_*` variables, which win over defaults.
+
+use super::Config;
+use super::table::{SETTINGS, is_source};
+use crate::base::parse::Environment;
+use crate::base::text::{join, quote};
+use crate::base::{Error, Result};
+use crate::job::launcher;
+use crate::model::Device;
+use crate::policy::Policy;
+use crate::source::Source;
+use crate::sys::os;
+
+/// What a caller has set, by the names of the command line's flags.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Our settings by name, and upstream's by variable.
+    values: Vec<(&'static str, String)>,
+    source: Option<Source>,
+    described: Vec<Device>,
+}
+
+impl Settings {
+    /// No settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The names that [`set`](Self::set) takes, besides the upstream ones that policies honour.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        SETTINGS.iter().map(|(name, _)| *name)
+    }
+
+    /// The variable of a setting: `NICSEL_GID_INDEX` for `gid-index`.
+    pub fn variable(name: &str) -> String {
+        format!("NICSEL_{}", name.to_ascii_uppercase().replace('-', "_"))
+    }
+
+    /// Sets `name`, such as `include` or `UCX_NET_DEVICES`. An empty value means the default, whatever
+    /// the variable says. After an error the earlier value still holds.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self> {
+        let Some(&(name, apply)) = SETTINGS.iter().find(|(known, _)| *known == name.replace('_', "-")) else {
+            let variable = Policy::upstream_variable(name).ok_or_else(|| {
+                Error::setting(format!(
+                    "there is no setting {}; there are {}",
+                    quote(name),
+                    join(Self::names(), ", ")
+                ))
+            })?;
+            self.store(variable, value);
+            return Ok(self);
+        };
+        let mut trial = Config::default();
+        if !value.trim().is_empty() {
+            apply(&mut trial, value).map_err(|error| error.about(name))?;
+        }
+        if is_source(name) {
+            self.source = Some(trial.source);
+        } else {
+            self.store(name, value);
+        }
+        Ok(self)
+    }
+
+    fn store(&mut self, name: &'static str, value: &str) {
+        self.values.retain(|(known, _)| *known != name);
+        self.values.push((name, value.to_owned()));
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        self.values.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
+    }
+
+    /// Sets where the machine's description comes from.
+    pub fn set_source(&mut self, source: Source) -> &mut Self {
+        self.source = Some(source);
+        self
+    }
+
+    /// Adds a device, or more ports of one. Described devices replace those of the source.
+    pub fn describe(&mut self, device: Device) -> &mut Self {
+        self.described.push(device);
+        self
+    }
+
+    /// Combines the settings with this process's variables.
+    pub fn resolve(&self) -> Result<Config> {
+        self.resolve_in(&os::variable)
+    }
+
+    /// Combines the settings with the variables of `environment`.
+    pub fn resolve_in(&self, environment: Environment<'_>) -> Result<Config> {
+        let mut config = Config { described: self.described.clone(), ..Config::default() };
+        for (name, apply) in SETTINGS {
+            if is_source(name) && self.source.is_some() {
+                continue;
+            }
+            let variable = Self::variable(name);
+            let value = self.value(name).or_else(|| environment(&variable)).unwrap_or_default();
+            if value.trim().is_empty() {
+                continue;
+            }
+            if is_source(name) && !config.source.is_live() {
+                return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
+            }
+            apply(&mut config, &value).map_err(|error| error.about(variable))?;
+        }
+        config.source = self.source.clone().unwrap_or(config.source);
+        if config.job.local_rank.is_none() || config.job.local_size.is_none() {
+            config.job = config.job.or(&launcher::job(environment)?);
+        }
+        config.rules = config.policy.rules(&|name| self.value(name).or_else(|| environment(name)))?;
+        Ok(config)
+    }
+}

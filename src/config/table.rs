@@ -1,0 +1,68 @@
+//! Every setting: its name, and how its value is read.
+
+use super::{Config, LogLevel};
+use crate::base::parse::{address, number, switch};
+use crate::base::{Result, limits};
+use crate::select::filter;
+use crate::source::Source;
+
+type Apply = fn(&mut Config, &str) -> Result<()>;
+
+pub(super) const SETTINGS: [(&str, Apply); 19] = [
+    ("from", |config, path| store(&mut config.source, Source::Path(path.into()))),
+    ("example", |config, name| store(&mut config.source, Source::Example(name.into()))),
+    ("probe", |config, value| store(&mut config.criteria.heed_probe, switch(value)?)),
+    ("include", |config, list| store(&mut config.criteria.include, list.parse()?)),
+    ("exclude", |config, list| store(&mut config.criteria.exclude, list.parse()?)),
+    ("provider-include", |config, list| store(&mut config.criteria.provider_include, filter::names(list)?)),
+    ("provider-exclude", |config, list| store(&mut config.criteria.provider_exclude, filter::names(list)?)),
+    ("policy", |config, name| store(&mut config.policy, name.trim().parse()?)),
+    ("spread", |config, name| store(&mut config.criteria.spread, name.trim().parse()?)),
+    ("rails", |config, value| store(&mut config.job.rails, Some(rails(value)?))),
+    ("gid-index", |config, value| store(&mut config.criteria.gid_index, Some(slot(value)?))),
+    ("destination", |config, value| store(&mut config.job.destination, Some(address(value)?))),
+    ("local-rank", |config, value| store(&mut config.job.local_rank, Some(rank(value)?))),
+    ("local-size", |config, value| store(&mut config.job.local_size, Some(size(value)?))),
+    ("package-rank", |config, value| store(&mut config.job.package_rank, Some(rank(value)?))),
+    ("accelerator-rank", |config, value| store(&mut config.job.accelerator_rank, Some(rank(value)?))),
+    ("cpus", |config, list| store(&mut config.job.placement.binding, Some(list.parse()?))),
+    ("gpu", |config, gpu| store(&mut config.job.placement.gpu, Some(gpu.parse()?))),
+    ("log", |config, value| store(&mut config.log, log_level(value))),
+];
+
+pub(super) fn is_source(name: &str) -> bool {
+    matches!(name, "from" | "example")
+}
+
+fn store<T>(field: &mut T, value: T) -> Result<()> {
+    *field = value;
+    Ok(())
+}
+
+fn rank(text: &str) -> Result<u32> {
+    number(text, 0..=limits::RANKS - 1)
+}
+
+fn size(text: &str) -> Result<u32> {
+    number(text, 1..=limits::RANKS)
+}
+
+fn slot(text: &str) -> Result<u32> {
+    number(text, 0..=limits::TABLE_SLOTS - 1)
+}
+
+fn rails(text: &str) -> Result<u32> {
+    if text.trim() == "all" {
+        return Ok(u32::MAX);
+    }
+    number(text, 1..=limits::PORTS as u32)
+}
+
+/// A misspelt request for a log is no reason to fail a job, so any other word turns it on.
+fn log_level(text: &str) -> LogLevel {
+    match switch(text) {
+        Ok(false) => LogLevel::Off,
+        _ if text.trim().to_ascii_lowercase().starts_with("warn") => LogLevel::Warning,
+        _ => LogLevel::Info,
+    }
+}

@@ -1,0 +1,12 @@
+//! What the C API, the preload library and the command have in common. It is no part of the Rust API.
+
+#![allow(unsafe_code, non_camel_case_types)]
+
+pub mod fi_abi;
+pub mod lists;
+pub mod log;
+pub mod panic;
+pub mod pinning;
+pub mod variables;
+
+pub use crate::transport::constants;

@@ -1,0 +1,13 @@
+//! How much of a machine has been read.
+
+bitflags::bitflags! {
+    /// The parts of sysfs that are read only when an answer needs them. Files always come whole.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Detail: u32 {
+        /// Whole GID and partition key tables, those of down ports too, the LMC and the PCIe link.
+        const TABLES = 1;
+        const GPUS = 1 << 1;
+        /// The place, state and speed of every network interface.
+        const INTERFACES = 1 << 2;
+    }
+}

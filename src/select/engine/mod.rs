@@ -1,0 +1,65 @@
+//! Runs the stages, under the rules of a policy.
+
+pub(crate) mod failover;
+pub(crate) mod offer;
+pub(crate) mod plan;
+mod report;
+
+use crate::base::Result;
+use crate::job::{CheckedJob, Job, Rank};
+use crate::select::pool::{Candidate, Inputs, Pool, PoolIndex, PortRef};
+use crate::select::ports::wanted::Wanted;
+use crate::select::rules::Rules;
+use crate::select::selection::Selection;
+
+/// One rank's NICs.
+pub(crate) fn select(inputs: Inputs<'_>, rules: &dyn Rules, job: &Job) -> Result<Selection> {
+    let checked = CheckedJob::new(job, inputs.machine)?;
+    let rank = checked.rank();
+    let pool = node_ports(inputs, rules, job);
+    let chosen = assign(inputs, rules, &pool, &rank);
+    Ok(report::selection(inputs, rules, pool, &rank, &chosen))
+}
+
+/// The node's rails, for no rank in particular.
+pub(crate) fn survey(inputs: Inputs<'_>, rules: &dyn Rules, job: &Job) -> Selection {
+    report::survey(inputs, node_ports(inputs, rules, job))
+}
+
+/// The ports that the node's ranks draw from.
+pub(crate) fn node_ports<'a>(inputs: Inputs<'a>, rules: &dyn Rules, job: &Job) -> Pool<'a> {
+    let mut pool = usable_ports(inputs, rules, job);
+    rules.choose_fabric(inputs, &mut pool);
+    pool
+}
+
+/// The ports that are usable and wanted, each with its GID. Each is judged alone.
+pub(crate) fn usable_ports<'a>(inputs: Inputs<'a>, rules: &dyn Rules, job: &Job) -> Pool<'a> {
+    let mut pool = Pool::default();
+    let wanted = Wanted::new(inputs, job.destination, &mut pool.warnings);
+    for at in PortRef::all(inputs.machine) {
+        let allowed_gids = wanted.gids(at);
+        let is_wanted = allowed_gids.is_ok();
+        let judge = || {
+            rules.check_port(inputs, at)?;
+            rules.choose_gid(inputs, at, &allowed_gids?)
+        };
+        match judge() {
+            Ok(gid_index) => _ = pool.candidates.push(Candidate::new(inputs, at, gid_index)),
+            Err(cause) => {
+                if is_wanted {
+                    pool.broken.push(at);
+                }
+                pool.refused.push((at, cause));
+            }
+        }
+    }
+    pool
+}
+
+fn assign(inputs: Inputs<'_>, rules: &dyn Rules, pool: &Pool<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+    if pool.candidates.is_empty() {
+        return Vec::new();
+    }
+    rules.assign(inputs, &pool.candidates, rank)
+}

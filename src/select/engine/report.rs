@@ -1,0 +1,175 @@
+//! Turns the outcome of the stages into a selection, with its sentences.
+
+use crate::base::text::{count, gbps, join, join_some};
+use crate::job::{CheckedPlacement, Rank};
+use crate::model::{GpuIndex, Kind, Machine, is_limited_member};
+use crate::select::assign::distance::DistancesFrom;
+use crate::select::pool::{Candidate, Candidates, Inputs, Pool, PoolIndex, PortRef};
+use crate::select::rules::{Choice, Rules};
+use crate::select::selection::{Locality, Nic, Selection};
+use crate::select::verdict::{Cause, Rejection, Warning, WarningCode};
+
+/// The answer for a rank that was given the candidates at `chosen`.
+pub(super) fn selection<'a>(
+    inputs: Inputs<'a>,
+    rules: &dyn Rules,
+    mut pool: Pool<'a>,
+    rank: &Rank<'_>,
+    chosen: &[PoolIndex],
+) -> Selection {
+    let nics = nics(inputs, rules, &pool.candidates, rank.placement, chosen);
+    let distances = DistancesFrom::rank(inputs.machine, rank.placement);
+
+    let mut warnings = node_warnings(inputs.machine, &mut pool);
+    warnings.extend(fewer_rails(rank.job.rails, pool.candidates.len()));
+    warnings.extend(remote_warning(&distances, &nics, &pool.refused));
+    for (other, cause) in rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen }) {
+        pool.refused.push((pool.candidates[other].at, cause));
+    }
+    Selection { nics, rejected: rejections(pool.refused), warnings }
+}
+
+/// The whole pool, for no rank in particular.
+pub(super) fn survey(inputs: Inputs<'_>, mut pool: Pool<'_>) -> Selection {
+    pool.candidates.sort_by_key(Candidate::rail_order);
+    let nics =
+        pool.candidates.iter().map(|candidate| nic(inputs, candidate, Locality::Unknown, None)).collect();
+    Selection { nics, warnings: node_warnings(inputs.machine, &mut pool), rejected: rejections(pool.refused) }
+}
+
+pub(super) fn nics(
+    inputs: Inputs<'_>,
+    rules: &dyn Rules,
+    pool: &Candidates<'_>,
+    placement: &CheckedPlacement,
+    chosen: &[PoolIndex],
+) -> Vec<Nic> {
+    let distances = DistancesFrom::rank(inputs.machine, placement);
+    let mut nics = Vec::with_capacity(chosen.len());
+    for &index in chosen {
+        let candidate = &pool[index];
+        let locality = distances.to(&candidate.at.device.place).locality;
+        let nearness = nearness(inputs.machine, placement.gpu, candidate, locality);
+        nics.push(nic(inputs, candidate, locality, Some(nearness)));
+    }
+    rules.apply_limits(&mut nics);
+    nics
+}
+
+fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearness: Option<String>) -> Nic {
+    let PortRef { device_index, device, port } = candidate.at;
+    let gid = candidate.gid();
+    let mut facts = describe(candidate);
+    facts.extend(nearness);
+    Nic {
+        device: device.name.clone(),
+        port: port.number,
+        gid_index: candidate.gid_index,
+        gid: gid.map(|gid| gid.address),
+        roce_version: gid.and_then(|gid| gid.version),
+        subnet: candidate.subnet,
+        pkey_index: candidate.pkey_index,
+        lid_count: candidate.lid_count,
+        kind: port.kind,
+        interface: gid.and_then(|gid| gid.interface.clone()).or(port.interface.clone()),
+        pci: device.place.pci,
+        numa_node: device.place.numa_node,
+        bandwidth_mbps: port.bandwidth_mbps(),
+        mtu: if inputs.criteria.heed_probe { port.mtu } else { None },
+        locality,
+        detail: facts.join(", "),
+        list_position: None,
+        device_index,
+    }
+}
+
+/// What a NIC is, in phrases.
+fn describe(candidate: &Candidate<'_>) -> Vec<String> {
+    let PortRef { device, port, .. } = candidate.at;
+    let software = if device.software { "software " } else { "" };
+    let rate = port.bandwidth_mbps().map(|mbps| format!(" at {}", gbps(mbps))).unwrap_or_default();
+    let mut facts = vec![format!("{software}{}{rate}", port.kind)];
+    if let (Some(bond), Some(each)) = (port.bond, port.rate_mbps) {
+        facts.push(format!(
+            "a bond of {} members, of which one queue pair gets {}",
+            bond.members,
+            gbps(each)
+        ));
+    }
+    if let (Kind::Roce, Some(gid)) = (port.kind, candidate.gid()) {
+        let version = gid.version.map(|version| format!(" ({version})")).unwrap_or_default();
+        facts.push(format!("address {}{version}", gid.ip()));
+    }
+    facts
+}
+
+fn nearness(
+    machine: &Machine,
+    gpu: Option<GpuIndex>,
+    candidate: &Candidate<'_>,
+    locality: Locality,
+) -> String {
+    let whose = gpu.map_or("the rank's".into(), |gpu| format!("GPU {gpu}'s"));
+    match locality {
+        Locality::Switch => format!("on {whose} PCIe switch"),
+        Locality::HostBridge => format!("on {whose} host bridge"),
+        Locality::NumaNode => format!("on {whose} NUMA node"),
+        Locality::Socket => format!("on {whose} socket"),
+        Locality::Remote => format!("remote from {whose} socket"),
+        Locality::Unknown
+            if machine.topology.numa_near(&candidate.at.device.place).is_empty() || gpu.is_some() =>
+        {
+            "locality unknown".into()
+        }
+        Locality::Unknown => "as near to the rank as any".into(),
+    }
+}
+
+pub(super) fn rejections(mut refused: Vec<(PortRef<'_>, Cause)>) -> Vec<Rejection> {
+    refused.sort_by_cached_key(|(at, _)| at.id());
+    refused.into_iter().map(|(at, cause)| cause.of(&at.device.name, at.port.number)).collect()
+}
+
+pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warning> {
+    let mut warnings = std::mem::take(&mut pool.warnings);
+    for device in machine.devices.iter().filter(|device| !device.garbled.is_empty()) {
+        let detail = format!("{}: {}; taken as unknown", device.name, join(&device.garbled, ", "));
+        warnings.push(WarningCode::GarbledValue.saying(detail));
+    }
+    for candidate in &pool.candidates {
+        let key = candidate.at.port.pkeys.get(candidate.pkey_index as usize);
+        if let Some(key) = key.filter(|&&key| is_limited_member(key)) {
+            warnings.push(WarningCode::LimitedMembership.saying(format!(
+                "{} has partition key {key:#06x}: it is a limited member, which cannot talk to another limited member",
+                candidate.at
+            )));
+        }
+    }
+    warnings
+}
+
+pub(super) fn fewer_rails(rails: Option<u32>, available: usize) -> Option<Warning> {
+    let rails = rails?;
+    if rails == u32::MAX || available == 0 || rails as usize <= available {
+        return None;
+    }
+    Some(WarningCode::FewerRails.saying(format!(
+        "{rails} rails were asked for, but the node has {}",
+        count(available, "usable port")
+    )))
+}
+
+fn remote_warning(
+    distances: &DistancesFrom<'_>,
+    nics: &[Nic],
+    refused: &[(PortRef<'_>, Cause)],
+) -> Option<Warning> {
+    if nics.is_empty() || nics.iter().any(|nic| nic.locality != Locality::Remote) {
+        return None;
+    }
+    let local = refused.iter().filter(|(at, _)| distances.to(&at.device.place).locality <= Locality::Socket);
+    let lost = join_some(local.map(|(at, cause)| format!("{at} is nearer, but {}", cause.detail)), ". ", 4);
+    let names = join(nics.iter().map(Nic::name), ", ");
+    let detail = format!("{names} is remote, on another socket than this rank. {lost}");
+    Some(WarningCode::RemoteNic.saying(detail.trim_end_matches(". ")))
+}

@@ -1,0 +1,141 @@
+//! The syntax of the include and exclude lists.
+
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use ipnet::IpNet;
+use wildmatch::WildMatch;
+
+use crate::base::text::{Label, quote};
+use crate::base::{Error, Result, limits};
+use crate::model::{Kind, PciAddress};
+
+/// Device names have 63 bytes at most.
+const LONGEST_ITEM: usize = 128;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Item {
+    /// As the user wrote it.
+    pub text: Label,
+    pub pattern: Pattern,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Pattern {
+    /// A device or an interface, perhaps with wildcards.
+    Name {
+        glob: WildMatch,
+        port: Option<u32>,
+    },
+    Pci(PciAddress),
+    Subnet(IpNet),
+    Kind(Kind),
+}
+
+/// The items of a comma-separated list, without the blanks around them.
+pub(crate) fn names(list: &str) -> Result<Vec<String>> {
+    if list.split(',').nth(limits::PORTS).is_some() {
+        return Err(Error::setting(format!("the list has more than the limit of {} items", limits::PORTS)));
+    }
+    let name = |item: &str| match item.trim() {
+        "" => Err(Error::setting(format!("{} has an empty item", quote(list)))),
+        item if item.len() > LONGEST_ITEM => {
+            Err(Error::setting(format!("{} is longer than the limit of {LONGEST_ITEM} bytes", quote(item))))
+        }
+        item => Ok(item.to_owned()),
+    };
+    list.split(',').map(name).collect()
+}
+
+impl FromStr for Filter {
+    type Err = Error;
+
+    fn from_str(list: &str) -> Result<Self> {
+        let item = |text: String| {
+            let pattern =
+                parse(&text).map_err(|why| Error::setting(format!("the item {} {why}", quote(&text))))?;
+            Ok(Item { text: text.into(), pattern })
+        };
+        Ok(Self { items: names(list)?.into_iter().map(item).collect::<Result<_>>()? })
+    }
+}
+
+fn parse(item: &str) -> std::result::Result<Pattern, String> {
+    if let Some(kind) = item.strip_prefix("kind=") {
+        return kind.trim().parse().map(Pattern::Kind).map_err(|error| format!("names no kind: {error}"));
+    }
+    if let Some(pci) = PciAddress::parse(item) {
+        return Ok(Pattern::Pci(pci));
+    }
+    if let Ok(address) = item.parse::<IpAddr>() {
+        return Ok(Pattern::Subnet(address.to_canonical().into()));
+    }
+    if item.contains('/') || item.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+        return item.parse().map(Pattern::Subnet).map_err(|_| "is not a subnet such as 10.64.0.0/13".into());
+    }
+    if item.starts_with(['^', '=']) {
+        return Err(
+            "starts with a mark of NCCL's or UCX's; names match whole here, and exclude has its own list"
+                .into(),
+        );
+    }
+    if let Some(stray) = item.chars().find(|&c| c.is_whitespace() || c.is_control() || "=;[]".contains(c)) {
+        return Err(format!("has a stray {stray:?}; commas part items, and the wildcards are * and ?"));
+    }
+    let (name, port) = match item.split_once(':').map(|(name, port)| (name, port.parse())) {
+        None => (item, None),
+        Some((name, Ok(port))) if !name.is_empty() => (name, Some(port)),
+        Some(_) => {
+            return Err("is neither a port such as mlx5_0:1 nor a PCI address such as 0000:3b:00.0".into());
+        }
+    };
+    Ok(Pattern::Name { glob: WildMatch::new(name), port })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_is_told_apart() {
+        let list: Filter =
+            " mlx5_*:1 , eth0.100,3b:00.0, 10.64.0.0/13,fe80::/64, 10.0.0.1,kind=RoCE".parse().unwrap();
+        let patterns: Vec<Pattern> = list.items.into_iter().map(|item| item.pattern).collect();
+        assert!(matches!(
+            patterns[..],
+            [
+                Pattern::Name { port: Some(1), .. },
+                Pattern::Name { port: None, .. },
+                Pattern::Pci(_),
+                Pattern::Subnet(_),
+                Pattern::Subnet(_),
+                Pattern::Subnet(_),
+                Pattern::Kind(Kind::Roce)
+            ]
+        ));
+    }
+
+    #[test]
+    fn a_malformed_item_is_named() {
+        for item in [
+            "mlx5_0:",
+            "mlx5_0:x",
+            ":1",
+            "a:1:2",
+            "10.0.0.0/33",
+            "10.0.0",
+            "kind=token",
+            "^mlx5_0",
+            "a b",
+            "a,,b",
+            "x=y",
+        ] {
+            assert!(item.parse::<Filter>().unwrap_err().to_string().contains(item), "{item}");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Which of a port's GIDs to use.
+
+use crate::base::text::join_some;
+use crate::model::{Gid, Kind};
+use crate::select::pool::{Inputs, PortRef};
+use crate::select::verdict::{Cause, Check, Reason};
+
+/// A GID index, or why there is none to use. `None` where there is no table to choose from.
+pub(crate) type GidChoice = Result<Option<u32>, Cause>;
+
+/// The forced index, or the best of `allowed`.
+pub(crate) fn choose(inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+    let kind = at.port.kind;
+    if !kind.has_gids() {
+        return Ok(None);
+    }
+    if let Some(index) = inputs.criteria.gid_index {
+        require(at, allowed, index)?;
+        return Ok(Some(index));
+    }
+    Ok(match (kind, allowed.first()) {
+        (Kind::Roce, _) => allowed.iter().min_by_key(|gid| gid.preference()).map(|gid| gid.index),
+        (_, Some(first)) => Some(first.index),
+        (Kind::Unknown, None) => None,
+        (_, None) => Some(0),
+    })
+}
+
+/// Whether slot `index` is among `allowed`, as far as the source can tell.
+fn require(at: PortRef<'_>, allowed: &[&Gid], index: u32) -> Check {
+    let has_own = allowed.iter().any(|gid| !gid.foreign);
+    let usable: Vec<u32> =
+        allowed.iter().filter(|gid| !(has_own && gid.foreign)).map(|gid| gid.index).collect();
+    if at.port.gids.is_none() || usable.contains(&index) {
+        return Ok(());
+    }
+    let fault = match at.port.gid(index) {
+        Some(gid) if gid.foreign => "is another container's",
+        Some(_) => "is left out by the lists",
+        None => "is empty",
+    };
+    let usable = join_some(usable, ", ", 8);
+    Err(Reason::BadGidIndex.because(format!(
+        "GID index {index} {fault} on this port, which has {usable}; leave the index unset"
+    )))
+}

@@ -1,0 +1,67 @@
+//! Whether a port can carry traffic.
+
+use crate::model::{DeviceNode, Kind, PortState};
+use crate::select::pool::{Inputs, PortRef};
+use crate::select::verdict::{Check, Reason};
+
+/// Every test in turn. A fact that the source lacks excludes nothing.
+pub(crate) fn usable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+    readable(at)?;
+    active(at)?;
+    has_gid_table(at)?;
+    has_gid(at)?;
+    openable(inputs, at)
+}
+
+pub(crate) fn readable(at: PortRef<'_>) -> Check {
+    let Some(fault) = &at.port.fault else { return Ok(()) };
+    Err(Reason::Unreadable.because(format!("{fault}; it may have been removed, or see the kernel log")))
+}
+
+pub(crate) fn active(at: PortRef<'_>) -> Check {
+    let Some(state) = at.port.state.filter(|&state| state != PortState::Active) else { return Ok(()) };
+    let physical = at.port.physical_state.as_ref();
+    let remedy = match state {
+        PortState::Init if at.port.kind == Kind::Iwarp => "give its interface an IPv4 address",
+        PortState::Init | PortState::Armed if !at.port.kind.is_ethernet() => {
+            "check that a subnet manager is running"
+        }
+        _ if physical.is_some_and(|physical| physical == "Disabled") => {
+            "check the cable and bring the link up"
+        }
+        _ => "check the cable and the switch port",
+    };
+    let physical = physical.map(|physical| format!(" ({physical})")).unwrap_or_default();
+    Err(Reason::PortDown.because(format!("the port is {state}{physical}; {remedy}")))
+}
+
+pub(crate) fn has_gid_table(at: PortRef<'_>) -> Check {
+    if at.port.gid_slots != Some(0) {
+        return Ok(());
+    }
+    let detail =
+        "its GID table is empty, as on a switchdev function; use a sub-function or a VF, or enable RoCE";
+    Err(Reason::NoGids.because(detail))
+}
+
+pub(crate) fn has_gid(at: PortRef<'_>) -> Check {
+    if at.port.gids.as_ref().is_none_or(|gids| !gids.is_empty()) {
+        return Ok(());
+    }
+    Err(Reason::NoUsableGid.because("no slot of its GID table is in use; give its interface an address here"))
+}
+
+pub(crate) fn openable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+    match (&at.device.node, &at.device.open_error) {
+        (Some(DeviceNode::Unregistered), _) => {
+            Err(Reason::NoDeviceNode.because("it has no uverbs device node; load the ib_uverbs module"))
+        }
+        (Some(DeviceNode::Missing(path)), _) => {
+            Err(Reason::NoDeviceNode.because(format!("{path} does not exist; pass it into the container")))
+        }
+        (Some(DeviceNode::Denied(path)), _) => Err(Reason::NoAccess
+            .because(format!("{path} cannot be read and written; check its mode and the device cgroup"))),
+        (_, Some(error)) if inputs.criteria.heed_probe => Err(Reason::CannotOpen.because(error.to_string())),
+        _ => Ok(()),
+    }
+}

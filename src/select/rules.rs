@@ -1,0 +1,102 @@
+//! What a policy supplies: the rules of each stage. The defaults are those of `auto`.
+
+use std::fmt::Debug;
+
+use super::assign::Outages;
+use super::criteria::Criteria;
+use super::listed::place::{self, Competitor};
+use super::listed::screen::{self, Screening};
+use super::listed::{Entry, ListedMachine};
+use super::pool::{Candidates, Inputs, PerNic, Pool, PoolIndex, PortRef};
+use super::ports::gid::{self, GidChoice};
+use super::ports::usable;
+use super::selection::Nic;
+use super::verdict::{Cause, Check};
+use crate::job::{CheckedPlacement, Job, Rank};
+use crate::model::{Detail, Gid, Machine};
+
+/// The methods are in the order in which they run. A pool that one is given is never empty, except in
+/// `choose_fabric`.
+pub(crate) trait Rules: Debug + Send + Sync {
+    /// What the rules read beyond the first pass over sysfs.
+    fn detail(&self) -> Detail {
+        Detail::empty()
+    }
+
+    fn screen_entries(&self, criteria: &Criteria, entries: &[Entry]) -> Screening {
+        screen::by_default(criteria, entries)
+    }
+
+    /// Puts the NICs that a libfabric list offers into `listed`.
+    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+        place::each_nic_once(machine, competitors, listed);
+    }
+
+    /// Whether a port is usable, and passes upstream's own lists.
+    fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+        usable::usable(inputs, at)
+    }
+
+    /// A port's GID, among those that nicsel's lists allow.
+    fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+        gid::choose(inputs, at, allowed)
+    }
+
+    /// Leaves the node's rails. They come in the machine's order, and leave in the one that `assign` wants.
+    fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>);
+
+    /// A rank's NICs, in order.
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex>;
+
+    /// What `assign` gives every rank that knows all placements, where that is quicker to work out at once.
+    fn assign_all(
+        &self,
+        _: Inputs<'_>,
+        _: &Candidates<'_>,
+        _: &[CheckedPlacement],
+        _: &Job,
+    ) -> Option<Vec<Vec<PoolIndex>>> {
+        None
+    }
+
+    /// A rank's NICs after failures. It keeps those that work, and chooses afresh if none does.
+    fn reassign(
+        &self,
+        inputs: Inputs<'_>,
+        pool: &Candidates<'_>,
+        rank: &Rank<'_>,
+        outages: Outages<'_>,
+    ) -> Vec<PoolIndex> {
+        let mut held = self.assign(inputs, pool, rank);
+        for live in outages {
+            held.retain(|&nic| live[nic]);
+            if held.is_empty() {
+                let survivors: PerNic<PoolIndex> = pool.indices().filter(|&nic| live[nic]).collect();
+                let left: PerNic<_> = survivors.iter().map(|&nic| pool[nic].clone()).collect();
+                held = self.assign(inputs, &left, rank).into_iter().map(|nic| survivors[nic]).collect();
+            }
+        }
+        held
+    }
+
+    /// Applies any limit that spans all of a rank's NICs.
+    fn apply_limits(&self, _: &mut [Nic]) {}
+
+    /// Why the rank did not get each of the other candidates.
+    fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)>;
+}
+
+/// What one rank was given.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice<'a> {
+    pub pool: &'a Candidates<'a>,
+    pub rank: &'a Rank<'a>,
+    pub chosen: &'a [PoolIndex],
+}
+
+impl Choice<'_> {
+    pub(crate) fn judge_others(self, judge: impl Fn(PoolIndex) -> Cause) -> Vec<(PoolIndex, Cause)> {
+        let others = self.pool.indices().filter(|nic| !self.chosen.contains(nic));
+        others.map(|other| (other, judge(other))).collect()
+    }
+}

@@ -1,0 +1,4 @@
+//! What nicsel asks of the operating system, behind safe functions.
+
+pub mod lock;
+pub mod os;
