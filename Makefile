@@ -16,7 +16,7 @@ BUILD := build
 .PHONY: all clean FORCE
 
 include mk/build.mk mk/install.mk mk/test.mk
-include $(wildcard mk/parts/*.mk)
+include mk/cli.mk mk/preload.mk mk/packages.mk mk/bench.mk mk/fuzz.mk
 
 clean:
 	rm -rf $(BUILD)

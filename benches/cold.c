@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../c-tests/check.h"
+#include "check.h"
 
 static char found[128];
 

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "../c-tests/check.h"
+#include "check.h"
 
 enum { RUNS = 2001 };
 

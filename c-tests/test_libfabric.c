@@ -4,7 +4,7 @@
  */
 #include <dlfcn.h>
 
-#include "../lab/clients/fi_scenarios.h"
+#include "fi_scenarios.h"
 
 typedef int getinfo_function(uint32_t, const char *, const char *, uint64_t, const struct fi_info *,
                              struct fi_info **);

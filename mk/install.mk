@@ -1,4 +1,4 @@
-# Files in mk/parts add what they ship as prerequisites of `install`.
+# cli.mk and preload.mk add what they ship as prerequisites of `install`.
 
 .PHONY: install
 install: all

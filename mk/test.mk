@@ -28,11 +28,11 @@ test-c: stage
 	$(STAGED) c-tests/run $(ONLY)
 
 lab-clients: stage
-	$(STAGED) $(MAKE) -C lab/clients O="$(abspath $(BUILD)/lab)"
+	$(STAGED) $(MAKE) -C tests/lab/clients O="$(abspath $(BUILD)/lab)"
 
 test-lab: lab-clients
-	lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
-		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" -- lab/run-checks $(ONLY)
+	tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
+		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" -- tests/lab/run-checks $(ONLY)
 
 lint:
 	$(CARGO) fmt --all --check

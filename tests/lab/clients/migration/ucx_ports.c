@@ -1,8 +1,8 @@
 /* Prints port 1 of each real device that passes the UCX example's check, with its GID index. */
 #include <infiniband/verbs.h>
 
-#include "../../../c-tests/check.h"
-#include "../../../examples/ucx_port_check.c"
+#include "check.h"
+#include "../../../../examples/ucx_port_check.c"
 
 int main(void) {
     struct ibv_device **devices = ibv_get_device_list(NULL);

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # libfabric under the preload library, and its agreement with libibverbs.
-. lab/preload.sh
+. tests/lab/preload.sh
 
 rank=(NICSEL_LOCAL_RANK=2 NICSEL_LOCAL_SIZE=3)
 

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../c-tests/check.h"
+#include "check.h"
 
 enum { PATIENCE_SECONDS = 30 };
 

@@ -1,8 +1,8 @@
 /* Runs the openib example on the real device list. Each port that it is given must open and be active. */
 #include <infiniband/verbs.h>
 
-#include "../../../c-tests/check.h"
-#include "../../../examples/openib_port_scan.c"
+#include "check.h"
+#include "../../../../examples/openib_port_scan.c"
 
 static void add_modules(const nicsel_nic *port, uint32_t lid_offset) {
     struct ibv_context *context = ibv_open_device(port->ibv_device);

@@ -5,7 +5,7 @@ suites: test-install
 
 deb:
 	scripts/install-packages build verbs deb
-	packaging/make-debs $(BUILD)/deb
+	scripts/make-debs $(BUILD)/deb
 
 test-install: stage
 	tests/install/run "$(STAGE)"

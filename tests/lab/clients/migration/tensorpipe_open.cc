@@ -1,7 +1,7 @@
 // Runs the TensorPipe example, and prints the port that it opened as libibverbs sees it.
 #include <cstdio>
 
-#include "../../../examples/tensorpipe_context.cc"
+#include "../../../../examples/tensorpipe_context.cc"
 
 int main() {
   std::string why;

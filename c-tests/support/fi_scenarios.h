@@ -1,8 +1,8 @@
 /* What the libfabric tests do to an endpoint that sends to itself, on the host and in the lab. */
-#ifndef LAB_FI_SCENARIOS_H
-#define LAB_FI_SCENARIOS_H
+#ifndef FI_TEST_SCENARIOS_H
+#define FI_TEST_SCENARIOS_H
 
-#include "../../c-tests/payload.h"
+#include "payload.h"
 #include "fi_endpoint.h"
 
 static inline void send_to_self(struct endpoint *endpoint, size_t length) {

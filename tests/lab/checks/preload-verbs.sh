@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Programs that take the first device, which is down, fail stock and work steered.
-. lab/preload.sh
+. tests/lab/preload.sh
 
 fails_stock_works_steered() { # COMPLAINT RESULT COMMAND...
     local complaint=$1 result=$2 output

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../tests/fuzzed/targets.rs"]
+#[path = "../targets.rs"]
 mod targets;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| match std::env::var("FUZZ_TARGET").as_deref() {

@@ -1,4 +1,4 @@
-# ONLY=NAME fuzzes one of: settings, source, sysfs, calls. Keep what is found in tests/fuzzed/inputs.
+# ONLY=NAME fuzzes one of: settings, source, sysfs, calls. Keep what is found in tests/fuzz/inputs.
 FUZZ_SECONDS ?= 300
 # "none" is several times faster, and enough for the parsers, which have no unsafe code.
 FUZZ_SANITIZER ?= address
@@ -10,8 +10,8 @@ fuzz:
 	for target in $(or $(ONLY),settings source sysfs calls); do \
 		if [ $$target = source ]; then seeds=tests/data bytes=12000; else seeds= bytes=600; fi; \
 		mkdir -p $(BUILD)/fuzz/$$target && \
-		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir .fuzz --codegen-units 16 \
-			--sanitizer $(FUZZ_SANITIZER) fuzz $(BUILD)/fuzz/$$target tests/fuzzed/inputs $$seeds -- \
+		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir tests/fuzz/.libfuzzer --codegen-units 16 \
+			--sanitizer $(FUZZ_SANITIZER) fuzz $(BUILD)/fuzz/$$target tests/fuzz/inputs $$seeds -- \
 			-max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=$$bytes \
 			-artifact_prefix=$(BUILD)/fuzz/$$target- || exit; \
 	done

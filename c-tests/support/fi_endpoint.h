@@ -4,8 +4,8 @@
  * hand it `name` and pass its own to endpoint_add_peer(); `self` is already there. Every pointer and
  * length that goes to libfabric comes from nicsel. One send and one receive may be in flight.
  */
-#ifndef LAB_FI_ENDPOINT_H
-#define LAB_FI_ENDPOINT_H
+#ifndef FI_TEST_ENDPOINT_H
+#define FI_TEST_ENDPOINT_H
 
 #include <nicsel.h>
 #include <rdma/fi_cm.h>
@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../c-tests/check.h"
+#include "check.h"
 
 #define CHECK_FI(call) \
     do { \

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../../c-tests/check.h"
+#include "check.h"
 
 enum { THREADS = 3, PATIENCE_SECONDS = 30 };
 

@@ -15,7 +15,7 @@ const SAMPLES: [&[u8]; 3] = [
 
 #[test]
 fn kept_inputs_no_longer_panic() {
-    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzzed/inputs");
+    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/inputs");
     let mut replayed = 0;
     for file in inputs.read_dir().unwrap().map(Result::unwrap) {
         let target = match file.file_name().to_str().unwrap().split('-').next().unwrap() {

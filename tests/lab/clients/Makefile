@@ -1,10 +1,11 @@
 # make O=DIR builds every client against the nicsel that pkg-config finds.
 # A line " * Needs: PACKAGE..." in a source names the pkg-config packages that it links.
 O ?= .
-FLAGS = -O1 -g -Wall -Wextra -Werror -pthread
+SUPPORT := ../../../c-tests/support
+FLAGS = -O1 -g -Wall -Wextra -Werror -pthread -I$(SUPPORT)
 needs = $(shell sed -n 's/^ \* Needs: //p' $<)
 packages = $(if $(needs),$(shell pkg-config --cflags --libs $(needs)))
-HEADERS := $(wildcard *.h) ../../include/nicsel.h
+HEADERS := $(wildcard *.h $(SUPPORT)/*.h) ../../../include/nicsel.h
 
 all: $(patsubst %.c,$(O)/%,$(wildcard *.c)) $(O)/tp_ping
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Four ranks of Open MPI, and the NICs on which the kernel lists their queue pairs.
-. lab/preload.sh
+. tests/lab/preload.sh
 
 ucx=(--mca pml ucx -x 'UCX_TLS=rc,self')
 ofi=(--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include 'verbs;ofi_rxm')

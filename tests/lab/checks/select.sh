@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Discovery and selection on real kernel devices, of which the first is down.
-. lab/libfabric.sh
+. tests/lab/libfabric.sh
 
 moves_data() {
     same "$(rc_ping)" "10 messages from rxe1:1 gid 1 to rxe2:1 gid 1"
