@@ -1,4 +1,4 @@
-//! The committed header is what cbindgen makes. `make header` rewrites it.
+//! The committed header is what cbindgen makes, followed by abi/inline.h. `make header` rewrites it.
 
 use std::path::Path;
 
@@ -9,6 +9,8 @@ fn the_committed_header_is_current() {
     let builder = cbindgen::Builder::new().with_config(config).with_src(root.join("src/capi/mod.rs"));
     let mut made = Vec::new();
     builder.generate().unwrap().write(&mut made);
+    made.push(b'\n');
+    made.extend(std::fs::read(root.join("abi/inline.h")).unwrap());
 
     let header = root.join("include/nicsel.h");
     if std::env::var_os("UPDATE_EXPECTED").is_some() {
