@@ -19,11 +19,8 @@ SOURCES := $(shell find src -name '*.rs') Cargo.toml Cargo.lock $(BUILD)/feature
 $(BUILD)/features: FORCE
 	@mkdir -p $(@D) && echo '$(FEATURES)' | cmp -s - $@ || echo '$(FEATURES)' >$@
 
-# Frame pointers make the unwind tables smaller, and packed relocations (glibc 2.36) load faster.
-LIBRARY_RUSTFLAGS := -C force-frame-pointers=yes
-PACKED := $(shell grep -qs GLIBC_ABI_DT_RELR "$$($(CC) -print-file-name=libc.so.6)" && echo ,-z,pack-relative-relocs)
 LINK_SHARED = $(CC) -shared -static-libgcc $(LDFLAGS) -Wl,--gc-sections,-z,defs,-z,relro,-z,noexecstack \
-	-Wl,--no-undefined-version,--as-needed,-z,nodelete$(PACKED)
+	-Wl,--no-undefined-version,--as-needed,-z,nodelete
 SYSTEM_LIBS := -lpthread -ldl -lm
 
 all: $(BUILD)/$(SHARED) $(BUILD)/libnicsel.a
@@ -31,7 +28,7 @@ all: $(BUILD)/$(SHARED) $(BUILD)/libnicsel.a
 $(BUILD)/cargo/libnicsel.a: $(SOURCES)
 	@$(if $(FEATURES),,echo "note: building without the verbs source (--probe), which needs" \
 		"libibverbs-dev, librdmacm-dev and libclang 15 or older" >&2)
-	$(CARGO) rustc --release --locked -p nicsel --lib --crate-type staticlib $(FEATURES) -- $(LIBRARY_RUSTFLAGS)
+	$(CARGO) rustc --release --locked -p nicsel --lib --crate-type staticlib $(FEATURES)
 	install -D -m 644 $(RELEASE)/libnicsel.a $@
 
 # One object whose only globals are the API, so a host can also link other Rust libraries.

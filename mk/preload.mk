@@ -8,7 +8,7 @@ install: install-preload
 suites: test-preload
 
 $(BUILD)/cargo/libnicsel_preload.a: $(SOURCES) $(shell find preload/src -name '*.rs') preload/Cargo.toml
-	$(CARGO) rustc --release --locked -p nicsel-preload --lib --crate-type staticlib $(FEATURES) -- $(LIBRARY_RUSTFLAGS)
+	$(CARGO) rustc --release --locked -p nicsel-preload --lib --crate-type staticlib $(FEATURES)
 	install -D -m 644 $(RELEASE)/$(@F) $@
 
 # One object whose only globals are the hooks. The one constructor, which saves argv for Rust's
