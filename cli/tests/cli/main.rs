@@ -4,6 +4,7 @@
 mod support;
 
 mod check;
+mod compat;
 mod launch;
 mod manual;
 mod reports;
