@@ -1,6 +1,6 @@
 //! Ranks that decide alone, on real machines x every layout x every rank count up to one a core.
 //!
-//! `cargo test -p nicsel --test grid -- --nocapture` prints the figures of docs/figures.md.
+//! `cargo test -p nicsel --test grid -- --ignored --nocapture` prints the figures of docs/figures.md.
 
 mod support;
 
@@ -112,8 +112,9 @@ fn summarise(title: &str, cells: Vec<&Cell>) -> f64 {
 }
 
 #[test]
-fn ranks_alone_do_nearly_as_well_as_ranks_that_know_all() {
-    let Some(topologies) = shared("topologies") else { return };
+#[ignore = "needs ../shared"]
+fn ranks_alone_reach_the_published_figures_on_recorded_machines() {
+    let topologies = shared("topologies");
     let mut files: Vec<_> = topologies.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     files.retain(|path| path.extension().unwrap() == "xml");
     files.sort();
@@ -124,20 +125,22 @@ fn ranks_alone_do_nearly_as_well_as_ranks_that_know_all() {
     let those = |wanted: fn(&Cell) -> bool| cells.iter().filter(|cell| wanted(cell)).collect();
 
     assert!(cells.iter().all(|cell| !cell.outcomes[0].strays));
-    assert!(summarise("the seven layouts", those(|cell| !cell.by_core)) >= 0.9);
-    assert_eq!(
-        summarise("of those, the even ones", those(|cell| !cell.by_core && cell.layout != "packed")),
-        1.0
-    );
-    assert!(summarise("of those, packed", those(|cell| cell.layout == "packed")) >= 0.9);
-    assert_eq!(
-        summarise("NUMA layouts, a core each", those(|cell| cell.by_core && cell.layout.starts_with("numa"))),
-        1.0
-    );
-    assert!(
-        summarise(
+    // The percentages of docs/figures.md and the README.
+    let published: [(&str, f64, Vec<&Cell>); 5] = [
+        ("the seven layouts", 99.0, those(|cell| !cell.by_core)),
+        ("of those, the even ones", 100.0, those(|cell| !cell.by_core && cell.layout != "packed")),
+        ("of those, packed", 94.0, those(|cell| cell.layout == "packed")),
+        ("NUMA layouts, a core each", 100.0, those(|cell| cell.by_core && cell.layout.starts_with("numa"))),
+        (
             "socket layouts, a core each",
-            those(|cell| cell.by_core && cell.layout.starts_with("socket"))
-        ) >= 0.9
-    );
+            96.4,
+            those(|cell| cell.by_core && cell.layout.starts_with("socket")),
+        ),
+    ];
+    for (title, figure, cells) in published {
+        let percent = 100.0 * summarise(title, cells);
+        // Figures are rounded to one decimal, but 100% means every job.
+        let rounding = if figure == 100.0 { 0.0 } else { 0.05 };
+        assert!(percent >= figure - rounding, "{title}: {percent:.2}% are optimal, not {figure}%");
+    }
 }
