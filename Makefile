@@ -1,5 +1,6 @@
 # make            build everything into build/
 # make demo       show a choice and its reasons on a built-in machine
+# make check      run the tests that need no root, virtual machine or RDMA package; installs nothing
 # make test       run every test, those on a real kernel too
 # make install    honours PREFIX, LIBDIR and DESTDIR, and installs no system package
 # make lint, make header, make bench, make fuzz, make deb: see docs/architecture.md

@@ -1,4 +1,6 @@
-/* The class of each completion error, and bad input. */
+/* The class of each completion error, and bad input.
+ * Headers: libfabric libibverbs
+ */
 #include <infiniband/verbs.h>
 #include <limits.h>
 #include <nicsel.h>

@@ -1,5 +1,5 @@
 /* The ompi-ofi policy against what Open MPI's own code chose, for every rank of every recorded case.
- * Needs: libfabric
+ * Needs: libfabric shared
  */
 #include <glob.h>
 #include <nicsel.h>
@@ -156,10 +156,7 @@ int main(void) {
     glob_t cases;
     int total = 0;
     check_libfabric_release();
-    if (glob(SHARED "/cases/ompi-ofi/*.json", 0, NULL, &cases)) {
-        puts("the recorded cases are not in " SHARED);
-        return SKIPPED;
-    }
+    CHECK_INT(glob(SHARED "/cases/ompi-ofi/*.json", 0, NULL, &cases), 0);
     for (size_t i = 0; i < cases.gl_pathc; i++) {
         check_case(cases.gl_pathv[i]);
         total += rank_count;

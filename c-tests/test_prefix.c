@@ -1,4 +1,6 @@
-/* The API version to request, each provider's offsets, lengths at their limits, and bad input. */
+/* The API version to request, each provider's offsets, lengths at their limits, and bad input.
+ * Headers: libfabric
+ */
 #include <nicsel.h>
 #include <rdma/fabric.h>
 

@@ -1,4 +1,6 @@
-/* The worked example against the usnic model: damaged packets cost no receive buffer. */
+/* The worked example against the usnic model: damaged packets cost no receive buffer.
+ * Headers: libfabric
+ */
 #include "../examples/usnic_loop.c"
 
 #include "payload.h"

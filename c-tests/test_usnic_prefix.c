@@ -1,4 +1,6 @@
-/* nicsel's offsets carry payloads through the usnic model, and the wrong version's offsets do not. */
+/* nicsel's offsets carry payloads through the usnic model, and the wrong version's offsets do not.
+ * Headers: libfabric
+ */
 #include <nicsel.h>
 
 #include "payload.h"

@@ -8,35 +8,46 @@ WARNINGS := -Wall -Wextra -Werror
 LIBFABRIC2_PREFIX ?=
 export LIBFABRIC2_PREFIX
 
-.PHONY: test suites stage test-rust test-c test-lab lab-clients lint
+.PHONY: check test suites stage test-rust test-c test-compat test-lab lab-clients lint
+
+# preload.mk and packages.mk add their suites to these.
+check: test-rust test-c test-compat
+suites: check test-lab
 
 # A second make, because the packages decide whether the verbs source can be built.
 test:
 	scripts/install-packages build verbs test
 	$(MAKE) suites
 
-suites: test-rust test-c test-lab
-
 stage: all
 	$(MAKE) -s install PREFIX="$(STAGE)" LIBDIR="$(STAGE)/lib" DESTDIR=
 
 test-rust:
-	$(CARGO) test --locked --workspace $(FEATURES)
+	CARGO="$(CARGO)" tests/run-rust $(FEATURES)
 
 # ONLY=NAME runs one C test or one lab check.
 test-c: stage
 	$(STAGED) c-tests/run $(ONLY)
+
+test-compat: stage
+	CARGO="$(CARGO)" tests/compat/run "$(STAGE)"
 
 lab-clients: stage
 	$(STAGED) $(MAKE) -C tests/lab/clients O="$(abspath $(BUILD)/lab)"
 
 test-lab: lab-clients
 	tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
-		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" -- tests/lab/run-checks $(ONLY)
+		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"} -- \
+		tests/lab/run-checks $(ONLY)
+
+FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
 
 lint:
 	$(CARGO) fmt --all --check
+	$(CARGO) fmt $(FUZZER) --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
-	$(CARGO) clippy --locked --workspace --all-targets --features verbs -- -D warnings
+	$(if $(FEATURES),$(CARGO) clippy --locked --workspace --all-targets $(FEATURES) -- -D warnings, \
+		@echo "skip  clippy on the verbs source: it cannot be built here")
+	$(CARGO) clippy --locked $(FUZZER) --target-dir $(or $(CARGO_TARGET_DIR),target) -- -D warnings
 	grep -rlE '^(#!/.*\bbash|# shellcheck shell=bash)' --exclude-dir=.git --exclude-dir=build \
 		--exclude-dir=target . | xargs shellcheck -x

@@ -29,7 +29,4 @@
         if (!got || !strstr(got, want)) FAIL("no \"%s\" in \"%s\"", want, got ? got : "(null)"); \
     } while (0)
 
-/* The exit status of a test that cannot run here. It first prints why. */
-#define SKIPPED 77
-
 #endif

@@ -5,10 +5,6 @@ check_on_each_libfabric() { # NAME COMMAND...
     local title=$1
     shift
     check "$title" "$@"
-    if [[ ${LIBFABRIC2_PREFIX:-} ]]; then
-        check "$title, on libfabric 2.x" \
-            env LD_LIBRARY_PATH="$LD_LIBRARY_PATH:$LIBFABRIC2_PREFIX/lib" EXPECT_LIBFABRIC_MAJOR=2 "$@"
-    else
-        skip "$title, on libfabric 2.x" "LIBFABRIC2_PREFIX is not set"
-    fi
+    check_with libfabric2 "$title, on libfabric 2.x" \
+        env LD_LIBRARY_PATH="$LD_LIBRARY_PATH:$LIBFABRIC2_PREFIX/lib" EXPECT_LIBFABRIC_MAJOR=2 "$@"
 }

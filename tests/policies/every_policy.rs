@@ -53,12 +53,9 @@ fn plans_and_verdicts_are_whole_on_the_built_in_machines() {
 }
 
 #[test]
-fn plans_and_verdicts_are_whole_on_real_machines() {
-    let Ok(files) = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/topologies").read_dir() else {
-        // Written directly, so that the test runner does not hide it.
-        let note = b"skipped: the real machines are not in ../shared/topologies\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
-    };
+#[ignore = "needs ../shared"]
+fn plans_and_verdicts_are_whole_on_recorded_machines() {
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/topologies").read_dir().unwrap();
     let paths = files.map(|file| file.unwrap().path());
     let paths: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|extension| extension == "xml")).collect();

@@ -28,8 +28,9 @@ fn load(topologies: &Path, file: &str) -> Machine {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_machine_has_its_counts_and_a_sound_plan() {
-    let Some(topologies) = shared("topologies") else { return };
+    let topologies = shared("topologies");
     // Sockets, NUMA nodes, devices and GPUs; then the NICs of a rank on each GPU, or else on each socket.
     for (file, counts, expected) in [
         ("summit-power9.hwloc2.xml", [2, 2, 4, 6], "mlx5_0 mlx5_1 mlx5_0 mlx5_2 mlx5_3 mlx5_2"),
@@ -113,8 +114,9 @@ fn placement(rank: &Value) -> Placement {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_recorded_job_is_optimal() {
-    let (Some(cases), Some(topologies)) = (shared("cases/ompi-ofi"), shared("topologies")) else { return };
+    let (cases, topologies) = (shared("cases/ompi-ofi"), shared("topologies"));
     let (mut jobs, mut upstream_optimal) = (0, [0, 0]);
     for path in std::fs::read_dir(cases)
         .unwrap()

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# The shell test harness: `check` and `skip` count, `finish` reports.
+# The shell test harness: `check` and `check_with` count, `finish` reports.
 
 passed=0 failed=0 skipped=0
+has=$PWD/tests/support/has
 
 # check NAME COMMAND...: passes if COMMAND does. It runs in a subshell that stops at the first
 # failure. Its output is shown if it fails; lines that start with "> " are always shown.
@@ -27,14 +28,31 @@ check() {
     rm -f "$log"
 }
 
-skip() { # NAME WHY
-    echo "skip  $1: $2"
-    skipped=$((skipped + 1))
+# can_run 'INPUT...' NAME: fails, and counts NAME as skipped, if tests/support/has misses an input.
+# Where $MAY_LACK is set, as in CI, the lack of an input that it does not list is a failure.
+can_run() {
+    local input why
+    for input in $1; do
+        why=$("$has" "$input") && continue
+        if [[ -v MAY_LACK && " $MAY_LACK " != *" $input "* ]]; then
+            echo "FAIL  $2: it may not be skipped, but $why"
+            failed=$((failed + 1))
+        else
+            echo "skip  $2: $why"
+            skipped=$((skipped + 1))
+        fi
+        return 1
+    done
+}
+
+# check_with 'INPUT...' NAME COMMAND...: a check that is skipped without those inputs.
+check_with() {
+    if can_run "$1" "$2"; then check "${@:2}"; fi
 }
 
 finish() {
     echo "$passed passed, $failed failed, $skipped skipped"
-    ((failed == 0 && passed > 0))
+    ((failed == 0 && passed + skipped > 0))
 }
 
 # The assertions below are for use inside a check, which they end on failure.

@@ -5,24 +5,17 @@ pub mod cluster;
 pub mod oracle;
 pub mod sysfs;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use nicsel::model::Machine;
 use nicsel::{Config, Context, Job, Knowledge, Layout, Placement, Plan, Selection, Settings, Source};
 
-/// A folder of other people's data beside the repository. Without it the test says that it skips.
-pub fn shared(folder: &str) -> Option<PathBuf> {
+/// A folder of other people's data beside the repository. A test that reads it is marked
+/// `#[ignore = "needs ../shared"]` and has `recorded` in its name, for tests/run-rust.
+pub fn shared(folder: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(folder);
-    if !path.is_dir() {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Straight to the stream, which the test harness does not capture.
-        std::io::stderr()
-            .write_all(format!("SKIPPED {test}: ../shared/{folder} is not here\n").as_bytes())
-            .unwrap();
-        return None;
-    }
-    Some(path)
+    assert!(path.is_dir(), "{path:?} is not there");
+    path
 }
 
 /// Settings from `name=value` pairs with blanks between them.

@@ -50,11 +50,7 @@ a_dead_port_is_replaced() {
 }
 
 check "fi_info on libfabric 1.x" lists 1
-if [[ ${LIBFABRIC2_PREFIX:-} ]]; then
-    check "fi_info on libfabric 2.x" lists 2 LD_LIBRARY_PATH="$LIBFABRIC2_PREFIX/lib"
-else
-    skip "fi_info on libfabric 2.x" "LIBFABRIC2_PREFIX is not set"
-fi
+check_with libfabric2 "fi_info on libfabric 2.x" lists 2 LD_LIBRARY_PATH="$LIBFABRIC2_PREFIX/lib"
 check "fi_pingpong" pingpong
 check "both libraries give one NIC, wherever the process moves" one_nic_wherever_the_process_moves
 check "a domain that hints name still opens, and librdmacm sees every live device" a_named_domain_still_opens
