@@ -1,4 +1,4 @@
-//! Stage 4 on awkward machines, and ranks that do not fit theirs.
+//! Nearness on awkward machines, and ranks that do not fit theirs.
 
 use nicsel::model::{Kind, Port};
 use nicsel::{Job, Knowledge, Layout, Locality};

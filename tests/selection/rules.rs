@@ -1,4 +1,4 @@
-//! Stages 1, 2, 3 and 6, and the settings.
+//! The stages that all ranks of a node pass alike, and the settings.
 
 use std::os::unix::fs::PermissionsExt;
 
