@@ -9,7 +9,7 @@ use crate::commands;
 /// Each source, filter and rank flag has a variable that it overrides: NICSEL_INCLUDE for --include,
 /// and so on. The exit status is 0; 1 for no usable NIC or a failed check; 2 for bad usage or input.
 #[derive(Parser)]
-#[command(name = "nicsel", version, max_term_width = 100)]
+#[command(name = "nicsel", version, max_term_width = 100, args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

@@ -1,9 +1,12 @@
 //! The flags that commands share, and their translation into settings.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use anyhow::Result;
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueHint};
-use nicsel::{Context, EXAMPLES, Layout, Policy, Settings, Spread};
+use nicsel::{Context, EXAMPLES, Layout, Policy, Settings, Source, Spread};
 
 pub fn names<T>(table: &'static [(&'static str, T)]) -> PossibleValuesParser {
     PossibleValuesParser::new(table.iter().map(|(name, _)| *name))
@@ -16,19 +19,32 @@ pub fn layouts() -> PossibleValuesParser {
 /// Flags that become settings.
 pub trait Flags {
     /// Each setting's name, and its value if the flag was given.
-    fn values(&self) -> Vec<(&'static str, Option<String>)>;
+    fn values(&self) -> Vec<(&'static str, Option<OsString>)>;
+}
+
+fn text(value: &Option<impl Into<OsString> + Clone>) -> Option<OsString> {
+    value.clone().map(Into::into)
+}
+
+/// A list's flag may be given several times.
+fn list(values: &[String]) -> Option<OsString> {
+    (!values.is_empty()).then(|| values.join(",").into())
 }
 
 /// The settings that were given in these groups of flags.
-pub fn given(groups: &[&dyn Flags]) -> Vec<(&'static str, String)> {
+pub fn given(groups: &[&dyn Flags]) -> Vec<(&'static str, OsString)> {
     groups.iter().flat_map(|flags| flags.values()).filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 pub fn settings(groups: &[&dyn Flags]) -> Result<Settings> {
     let mut settings = Settings::new();
     for (name, value) in given(groups) {
-        // The library's message starts with the setting's name.
-        settings.set(name, &value).map_err(|error| anyhow::anyhow!("--{error}"))?;
+        if name == "from" {
+            settings.set_source(Source::Path(value.into()));
+        } else {
+            // The library's message starts with the setting's name.
+            settings.set(name, &value.to_string_lossy()).map_err(|error| anyhow::anyhow!("--{error}"))?;
+        }
     }
     Ok(settings)
 }
@@ -42,10 +58,10 @@ pub fn context(groups: &[&dyn Flags]) -> Result<Context> {
 #[command(next_help_heading = "Source")]
 pub struct SourceFlags {
     /// A capture, hwloc XML, NCCL XML, or a directory that holds sys/ [default: this machine]
-    #[arg(long, value_name = "PATH", conflicts_with = "example", value_hint = ValueHint::AnyPath, value_parser = NonEmptyStringValueParser::new())]
-    pub from: Option<String>,
+    #[arg(long, value_name = "PATH", conflicts_with = "example", value_hint = ValueHint::AnyPath)]
+    pub from: Option<PathBuf>,
     /// A built-in machine
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(EXAMPLES))]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(EXAMPLES))]
     pub example: Option<String>,
     /// Open each allowed device through libibverbs, to prove that it opens and to learn its MTU
     #[arg(long)]
@@ -53,10 +69,10 @@ pub struct SourceFlags {
 }
 
 impl Flags for SourceFlags {
-    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+    fn values(&self) -> Vec<(&'static str, Option<OsString>)> {
         vec![
-            ("from", self.from.clone()),
-            ("example", self.example.clone()),
+            ("from", text(&self.from)),
+            ("example", text(&self.example)),
             ("probe", self.probe.then(|| "1".into())),
         ]
     }
@@ -67,37 +83,41 @@ impl Flags for SourceFlags {
 pub struct PolicyFlags {
     /// Use only these: mlx5_0, mlx5_0:1, mlx5_*, ib0, 0000:3b:00.0, 10.64.0.0/13, kind=infiniband
     #[arg(long, value_name = "LIST")]
-    pub include: Option<String>,
+    pub include: Vec<String>,
     /// Never use these
     #[arg(long, value_name = "LIST")]
-    pub exclude: Option<String>,
+    pub exclude: Vec<String>,
     /// Whose rules to follow [default: auto]
-    #[arg(long, value_parser = names(Policy::NAMES))]
+    #[arg(long, ignore_case = true, value_parser = names(Policy::NAMES))]
     pub policy: Option<String>,
     /// How far from a rank its NICs may be [default: socket]
-    #[arg(long, value_parser = names(Spread::NAMES))]
+    #[arg(long, ignore_case = true, value_parser = names(Spread::NAMES))]
     pub spread: Option<String>,
     /// How many NICs each rank gets, or "all"
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub rails: Option<String>,
-    /// Use this GID index on every port
+    /// Use this GID index on every RoCE port
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub gid_index: Option<String>,
+    /// Use this InfiniBand partition, such as 0x8012 [default: a port's first as a full member]
+    #[arg(long, value_name = "KEY")]
+    pub pkey: Option<String>,
     /// Use only ports that share a subnet with this peer
     #[arg(long, value_name = "ADDRESS")]
     pub destination: Option<String>,
 }
 
 impl Flags for PolicyFlags {
-    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+    fn values(&self) -> Vec<(&'static str, Option<OsString>)> {
         vec![
-            ("include", self.include.clone()),
-            ("exclude", self.exclude.clone()),
-            ("policy", self.policy.clone()),
-            ("spread", self.spread.clone()),
-            ("rails", self.rails.clone()),
-            ("gid-index", self.gid_index.clone()),
-            ("destination", self.destination.clone()),
+            ("include", list(&self.include)),
+            ("exclude", list(&self.exclude)),
+            ("policy", text(&self.policy)),
+            ("spread", text(&self.spread)),
+            ("rails", text(&self.rails)),
+            ("gid-index", text(&self.gid_index)),
+            ("pkey", text(&self.pkey)),
+            ("destination", text(&self.destination)),
         ]
     }
 }
@@ -123,13 +143,13 @@ pub struct RankFlags {
 }
 
 impl Flags for RankFlags {
-    fn values(&self) -> Vec<(&'static str, Option<String>)> {
+    fn values(&self) -> Vec<(&'static str, Option<OsString>)> {
         vec![
-            ("local-rank", self.local_rank.clone()),
-            ("local-size", self.local_size.clone()),
-            ("package-rank", self.package_rank.clone()),
-            ("cpus", self.cpus.clone()),
-            ("gpu", self.gpu.clone()),
+            ("local-rank", text(&self.local_rank)),
+            ("local-size", text(&self.local_size)),
+            ("package-rank", text(&self.package_rank)),
+            ("cpus", text(&self.cpus)),
+            ("gpu", text(&self.gpu)),
         ]
     }
 }

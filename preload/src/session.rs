@@ -44,11 +44,12 @@ impl Session {
         })
     }
 
-    /// This process's, with recent port states. The settings are those at its first call.
+    /// This process's, with recent port states. The settings are those at its first call that succeeds.
     pub fn current() -> Result<&'static Self> {
-        static SESSION: OnceBox<Result<Session>> = OnceBox::new();
-        let session = SESSION.get_or_init(|| Box::new(Self::new(&Settings::new(), own_arguments())));
-        let session = session.as_ref().map_err(Clone::clone)?;
+        static SESSION: OnceBox<Session> = OnceBox::new();
+        // A failure is not kept, as it may have been for want of a descriptor.
+        let session =
+            SESSION.get_or_try_init(|| Self::new(&Settings::new(), own_arguments()).map(Box::new))?;
         session.refresh_if_stale()?;
         Ok(session)
     }

@@ -1,6 +1,7 @@
 //! Settings.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
 
 use super::guard;
 use super::log::{Logger, nicsel_log_fn};
@@ -8,6 +9,7 @@ use super::pointer::{self, Output, exclusive, null_argument, required_str};
 use super::status::nicsel_status::{self, NICSEL_OK};
 use crate::base::{Error, limits};
 use crate::config::Settings;
+use crate::edge::fi_abi::name_bytes;
 use crate::source::Source;
 
 /// Settings, from which contexts are made. Only one thread at a time may change it.
@@ -32,7 +34,7 @@ pub unsafe extern "C" fn nicsel_config_new(config: *mut *mut nicsel_config) -> n
 /// Set one setting, overriding its variable.
 ///
 /// @param name  A flag of the command line without its dashes: "include", "exclude", "policy",
-///              "spread", "rails", "gid-index", "probe", "from", "local-rank" and so on. Or an
+///              "spread", "rails", "gid-index", "pkey", "probe", "from", "local-rank" and so on. Or an
 ///              upstream setting that a policy honours, such as "UCX_NET_DEVICES".
 /// @param value As on the command line. "" means the default, whatever the variable says.
 /// @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case
@@ -45,10 +47,15 @@ pub unsafe extern "C" fn nicsel_config_set(
 ) -> nicsel_status {
     guard::status(|| {
         // SAFETY: the header's contract.
-        let (config, name, value) = unsafe {
-            (exclusive(config, "config")?, required_str(name, "name")?, required_str(value, "value")?)
+        let (config, name) = unsafe { (exclusive(config, "config")?, required_str(name, "name")?) };
+        // SAFETY: the header's contract.
+        match (name, unsafe { name_bytes(value) }) {
+            ("from", Some(path)) if str::from_utf8(path).is_err() => {
+                config.settings.set_source(Source::Path(OsStr::from_bytes(path).into()))
+            }
+            // SAFETY: the header's contract.
+            _ => config.settings.set(name, unsafe { required_str(value, "value") }?)?,
         };
-        config.settings.set(name, value)?;
         Ok(NICSEL_OK)
     })
 }

@@ -89,7 +89,7 @@ impl Profile {
 impl Rail {
     fn new(machine: &Machine, candidate: &Candidate<'_>) -> Self {
         let PortRef { device, port, .. } = candidate.at;
-        let gid = if port.kind == Kind::Roce { candidate.gid() } else { None };
+        let gid = candidate.roce_gid();
         let interface = gid.and_then(|gid| machine.interface(gid.interface.as_ref()?));
         Self {
             name: candidate.at.id().label(),

@@ -52,8 +52,9 @@ fn guesses(survey: &Survey<'_>, majority: &Majority, samples: &[&Machine]) -> Ve
 
     // What the user's own include list leaves is all there is.
     if criteria.include.items.is_empty() {
+        let ports = samples.iter().flat_map(|machine| PortRef::all(machine));
         let kinds: BTreeSet<_> =
-            samples.iter().flat_map(|machine| PortRef::all(machine).map(|at| at.port.kind)).collect();
+            ports.filter(|at| !at.device.is_nvswitch_bridge()).map(|at| at.port.kind).collect();
         let subnets = majority.subnets.iter().take(MOST_SUBNETS).map(ToString::to_string);
         for list in subnets.chain(kinds.iter().map(|kind| format!("kind={}", kind.code()))) {
             if let Ok(include) = list.parse() {

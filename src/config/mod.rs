@@ -1,5 +1,6 @@
 //! Settings, and the checked form of them that the rest of the library takes.
 
+mod misspelt;
 mod settings;
 mod table;
 

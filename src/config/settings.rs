@@ -1,7 +1,7 @@
 //! Settings: what the caller sets wins over `NICSEL_*` variables, which win over defaults.
 
-use super::Config;
 use super::table::{SETTINGS, is_source};
+use super::{Config, misspelt};
 use crate::base::parse::Environment;
 use crate::base::text::{join, quote};
 use crate::base::{Error, Result};
@@ -50,14 +50,20 @@ impl Settings {
             self.store(variable, value);
             return Ok(self);
         };
+        let is_default = value.trim().is_empty();
         let mut trial = Config::default();
-        if !value.trim().is_empty() {
+        if !is_default {
             apply(&mut trial, value).map_err(|error| error.about(name))?;
         }
-        if is_source(name) {
-            self.source = Some(trial.source);
-        } else {
+        if !is_source(name) {
             self.store(name, value);
+        } else if is_default {
+            self.store(name, value);
+            self.source.take_if(|source| {
+                matches!((name, source), ("from", Source::Path(_)) | ("example", Source::Example(_)))
+            });
+        } else {
+            self.source = Some(trial.source);
         }
         Ok(self)
     }
@@ -85,7 +91,14 @@ impl Settings {
 
     /// Combines the settings with this process's variables.
     pub fn resolve(&self) -> Result<Config> {
-        self.resolve_in(&os::variable)
+        let mut config = self.resolve_in(&os::variable)?;
+        // A path need not be UTF-8.
+        if let (None, Source::Path(path)) = (&self.source, &mut config.source) {
+            *path = os::raw_variable("NICSEL_FROM").unwrap_or_default().into();
+        }
+        let present = os::variable_names(misspelt::PREFIX);
+        config.criteria.warnings.extend(misspelt::warnings(present, Self::names().map(Self::variable)));
+        Ok(config)
     }
 
     /// Combines the settings with the variables of `environment`.
@@ -109,6 +122,8 @@ impl Settings {
         if config.job.local_rank.is_none() || config.job.local_size.is_none() {
             config.job = config.job.or(&launcher::job(environment)?);
         }
+        config.criteria.skip_retry_handler_check = environment("CXIP_SKIP_RH_CHECK").is_some();
+        config.criteria.skip_fabric_address_check = environment("CXIP_SKIP_AMA_CHECK").is_some();
         config.rules = config.policy.rules(&|name| self.value(name).or_else(|| environment(name)))?;
         Ok(config)
     }

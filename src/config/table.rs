@@ -2,15 +2,17 @@
 
 use super::{Config, LogLevel};
 use crate::base::parse::{address, number, switch};
-use crate::base::{Result, limits};
+use crate::base::text::quote;
+use crate::base::{Error, Result, limits};
+use crate::model::FULL_MEMBER;
 use crate::select::filter;
-use crate::source::Source;
+use crate::source::{Source, check_example_name};
 
 type Apply = fn(&mut Config, &str) -> Result<()>;
 
-pub(super) const SETTINGS: [(&str, Apply); 19] = [
+pub(super) const SETTINGS: [(&str, Apply); 20] = [
     ("from", |config, path| store(&mut config.source, Source::Path(path.into()))),
-    ("example", |config, name| store(&mut config.source, Source::Example(name.into()))),
+    ("example", |config, name| store(&mut config.source, Source::Example(check_example_name(name)?))),
     ("probe", |config, value| store(&mut config.criteria.heed_probe, switch(value)?)),
     ("include", |config, list| store(&mut config.criteria.include, list.parse()?)),
     ("exclude", |config, list| store(&mut config.criteria.exclude, list.parse()?)),
@@ -20,6 +22,7 @@ pub(super) const SETTINGS: [(&str, Apply); 19] = [
     ("spread", |config, name| store(&mut config.criteria.spread, name.trim().parse()?)),
     ("rails", |config, value| store(&mut config.job.rails, Some(rails(value)?))),
     ("gid-index", |config, value| store(&mut config.criteria.gid_index, Some(slot(value)?))),
+    ("pkey", |config, value| store(&mut config.criteria.partition, Some(partition(value)?))),
     ("destination", |config, value| store(&mut config.job.destination, Some(address(value)?))),
     ("local-rank", |config, value| store(&mut config.job.local_rank, Some(rank(value)?))),
     ("local-size", |config, value| store(&mut config.job.local_size, Some(size(value)?))),
@@ -51,8 +54,21 @@ fn slot(text: &str) -> Result<u32> {
     number(text, 0..=limits::TABLE_SLOTS - 1)
 }
 
+/// Either membership names the partition. As in C, a number without `0x` is decimal.
+fn partition(text: &str) -> Result<u16> {
+    let lower = text.trim().to_ascii_lowercase();
+    let key = match lower.strip_prefix("0x") {
+        Some(digits) => u16::from_str_radix(digits, 16),
+        None => lower.parse(),
+    };
+    match key {
+        Ok(key) if key & !FULL_MEMBER != 0 => Ok(key & !FULL_MEMBER),
+        _ => Err(Error::setting(format!("{} is not a partition key such as 0x8012", quote(text)))),
+    }
+}
+
 fn rails(text: &str) -> Result<u32> {
-    if text.trim() == "all" {
+    if text.trim().eq_ignore_ascii_case("all") {
         return Ok(u32::MAX);
     }
     number(text, 1..=limits::PORTS as u32)

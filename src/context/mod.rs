@@ -1,13 +1,13 @@
 //! Joins a source to selection: reads what an answer needs, and remembers the first plan.
 
 mod pure;
-mod read;
+mod reading;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::pure::{plan, select, survey};
-use self::read::read;
+use self::reading::Reading;
 use crate::base::Result;
 use crate::config::Config;
 use crate::job::{Binding, Job};
@@ -31,13 +31,19 @@ pub struct Context {
 #[derive(Clone)]
 struct Readings {
     /// The first that had a usable port. Plans are made for it.
-    first: Machine,
+    first: Reading,
     /// The latest, once there is another.
-    latest: Option<Machine>,
+    latest: Option<Reading>,
     losses: Losses,
-    detail: Detail,
     /// Which refresh made them.
     serial: u64,
+}
+
+/// The readings, as one request sees them.
+struct Views {
+    now: Arc<Machine>,
+    /// The first, once there is another.
+    first: Option<Arc<Machine>>,
 }
 
 impl Context {
@@ -47,8 +53,8 @@ impl Context {
             // It is read again later, when the host may have changed directory.
             *path = std::path::absolute(&path).unwrap_or(path.clone());
         }
-        let (first, detail) = read(&config, Detail::empty())?;
-        Ok(Self { config, readings: Latest::new(Readings::new(first, detail)), refreshes: AtomicU64::new(0) })
+        let first = Readings::new(Reading::new(&config, Detail::empty())?);
+        Ok(Self { config, readings: Latest::new(first), refreshes: AtomicU64::new(0) })
     }
 
     /// The settings.
@@ -58,12 +64,12 @@ impl Context {
 
     /// All that the source has on the machine, with port states as last read.
     pub fn machine(&self) -> Result<Machine> {
-        Ok(self.readings_within(|_| Detail::all())?.now().clone())
+        Ok(Machine::clone(&self.views(&self.readings.get(), Detail::all())?.now))
     }
 
     /// How many GPUs the machine has.
     pub fn gpu_count(&self) -> Result<usize> {
-        Ok(self.readings_within(|_| Detail::GPUS)?.now().gpus.len())
+        Ok(self.views(&self.readings.get(), Detail::GPUS)?.now.gpus.len())
     }
 
     /// Chooses a rank's NICs. What `job` leaves open comes from the settings and the launcher, and
@@ -76,41 +82,41 @@ impl Context {
     pub fn select_from(&self, offer: &Offer, job: &Job) -> Result<Selection> {
         let config = &self.config;
         let mut job = job.or(&config.job);
-        let mut needed = Detail::empty();
-        needed.set(Detail::TABLES, job.destination.is_some());
-        needed.set(Detail::GPUS, job.uses_gpus());
-        let readings = self.readings_within(|machine| {
-            needed | offer::detail(config.inputs(machine), &*config.rules, offer)
-        })?;
-        if job.placement.binding.is_none() && job.peers.is_empty() && config.source.is_live() {
-            job.placement.binding = own_binding(&readings.first);
+        let readings = self.readings.get();
+        let mut needed = offer::detail(config.inputs(readings.now().machine()), &*config.rules, offer);
+        if job.destination.is_some() {
+            needed |= Detail::TABLES;
         }
-        offer::select_from(config.inputs(readings.now()), readings.earlier(), &*config.rules, offer, &job)
+        if job.uses_gpus() {
+            needed |= Detail::GPUS;
+        }
+        let Views { now, first } = self.views(&readings, needed)?;
+        if job.placement.binding.is_none() && job.peers.is_empty() && config.source.is_live() {
+            job.placement.binding = own_binding(readings.first.machine());
+        }
+        let earlier = first.as_ref().map(|machine| Earlier { machine, losses: &readings.losses });
+        offer::select_from(config.inputs(&now), earlier, &*config.rules, offer, &job)
     }
 
     /// Reads the machine again. From now on a rank whose port has died gets another, of the same
     /// fabric, and every other rank gets what it had. After an error the context is unchanged.
     pub fn refresh(&self) -> Result<()> {
-        let Config { source, .. } = &self.config;
+        let config = &self.config;
         let serial = self.refreshes.fetch_add(1, Ordering::SeqCst) + 1;
-        let (mut now, mut detail) = read(&self.config, self.readings.get().detail)?;
+        let now = Reading::new(config, self.readings.get().first.detail())?;
         loop {
             let seen = self.readings.get();
             // A refresh that began after this one has finished first.
             if seen.serial > serial {
                 return Ok(());
             }
-            let mut first = seen.first.clone();
-            source.extend(&mut first, detail - seen.detail)?;
-            source.extend(&mut now, seen.detail - detail)?;
-            detail |= seen.detail;
-
-            let usable_at_first = self.config.usable_ports(&first);
-            let next = if usable_at_first.candidates.is_empty() {
-                Readings { serial, ..Readings::new(now.clone(), detail) }
+            let first = seen.first.machine();
+            let next = if config.node_ports(first).candidates.is_empty() {
+                Readings { serial, ..Readings::new(now.clone()) }
             } else {
-                let losses = seen.losses.after(&usable_at_first, &self.config.usable_ports(&now));
-                Readings { first, latest: Some(now.clone()), losses, detail, serial }
+                let losses =
+                    seen.losses.after(&config.usable_ports(first), &config.usable_ports(now.machine()));
+                Readings { first: seen.first.clone(), latest: Some(now.clone()), losses, serial }
             };
             if self.readings.replace(&seen, Arc::new(next)) {
                 return Ok(());
@@ -118,33 +124,32 @@ impl Context {
         }
     }
 
-    fn readings_within(&self, needed: impl Fn(&Machine) -> Detail) -> Result<Arc<Readings>> {
-        let seen = self.readings.get();
-        let more = needed(seen.now()) - seen.detail;
-        if more.is_empty() {
-            return Ok(seen);
+    /// Reads whatever of `more` is missing, and keeps it for the next request.
+    fn views(&self, seen: &Arc<Readings>, more: Detail) -> Result<Views> {
+        let source = &self.config.source;
+        let mut next = Readings::clone(seen);
+        let first = next.first.read(source, more)?;
+        let latest = next.latest.as_mut().map(|latest| latest.read(source, more)).transpose()?;
+        if seen.first.with(more).is_none() || seen.now().with(more).is_none() {
+            self.readings.replace(seen, Arc::new(next));
         }
-        let mut next = Readings { detail: seen.detail | more, ..Readings::clone(&seen) };
-        for machine in [&mut next.first].into_iter().chain(&mut next.latest) {
-            self.config.source.extend(machine, more)?;
+
+        let Some(mut now) = latest else { return Ok(Views { now: first, first: None }) };
+        // A GPU that has fallen off the bus must not renumber the others.
+        if more.contains(Detail::GPUS) && now.gpus != first.gpus {
+            Arc::make_mut(&mut now).gpus.clone_from(&first.gpus);
         }
-        let next = Arc::new(next);
-        self.readings.replace(&seen, next.clone());
-        Ok(next)
+        Ok(Views { now, first: Some(first) })
     }
 }
 
 impl Readings {
-    fn new(first: Machine, detail: Detail) -> Self {
-        Self { first, latest: None, losses: Losses::default(), detail, serial: 0 }
+    fn new(first: Reading) -> Self {
+        Self { first, latest: None, losses: Losses::default(), serial: 0 }
     }
 
-    fn now(&self) -> &Machine {
+    fn now(&self) -> &Reading {
         self.latest.as_ref().unwrap_or(&self.first)
-    }
-
-    fn earlier(&self) -> Option<Earlier<'_>> {
-        self.latest.is_some().then_some(Earlier { machine: &self.first, losses: &self.losses })
     }
 }
 

@@ -18,7 +18,7 @@ pub fn of(
     // Ports in full and no marks: the one form that every release of UCX reads.
     let ports = |nics: &[Nic]| join(nics.iter().map(|nic| nic.id().label().as_str().to_owned()), ",");
     let devices = join(nics.iter().map(|nic| nic.device.as_str()), ",");
-    let gid_index = context.config().gid_index().map(|index| index.to_string());
+    let gid_index = context.config().criteria.gid_index_for(first.kind).map(|index| index.to_string());
 
     let mut groups: Vec<Vec<(&str, Option<String>)>> = Vec::new();
     let mut alone = |name, value| groups.push(vec![(name, value)]);

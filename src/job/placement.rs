@@ -111,7 +111,7 @@ impl FromStr for Binding {
     /// A CPU list, or `unbound` or nothing.
     fn from_str(text: &str) -> Result<Self> {
         match text.trim() {
-            "" | "unbound" => Ok(Self::Unbound),
+            word if word.is_empty() || word.eq_ignore_ascii_case("unbound") => Ok(Self::Unbound),
             list => list.parse().map(Self::Cpus),
         }
     }

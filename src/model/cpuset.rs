@@ -123,7 +123,7 @@ impl FromStr for CpuSet {
         if list.trim().is_empty() {
             return Ok(set);
         }
-        for item in list.split(',') {
+        for item in list.trim_end().trim_end_matches(',').split(',') {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
             let (first, last) = match (first.trim().parse(), last.trim().parse()) {
                 (Ok(first), Ok(last)) if first <= last => (first, last),

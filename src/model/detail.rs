@@ -6,8 +6,13 @@ bitflags::bitflags! {
     pub(crate) struct Detail: u32 {
         /// Whole GID and partition key tables, those of down ports too, the LMC and the PCIe link.
         const TABLES = 1;
+        /// With the DMA functions through which NICs reach them.
         const GPUS = 1 << 1;
-        /// The place, state and speed of every network interface.
+        /// The place, kind, state and speed of every network interface.
         const INTERFACES = 1 << 2;
+        const ROUTES = 1 << 3;
+        const SUBNET_MANAGERS = 1 << 4;
+        /// The PCI ids and VPD of every device. Those that selection needs come without this.
+        const IDENTITIES = 1 << 5;
     }
 }

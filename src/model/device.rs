@@ -5,7 +5,7 @@ use std::fmt;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Gid, Kind, LinkLayer, Place, is_default};
+use super::{Gid, Kind, LinkLayer, PciId, PcieLink, Place, Vpd, is_default};
 use crate::base::text::Label;
 use crate::base::{Error, Result, limits};
 
@@ -38,6 +38,33 @@ pub struct Device {
     pub garbled: Vec<Label>,
     /// Its ports, by number.
     pub ports: Vec<Port>,
+    /// The state of its driver's own node, where that is a way in beside verbs, as for Omni-Path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) native_node: Option<DeviceNode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pci_id: Option<PciId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) subsystem_id: Option<PciId>,
+    /// The best PCIe link that it could have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) max_link: Option<PcieLink>,
+    /// What its PCIe link carries, where the source gives no speed and width.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pcie_mbps: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) vpd: Option<Vpd>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) slingshot: Slingshot,
+}
+
+/// What libfabric needs of a Slingshot NIC besides a link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Slingshot {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_handler: Option<bool>,
+    /// Whether its interface has the MAC address that the fabric routes by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fabric_address: Option<bool>,
 }
 
 /// A verbs node type.
@@ -128,6 +155,9 @@ pub struct Port {
     /// Its active MTU in bytes, which only verbs can tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mtu: Option<u32>,
+    /// The LID of its subnet manager. Ports that differ in it are on different fabrics.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sm_lid: Option<u16>,
 }
 
 /// The bit of a partition key that makes a port a full member.
@@ -136,6 +166,10 @@ pub(crate) const FULL_MEMBER: u16 = 0x8000;
 /// Whether a port with this partition key can talk only to full members.
 pub(crate) fn is_limited_member(pkey: u16) -> bool {
     pkey != 0 && pkey & FULL_MEMBER == 0
+}
+
+pub(crate) fn is_full_member(pkey: u16) -> bool {
+    pkey > FULL_MEMBER
 }
 
 /// Links that the hardware joins into one port.

@@ -25,6 +25,9 @@ pub struct Gid {
     /// Whether that interface is missing here, as when it is another container's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub foreign: bool,
+    /// Whether that interface is a tunnel, or lies on one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) tunnel: bool,
 }
 
 /// A RoCE version; the better one sorts first.
@@ -64,7 +67,7 @@ impl AddressClass {
 impl Gid {
     /// An entry of unknown type and interface.
     pub fn new(index: u32, address: Ipv6Addr) -> Self {
-        Self { index, address, version: None, interface: None, foreign: false }
+        Self { index, address, version: None, interface: None, foreign: false, tunnel: false }
     }
 
     /// Whether a slot that reads like this is unused: all zeros, or the default prefix alone.
@@ -83,13 +86,20 @@ impl Gid {
     }
 
     /// Of a RoCE port's entries, the one for which this is least serves best.
-    pub(crate) fn preference(&self) -> (bool, bool, AddressClass) {
-        (self.foreign, self.version != Some(RoceVersion::V2), self.class())
+    pub(crate) fn preference(&self) -> (bool, bool, bool, AddressClass) {
+        (self.foreign, self.tunnel, self.version != Some(RoceVersion::V2), self.class())
+    }
+
+    /// Whether a connection can have this at one end and `other` at the other.
+    pub(crate) fn can_talk_to(&self, other: &Self) -> bool {
+        let versions_differ =
+            self.version.is_some() && other.version.is_some() && self.version != other.version;
+        !versions_differ && self.class() == other.class() && self.ip().is_ipv4() == other.ip().is_ipv4()
     }
 
     /// Whether no entry can serve better, so that the rest of the table need not be read.
     pub(crate) fn is_ideal(&self) -> bool {
-        self.preference() == (false, false, AddressClass::Ipv4)
+        self.preference() == (false, false, false, AddressClass::Ipv4)
     }
 }
 

@@ -80,7 +80,7 @@ impl Kind {
             (Some("hfi1" | "hfi2"), ..) | (_, Some((0x8086, 0x24f0 | 0x24f1) | (0x434e, _)), ..) => {
                 Self::OmniPath
             }
-            (_, Some((0x17db, 0x0501) | (0x1590, 0x0371)), ..) => Self::Slingshot,
+            (_, Some((0x17db, 0x0501) | (0x1590, 0x0371 | 0x0372)), ..) => Self::Slingshot,
             (_, _, Some(NodeType::Usnic), _) | (_, Some((0x1137, _)), ..) => Self::Usnic,
             (None, None, Some(NodeType::Unspecified), Some(LinkLayer::Unspecified)) => Self::Efa,
             (_, _, Some(NodeType::Rnic), Some(LinkLayer::Ethernet) | None) => Self::Iwarp,
@@ -100,6 +100,11 @@ impl Kind {
     /// Whether its ports have a GID table.
     pub(crate) fn has_gids(self) -> bool {
         !matches!(self, Self::Slingshot | Self::Ethernet)
+    }
+
+    /// Whether a subnet manager configures its ports, and gives them partitions.
+    pub(crate) fn has_subnet_manager(self) -> bool {
+        matches!(self, Self::InfiniBand | Self::OmniPath)
     }
 
     /// Whether libibverbs can open its devices.

@@ -5,27 +5,32 @@
 mod cpuset;
 mod detail;
 mod device;
+mod function;
 mod gid;
 mod id;
+mod identity;
 mod kind;
+mod network;
 mod numa;
 mod pci;
 mod topology;
 
 use std::collections::BTreeSet;
 
-use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 pub use self::cpuset::CpuSet;
 pub(crate) use self::detail::Detail;
 pub use self::device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
-pub(crate) use self::device::{FULL_MEMBER, is_limited_member};
+pub(crate) use self::device::{FULL_MEMBER, Slingshot, is_full_member, is_limited_member};
 pub use self::gid::{AddressClass, Gid, RoceVersion};
 pub use self::id::PortId;
 pub(crate) use self::id::{DeviceIndex, GpuIndex, NumaIndex};
+pub(crate) use self::identity::{DmaFunction, PciId, Vpd};
 pub(crate) use self::kind::Hardware;
 pub use self::kind::{Kind, LinkLayer};
+pub use self::network::Interface;
+pub(crate) use self::network::{InterfaceKind, Route};
 pub(crate) use self::pci::thousandths;
 pub use self::pci::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
 pub use self::topology::{NumaNode, Socket, Topology};
@@ -50,29 +55,10 @@ pub struct Machine {
     /// Its network interfaces.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub interfaces: Vec<Interface>,
-}
-
-/// A network interface.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Interface {
-    /// Its name, such as `eth0`.
-    pub name: Label,
-    /// Its addresses, each with its prefix length.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) routes: Option<Vec<Route>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub addresses: Vec<IpNet>,
-    /// Whether its link is up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub up: Option<bool>,
-    /// Its speed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rate_mbps: Option<u32>,
-    /// Its MTU in bytes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mtu: Option<u32>,
-    /// Where its hardware is.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub place: Place,
+    pub(crate) dma_functions: Vec<DmaFunction>,
 }
 
 impl Machine {
@@ -101,6 +87,8 @@ impl Machine {
             gpus: self.gpus.clone(),
             devices: Vec::new(),
             interfaces: self.interfaces.clone(),
+            routes: self.routes.clone(),
+            dma_functions: self.dma_functions.clone(),
         }
     }
 
@@ -118,6 +106,7 @@ impl Machine {
             ("sockets", self.topology.sockets.len(), limits::DOMAINS),
             ("NUMA nodes", self.topology.numa_nodes.len(), limits::DOMAINS),
             ("GPUs", self.gpus.len(), limits::DOMAINS),
+            ("DMA functions", self.dma_functions.len(), limits::DOMAINS),
             ("ports", ports.max(self.devices.len()), limits::PORTS),
             ("interfaces", self.interfaces.len(), limits::INTERFACES),
         ] {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::CpuSet;
+use super::{CpuSet, is_default};
 use crate::base::Error;
 use crate::base::text::{Label, quote, serde_as_text};
 
@@ -66,6 +66,9 @@ pub struct Place {
     /// The physical function, if `pci` is a virtual one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub physical_function: Option<PciAddress>,
+    /// Whether it is a sub-function of `pci`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) sub_function: bool,
     /// The domain and bus of its host bridge, such as `0000:3a`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_bridge: Option<Label>,

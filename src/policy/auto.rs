@@ -2,20 +2,33 @@
 
 use super::common::left_to_others;
 use crate::job::{CheckedPlacement, Job, Rank};
+use crate::model::{Detail, Gid};
+use crate::select::PortRef;
 use crate::select::assign;
 use crate::select::assign::Outages;
 use crate::select::assign::distance::DistancesFrom;
-use crate::select::ports::fabric;
-use crate::select::{Candidate, Candidates, Cause, Choice, Inputs, Pool, PoolIndex, Reason, Rules};
+use crate::select::ports::gid::{self, GidChoice};
+use crate::select::ports::rails;
+use crate::select::{Candidates, Cause, Choice, Inputs, Pool, PoolIndex, Reason, Rules};
 
 /// nicsel's own rules.
 #[derive(Debug)]
 pub(crate) struct Auto;
 
 impl Rules for Auto {
-    fn choose_fabric(&self, _: Inputs<'_>, pool: &mut Pool<'_>) {
-        fabric::choose(pool);
-        pool.candidates.sort_by_key(Candidate::pci_order);
+    fn detail_for(&self, inputs: Inputs<'_>, pool: &Pool<'_>) -> Detail {
+        rails::detail(inputs, pool)
+    }
+
+    /// A port that lacks the forced index stays in until the rails are known.
+    fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
+        Ok(gid::choose(inputs, at, allowed).unwrap_or_else(|_| gid::best(at, allowed)))
+    }
+
+    fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+        rails::choose(inputs, pool);
+        // Of equal ports the first is taken, which should be one that is known to have a GID.
+        pool.candidates.sort_by_key(|nic| (nic.at.port.gids.is_none(), nic.pci_order()));
     }
 
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
@@ -47,7 +60,7 @@ impl Rules for Auto {
         let Choice { pool, rank, chosen } = choice;
         let distances = DistancesFrom::rank(inputs.machine, rank.placement);
         let preference =
-            |nic: PoolIndex| distances.to(&pool[nic].at.device.place).preference(inputs.criteria.spread);
+            |nic: PoolIndex| distances.to_device(pool[nic].at.device).preference(inputs.criteria.spread);
         let farthest = chosen.iter().copied().max_by_key(|&nic| preference(nic));
         choice.judge_others(|other| match farthest {
             Some(own) if preference(own) < preference(other) => Reason::Far

@@ -28,7 +28,7 @@ pub(super) fn supported(at: PortRef<'_>, is_supported: bool, upstream: &str) -> 
 /// Upstream's `index`, unless nicsel's `gid-index` or its lists say otherwise.
 pub(super) fn gid_at(inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid], index: u32) -> GidChoice {
     let is_left_out = at.port.gid(index).is_some() && allowed.iter().all(|gid| gid.index != index);
-    if inputs.criteria.gid_index.is_some() || is_left_out || !at.port.kind.has_gids() {
+    if inputs.criteria.gid_index_for(at.port.kind).is_some() || is_left_out || !at.port.kind.has_gids() {
         return gid::choose(inputs, at, allowed);
     }
     Ok(Some(index))

@@ -3,8 +3,10 @@
 use std::str::FromStr;
 
 use super::filter::Filter;
+use super::verdict::Warning;
 use crate::base::parse::choose;
 use crate::base::{Error, Result};
+use crate::model::Kind;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Criteria {
@@ -14,8 +16,25 @@ pub(crate) struct Criteria {
     pub provider_exclude: Vec<String>,
     pub spread: Spread,
     pub gid_index: Option<u32>,
+    /// A partition key, without its membership bit.
+    pub partition: Option<u16>,
     /// Whether what a probe found counts. A capture may hold one that this run did not ask for.
     pub heed_probe: bool,
+    /// What libfabric's cxi provider has been told not to check.
+    pub skip_retry_handler_check: bool,
+    pub skip_fabric_address_check: bool,
+    /// What was odd about the settings.
+    pub warnings: Vec<Warning>,
+}
+
+impl Criteria {
+    /// The forced GID index, if it applies to a port of this kind. An unknown kind may be RoCE.
+    pub(crate) fn gid_index_for(&self, kind: Kind) -> Option<u32> {
+        match kind {
+            Kind::Roce | Kind::Unknown => self.gid_index,
+            _ => None,
+        }
+    }
 }
 
 /// How far from a rank its NICs may be.

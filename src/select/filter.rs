@@ -37,19 +37,22 @@ pub(crate) enum Pattern {
     Kind(Kind),
 }
 
-/// The items of a comma-separated list, without the blanks around them.
+/// The items of a comma-separated list, without the blanks around them and without empty ones.
 pub(crate) fn names(list: &str) -> Result<Vec<String>> {
     if list.split(',').nth(limits::PORTS).is_some() {
         return Err(Error::setting(format!("the list has more than the limit of {} items", limits::PORTS)));
     }
-    let name = |item: &str| match item.trim() {
-        "" => Err(Error::setting(format!("{} has an empty item", quote(list)))),
-        item if item.len() > LONGEST_ITEM => {
-            Err(Error::setting(format!("{} is longer than the limit of {LONGEST_ITEM} bytes", quote(item))))
+    let mut names = Vec::new();
+    for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        if item.len() > LONGEST_ITEM {
+            return Err(Error::setting(format!(
+                "{} is longer than the limit of {LONGEST_ITEM} bytes",
+                quote(item)
+            )));
         }
-        item => Ok(item.to_owned()),
-    };
-    list.split(',').map(name).collect()
+        names.push(item.to_owned());
+    }
+    Ok(names)
 }
 
 impl FromStr for Filter {
@@ -66,7 +69,9 @@ impl FromStr for Filter {
 }
 
 fn parse(item: &str) -> std::result::Result<Pattern, String> {
-    if let Some(kind) = item.strip_prefix("kind=") {
+    if let Some((key, kind)) = item.split_once('=')
+        && key.trim().eq_ignore_ascii_case("kind")
+    {
         return kind.trim().parse().map(Pattern::Kind).map_err(|error| format!("names no kind: {error}"));
     }
     if let Some(pci) = PciAddress::parse(item) {
@@ -85,7 +90,9 @@ fn parse(item: &str) -> std::result::Result<Pattern, String> {
         );
     }
     if let Some(stray) = item.chars().find(|&c| c.is_whitespace() || c.is_control() || "=;[]".contains(c)) {
-        return Err(format!("has a stray {stray:?}; commas part items, and the wildcards are * and ?"));
+        return Err(format!(
+            "has a stray {stray:?}; items are separated by commas, and the wildcards are * and ?"
+        ));
     }
     let (name, port) = match item.split_once(':').map(|(name, port)| (name, port.parse())) {
         None => (item, None),
@@ -132,7 +139,6 @@ mod tests {
             "kind=token",
             "^mlx5_0",
             "a b",
-            "a,,b",
             "x=y",
         ] {
             assert!(item.parse::<Filter>().unwrap_err().to_string().contains(item), "{item}");

@@ -7,7 +7,7 @@
 //! | usable | Can this port carry traffic? | [`ports::usable`] |
 //! | wanted | Do the lists and the destination allow it? | [`ports::wanted`] |
 //! | GID | Which of its GIDs serves best? | [`ports::gid`] |
-//! | fabric | Which of the ports that are left are the node's rails? | [`ports::fabric`] |
+//! | rails | Which of the ports that are left are the node's rails? | [`ports::rails`] |
 //! | near | Which rails are nearest to this rank? | [`assign::distance`] |
 //! | balanced | Which of those keep the load even? | [`assign`] |
 //!

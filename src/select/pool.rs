@@ -23,7 +23,10 @@ pub(crate) type Candidates<'a> = IndexSlice<PoolIndex, [Candidate<'a>]>;
 /// What every stage may look at.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
+    /// What may be chosen from.
     pub machine: &'a Machine,
+    /// The whole node, of which a caller's list may offer only a part. A port's role is told from this.
+    pub node: &'a Machine,
     pub criteria: &'a Criteria,
     /// For each device, if each stands for one entry of a caller's libfabric list.
     pub listings: &'a [Listing],
@@ -48,6 +51,8 @@ pub(crate) struct PortRef<'a> {
 #[derive(Clone)]
 pub(crate) struct Candidate<'a> {
     pub at: PortRef<'a>,
+    /// The GIDs that the lists allow it.
+    pub allowed_gids: Vec<&'a Gid>,
     pub gid_index: Option<u32>,
     pub subnet: Option<IpNet>,
     pub pkey_index: u32,
@@ -60,14 +65,14 @@ pub(crate) struct Candidate<'a> {
 pub(crate) struct Pool<'a> {
     pub candidates: PerNic<Candidate<'a>>,
     pub refused: Vec<(PortRef<'a>, Cause)>,
-    /// Those of the refused that the lists wanted.
+    /// Those of the refused that the lists wanted, and that something is wrong with.
     pub broken: Vec<PortRef<'a>>,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Inputs<'a> {
     pub(crate) fn new(machine: &'a Machine, criteria: &'a Criteria) -> Self {
-        Self { machine, criteria, listings: &[] }
+        Self { machine, node: machine, criteria, listings: &[] }
     }
 
     pub(crate) fn listing(self, at: PortRef<'_>) -> Option<&'a Listing> {
@@ -89,6 +94,11 @@ impl<'a> PortRef<'a> {
 
     pub(crate) fn gids(self) -> impl Iterator<Item = &'a Gid> {
         self.port.gids.iter().flatten()
+    }
+
+    /// The same for all the functions of one physical port. `None` without a PCI address.
+    pub(crate) fn link(self) -> Option<(PciAddress, u32)> {
+        Some((self.device.parent_function().or(self.device.place.pci)?, self.port.number))
     }
 
     /// The addresses of its own interface, such as those of IPoIB.
@@ -127,9 +137,32 @@ impl fmt::Display for PortRef<'_> {
 }
 
 impl<'a> Candidate<'a> {
-    pub(super) fn new(inputs: Inputs<'a>, at: PortRef<'a>, gid_index: Option<u32>) -> Self {
+    pub(super) fn new(
+        inputs: Inputs<'a>,
+        at: PortRef<'a>,
+        allowed_gids: Vec<&'a Gid>,
+        gid_index: Option<u32>,
+    ) -> Self {
         let subnet = at.subnet(inputs.machine, gid_index.and_then(|index| at.port.gid(index)));
-        Self { at, gid_index, subnet, pkey_index: 0, lid_count: 1, listing: inputs.listing(at) }
+        Self { at, allowed_gids, gid_index, subnet, pkey_index: 0, lid_count: 1, listing: inputs.listing(at) }
+    }
+
+    pub(crate) fn use_gid(&mut self, machine: &Machine, gid: &Gid) {
+        self.gid_index = Some(gid.index);
+        self.subnet = self.at.subnet(machine, Some(gid));
+    }
+
+    /// Its best GID that can talk to `other`: the one with the same address, if it has that.
+    pub(crate) fn gid_like(&self, other: &Gid) -> Option<&'a Gid> {
+        let is_as_sound = |gid: &Gid| gid.foreign <= other.foreign && gid.tunnel <= other.tunnel;
+        let alike =
+            self.allowed_gids.iter().copied().filter(|gid| gid.can_talk_to(other) && is_as_sound(gid));
+        alike.min_by_key(|gid| (gid.preference(), gid.address != other.address))
+    }
+
+    /// Its GID, if it is a RoCE port and the source has its table.
+    pub(crate) fn roce_gid(&self) -> Option<&'a Gid> {
+        if self.at.port.kind == Kind::Roce { self.gid() } else { None }
     }
 
     pub(crate) fn gid(&self) -> Option<&'a Gid> {
@@ -145,9 +178,7 @@ impl<'a> Candidate<'a> {
     /// By network, then by PCI address, so that rail n is the same network on every node.
     pub(crate) fn rail_order(&self) -> impl Ord + use<'a> {
         // With its prefix length unknown, an address still sorts where its network does.
-        let routed = self
-            .gid()
-            .filter(|gid| self.at.port.kind == Kind::Roce && gid.class() != AddressClass::LinkLocal);
+        let routed = self.roce_gid().filter(|gid| gid.class() != AddressClass::LinkLocal);
         let network = self.subnet.map(|subnet| subnet.addr()).or(routed.map(Gid::ip));
         (network.is_none(), network, self.pci_order())
     }
@@ -163,5 +194,12 @@ impl<'a> Pool<'a> {
             }
             None => true,
         });
+    }
+
+    /// The same, where the cause is something wrong with the port.
+    pub(crate) fn refuse_as_broken(&mut self, judge: impl FnMut(&Candidate<'a>) -> Option<Cause>) {
+        let earlier = self.refused.len();
+        self.refuse(judge);
+        self.broken.extend(self.refused[earlier..].iter().map(|(at, _)| *at));
     }
 }

@@ -1,4 +1,4 @@
-//! What a policy supplies: the rules of each stage. The defaults are those of `auto`.
+//! What a policy supplies: the rules of each stage. A default is nicsel's own rule.
 
 use std::fmt::Debug;
 
@@ -20,6 +20,11 @@ use crate::model::{Detail, Gid, Machine};
 pub(crate) trait Rules: Debug + Send + Sync {
     /// What the rules read beyond the first pass over sysfs.
     fn detail(&self) -> Detail {
+        Detail::empty()
+    }
+
+    /// What they read besides, on a node whose usable ports are `pool`.
+    fn detail_for(&self, _: Inputs<'_>, _: &Pool<'_>) -> Detail {
         Detail::empty()
     }
 

@@ -88,6 +88,20 @@ coded_enum! {
         OverLimit = "over_limit",
         /// It lacks the partition key that was asked for.
         NoPkey = "no_pkey",
+        /// It manages NVSwitches or another device's planes, and leads to no other node.
+        Management = "management_function",
+        /// The node's rails are the ports beside its GPUs, and it is not one of those.
+        NotBesideGpu = "not_beside_gpu",
+        /// It carries the default route, and the rails are in other subnets.
+        DefaultRoute = "default_route",
+        /// It is another function of a link that is already in use.
+        SameLink = "same_link",
+        /// It has no GID of the RoCE version and the class of address that the node uses.
+        NoAddress = "no_address",
+        /// It is a Slingshot NIC whose retry handler is not running.
+        NoRetryHandler = "no_retry_handler",
+        /// It is a Slingshot NIC that has not been given its address in the fabric.
+        NoFabricAddress = "no_fabric_address",
     }
 }
 
@@ -116,6 +130,10 @@ coded_enum! {
         UnusableNic = "unusable_nic",
         /// Several InfiniBand ports have the default subnet prefix, so they are taken to be one subnet.
         DefaultSubnetPrefix = "default_subnet_prefix",
+        /// A variable starts with `NICSEL_`, and is none of nicsel's.
+        UnknownVariable = "unknown_variable",
+        /// Nothing tells which GPU each Data Direct NIC serves.
+        UnknownDataDirect = "unknown_data_direct",
     }
 }
 
@@ -163,7 +181,16 @@ impl Reason {
         use Reason::*;
         matches!(
             self,
-            Unreadable | PortDown | NoGids | NoUsableGid | BadGidIndex | NoDeviceNode | NoAccess | CannotOpen
+            Unreadable
+                | PortDown
+                | NoGids
+                | NoUsableGid
+                | BadGidIndex
+                | NoDeviceNode
+                | NoAccess
+                | CannotOpen
+                | NoRetryHandler
+                | NoFabricAddress
         )
     }
 }

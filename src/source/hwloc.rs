@@ -8,13 +8,16 @@ use roxmltree::Node;
 use super::xml::{self, children};
 use crate::base::text::{Label, quote};
 use crate::base::{Error, Result};
-use crate::model::{CpuSet, Gpu, GpuVendor, Interface, Machine, NumaNode, PciAddress, Place, Socket};
+use crate::model::{
+    CpuSet, DmaFunction, Gpu, GpuVendor, Interface, Machine, NumaNode, PciAddress, PciId, Place, Socket,
+};
 
 /// A PCI function's class and subclass, and its vendor and device.
 #[derive(Clone, Copy)]
 struct PciType {
     class: u16,
     id: (u16, u16),
+    subsystem: Option<PciId>,
 }
 
 /// What an object inherits from those above it.
@@ -86,6 +89,10 @@ impl Reader {
                     pci_type.and_then(|pci_type| GpuVendor::identify(pci, pci_type.class, pci_type.id));
                 if vendor.is_some() {
                     self.machine.gpus.push(Gpu { vendor, place: place.clone() });
+                }
+                if pci_type.is_some_and(|pci_type| PciId(pci_type.id.0, pci_type.id.1) == PciId::DATA_DIRECT)
+                {
+                    self.machine.dma_functions.push(DmaFunction { place: place.clone(), vpd: None });
                 }
                 return self.add_os_devices(object, pci_type, &place);
             }
@@ -179,9 +186,11 @@ fn host_bridge_name(buses: &str) -> Option<Label> {
     Some(format!("{domain}:{}", range.split_once('-')?.0).into())
 }
 
-/// Reads `0207 [15b3:1021] ...`.
+/// Reads `0207 [15b3:1021] [15b3:0087] 00`.
 fn parse_pci_type(text: &str) -> Option<PciType> {
     let mut numbers = text.split([' ', '[', ':', ']']).filter(|field| !field.is_empty());
     let mut next = || u16::from_str_radix(numbers.next()?, 16).ok();
-    Some(PciType { class: next()?, id: (next()?, next()?) })
+    let (class, id) = (next()?, (next()?, next()?));
+    let subsystem = next().zip(next()).map(|(vendor, product)| PciId(vendor, product));
+    Some(PciType { class, id, subsystem })
 }

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use examples::EXAMPLES;
+pub(crate) use examples::check_name as check_example_name;
 use sysfs::Sysfs;
 
 use crate::base::{Error, Result, limits};
@@ -62,13 +63,13 @@ impl Source {
 
     /// Adds `more` to a machine that this source gave. Port states stay as they were read then.
     pub(crate) fn extend(&self, machine: &mut Machine, more: Detail) -> Result<()> {
-        match self {
+        let sysfs = match self {
             _ if more.is_empty() => return Ok(()),
-            Self::Live => Sysfs::live().extend(machine, more),
-            Self::Path(path) if path.is_dir() => Sysfs::under(path).extend(machine, more),
+            Self::Live => Sysfs::live(),
+            Self::Path(path) if path.is_dir() => Sysfs::under(path),
             _ => return Ok(()),
-        }
-        machine.normalise().map_err(|error| self.blame(error))
+        };
+        sysfs.extend(machine, more).and_then(|()| machine.normalise()).map_err(|error| self.blame(error))
     }
 
     fn blame(&self, error: Error) -> Error {

@@ -1,4 +1,5 @@
 //! What nicsel asks of the operating system, behind safe functions.
 
 pub mod lock;
+pub mod netlink;
 pub mod os;

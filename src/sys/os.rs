@@ -2,9 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::ptr;
+use std::os::unix::ffi::OsStrExt;
+use std::{io, ptr};
 
 use ipnet::IpNet;
 
@@ -17,11 +18,22 @@ unsafe extern "C" {
 
 /// A variable of this process. Under setuid or with capabilities, every variable reads as unset.
 pub fn variable(name: &str) -> Option<String> {
+    raw_variable(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// The names that start with `prefix`, of the variables that [`variable`] can read.
+pub(crate) fn variable_names(prefix: &str) -> impl Iterator<Item = String> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter(move |name| name.starts_with(prefix) && raw_variable(name).is_some())
+}
+
+/// The same as [`variable`], for a path, which need not be UTF-8.
+pub(crate) fn raw_variable(name: &str) -> Option<OsString> {
     let name = CString::new(name).ok()?;
     // SAFETY: `name` is a C string; the result is NULL or a C string, and is copied at once.
     unsafe {
         let value = secure_getenv(name.as_ptr());
-        (!value.is_null()).then(|| CStr::from_ptr(value).to_string_lossy().into_owned())
+        (!value.is_null()).then(|| OsStr::from_bytes(CStr::from_ptr(value).to_bytes()).to_owned())
     }
 }
 
@@ -40,14 +52,14 @@ pub(crate) fn affinity() -> Option<CpuSet> {
 }
 
 /// Every address of every interface in this network namespace.
-pub(crate) fn interface_addresses() -> Vec<(String, IpNet)> {
+pub(crate) fn interface_addresses() -> io::Result<Vec<(String, IpNet)>> {
     let mut head = ptr::null_mut();
     let mut found = Vec::new();
     // SAFETY: on success `head` is a list that stays valid until `freeifaddrs`; each entry has a
     // name, and its address and netmask are NULL or whole socket addresses of one family.
     unsafe {
         if libc::getifaddrs(&mut head) != 0 {
-            return found;
+            return Err(io::Error::last_os_error());
         }
         for entry in std::iter::successors(head.as_ref(), |entry| entry.ifa_next.as_ref()) {
             let Some(address) = ip_address(entry.ifa_addr, usize::MAX) else { continue };
@@ -60,7 +72,7 @@ pub(crate) fn interface_addresses() -> Vec<(String, IpNet)> {
         }
         libc::freeifaddrs(head);
     }
-    found
+    Ok(found)
 }
 
 /// The IP address in a socket address, if it has one.

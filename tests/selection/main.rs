@@ -3,11 +3,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod addresses;
 mod bad_sources;
 mod balance;
 mod check;
+mod drivers;
 mod failover;
 mod field_reports;
 mod locality;
+mod rails;
 mod recorded;
 mod rules;
+mod typed;

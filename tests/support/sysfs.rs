@@ -1,7 +1,7 @@
 //! Writes sysfs trees that are laid out as the kernel's are, links and all.
 
 use std::fs;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
@@ -116,6 +116,30 @@ impl Tree {
         interface
     }
 
+    /// Adds a route to the main table. `network` is like `10.0.0.0/8`, and `gateway` may be 0.0.0.0.
+    pub fn route(&self, interface: &str, network: &str, gateway: &str, metric: u32) {
+        let network: ipnet::Ipv4Net = network.parse().unwrap();
+        let hex = |address: Ipv4Addr| format!("{:08X}", u32::from_le_bytes(address.octets()));
+        let (address, gateway, mask) =
+            (hex(network.addr()), hex(gateway.parse().unwrap()), hex(network.netmask()));
+        let net = self.dir("proc/net");
+        let rows = fs::read_to_string(net.path().join("route")).unwrap_or("Iface\tDestination\n".into());
+        net.set(
+            "route",
+            format!("{rows}{interface}\t{address}\t{gateway}\t0001\t0\t0\t{metric}\t{mask}\t0\t0\t0"),
+        );
+    }
+
+    /// Eight switches, four a socket, each with a GPU. `add` is given each one's number and a free slot.
+    pub fn with_gpus(add: impl Fn(u8, Dir)) -> Self {
+        let tree = Self::new(2, 1, 8);
+        for switch in 0..8 {
+            tree.on_switch(switch, 1, (switch / 4).into()).gpu();
+            add(switch, tree.on_switch(switch, 0, (switch / 4).into()));
+        }
+        tree
+    }
+
     pub fn source(&self) -> Source {
         Source::Path(self.root().into())
     }
@@ -126,6 +150,22 @@ impl Tree {
 
     pub fn machine(&self) -> Machine {
         self.source().load().unwrap()
+    }
+
+    /// The devices that are the node's rails.
+    pub fn rails(&self, settings: &str) -> String {
+        let mut names: Vec<_> =
+            self.select(&format!("rails=all {settings}")).nics.into_iter().map(|nic| nic.device).collect();
+        names.sort();
+        nicsel::text::join(names, " ")
+    }
+
+    /// Checks a port's reason code, and that its remedy of including it alone works.
+    #[track_caller]
+    pub fn assert_stands_by(&self, device: &str, code: &str) {
+        let verdict = super::verdict(&self.select(""), &format!("{device}:1"));
+        super::assert_has(&verdict, &[&format!("{code}: "), "include it alone"]);
+        assert_eq!(self.rails(&format!("include={device}")), device);
     }
 
     /// Selects as a rank does, reading no more than it must. A capture must give the same answer.
@@ -198,6 +238,26 @@ impl Dir {
         self.display("0x030200", "0x10de", "0x2330")
     }
 
+    /// Function `number` of the same card.
+    pub fn function(&self, number: u8) -> Self {
+        let node = fs::read_to_string(self.path().join("numa_node")).unwrap();
+        let function = self.top().dir(&format!("{}{number}", self.path.strip_suffix('0').unwrap()));
+        function.set("numa_node", node.trim()).set("class", "0x020000").list_in("sys/bus/pci/devices");
+        function
+    }
+
+    pub fn mellanox(&self, device: &str) -> &Self {
+        self.set("vendor", "0x15b3").set("device", device)
+    }
+
+    /// Gives this function Vital Product Data with one field.
+    pub fn vpd(&self, keyword: &str, value: &str) -> &Self {
+        let length = value.len() as u8;
+        let field = [&[0x90, length + 3, 0], keyword.as_bytes(), &[length], value.as_bytes()].concat();
+        fs::write(self.path().join("vpd"), [b"\x82\x04\x00card", &field[..], b"\x78"].concat()).unwrap();
+        self
+    }
+
     pub fn netdev(&self, name: &str) -> Self {
         let netdev = self.dir(&format!("net/{name}"));
         netdev.link("device", self).list_in("sys/class/net");
@@ -242,6 +302,12 @@ impl Dir {
         let port = self.device(name).port(1, "Ethernet", gbps);
         port.slots(8).gid_pair(0, "fe80::200:5eff:fe00:5301", interface).gid_pair(2, address, interface);
         port
+    }
+
+    /// Leaves this RoCE port only its link-local GIDs.
+    pub fn without_address(&self) -> &Self {
+        self.dir("gids").set("2", spell(Ipv6Addr::UNSPECIFIED)).set("3", spell(Ipv6Addr::UNSPECIFIED));
+        self
     }
 
     pub fn down(&self) -> &Self {

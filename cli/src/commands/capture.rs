@@ -58,12 +58,8 @@ fn read(args: &Args) -> Result<Machine> {
 
 /// The host's name, spelt so that it is one visible file and no other host's.
 fn file_name(machine: &Machine, args: &Args) -> Result<String> {
-    let source = args
-        .source
-        .from
-        .as_ref()
-        .and_then(|path| Path::new(path).file_stem())
-        .map(|stem| stem.to_string_lossy());
+    let source =
+        args.source.from.as_ref().and_then(|path| path.file_stem()).map(|stem| stem.to_string_lossy());
     let host = machine.hostname.as_deref().filter(|host| !host.is_empty()).or(source.as_deref());
     let spell = |(position, byte): (usize, u8)| match byte {
         b'.' | b'-' if position > 0 => char::from(byte).to_string(),

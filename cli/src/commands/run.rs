@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         command.env_remove(Settings::variable("from")).env_remove(Settings::variable("example"));
     }
     for (name, value) in flags::given(&groups) {
-        let value = if name == "from" { std::path::absolute(value)?.into() } else { OsString::from(value) };
+        let value = if name == "from" { std::path::absolute(value)?.into() } else { value };
         command.env(Settings::variable(name), value);
     }
     match preload_library() {

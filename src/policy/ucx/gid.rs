@@ -59,7 +59,7 @@ impl GidRules {
         if at.port.gids.is_none() {
             return Ok(());
         }
-        let forced = inputs.criteria.gid_index.or(self.index);
+        let forced = inputs.criteria.gid_index_for(at.port.kind).or(self.index);
         let Some(gid) = at.port.gid(forced.unwrap_or(0)).filter(|gid| has_interface_id(gid)) else {
             return Err(match forced {
                 Some(index) => Reason::BadGidIndex
@@ -77,7 +77,7 @@ impl GidRules {
     }
 
     pub(super) fn choose(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-        let index = match inputs.criteria.gid_index.or(self.index) {
+        let index = match inputs.criteria.gid_index_for(at.port.kind).or(self.index) {
             Some(index) => index,
             None if at.port.kind != Kind::Roce => {
                 u32::from(self.flid_route && at.port.gid(1).is_some_and(has_flid))

@@ -1,7 +1,7 @@
 //! How near each NIC is to a rank.
 
 use crate::job::CheckedPlacement;
-use crate::model::{CpuSet, GpuIndex, Machine, NumaIndex, Place};
+use crate::model::{CpuSet, Device, GpuIndex, Machine, NumaIndex, Place};
 use crate::select::criteria::Spread;
 use crate::select::selection::Locality;
 
@@ -78,6 +78,20 @@ impl<'a> DistancesFrom<'a> {
 
     pub(crate) fn rank(machine: &'a Machine, placement: &CheckedPlacement) -> Self {
         Self::new(machine, &RankLocation::of(machine, placement))
+    }
+
+    /// A GPU reaches a Data Direct NIC through its DMA function.
+    pub(crate) fn to_device(&self, device: &Device) -> Proximity {
+        if self.gpu.is_none() {
+            return self.to(&device.place);
+        }
+        match self.machine.place_for_gpus(device) {
+            Some(place) => self.to(place),
+            None => match self.by_numa(&device.place) {
+                remote @ Proximity { locality: Locality::Remote, .. } => remote,
+                by_numa => Proximity { locality: Locality::Unknown, ..by_numa },
+            },
+        }
     }
 
     pub(crate) fn to(&self, nic: &Place) -> Proximity {

@@ -148,7 +148,7 @@ impl<'a> Planner<'a> {
         self.measured.take_if(|(from, _)| from != location);
         let (_, proximities) = self.measured.get_or_insert_with(|| {
             let distances = DistancesFrom::new(self.inputs.machine, location);
-            (location.clone(), self.pool.iter().map(|nic| distances.to(&nic.at.device.place)).collect())
+            (location.clone(), self.pool.iter().map(|nic| distances.to_device(nic.at.device)).collect())
         });
         proximities
     }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{assign, node_ports, report, select, usable_ports};
+use super::{assign, choose_fabric, node_ports, report, select, usable_ports};
 use crate::base::Result;
 use crate::job::{CheckedJob, Job};
-use crate::model::PortId;
-use crate::select::pool::{Inputs, PerNic, Pool, PoolIndex};
+use crate::model::{Gid, PortId};
+use crate::select::pool::{Candidate, Inputs, PerNic, Pool, PoolIndex};
+use crate::select::ports::gid;
 use crate::select::rules::Rules;
 use crate::select::selection::Selection;
 use crate::select::verdict::Reason;
@@ -23,8 +24,10 @@ impl Losses {
     pub(crate) fn after(&self, first: &Pool<'_>, now: &Pool<'_>) -> Self {
         let working = positions(now);
         let mut dead = BTreeMap::new();
-        for port in positions(first).into_keys() {
-            if !working.contains_key(&port) {
+        for old in &first.candidates {
+            let port = old.at.id();
+            let new = working.get(&port).map(|&index| &now.candidates[index]);
+            if new.is_none_or(|new| old.roce_gid().is_some_and(|gid| lacks_gid_like(new, gid))) {
                 let reading = self.reading_of(&port);
                 dead.insert(port, reading);
             }
@@ -51,13 +54,13 @@ pub(crate) fn reselect(
     job: &Job,
 ) -> Result<Selection> {
     let planned = node_ports(first, rules, job);
-    let Some(fabric) = planned.candidates.first().map(|nic| nic.at.port.kind) else {
-        return select(now, rules, job);
-    };
+    let Some(sample) = planned.candidates.first() else { return select(now, rules, job) };
     let checked = CheckedJob::new(job, first.machine)?;
     let rank = checked.rank();
 
     let mut pool = usable_ports(now, rules, job);
+    let in_plan = positions(&planned);
+    keep_gids(now, &mut pool, |nic| planned.candidates[*in_plan.get(&nic.at.id())?].roce_gid());
     let working = positions(&pool);
     let chosen = if planned.candidates.iter().any(|nic| working.contains_key(&nic.at.id())) {
         let outages = outages(&planned, &working, losses);
@@ -67,9 +70,11 @@ pub(crate) fn reselect(
         chosen.iter().filter_map(|&nic| left.get(&planned.candidates[nic].at.id())).copied().collect()
     } else {
         // Nothing of the plan is left, so ports that stood by get their turn.
+        let fabric = sample.at.port.kind;
         let cause = Reason::OtherFabric.because(format!("the job is on {fabric}, where its peers are"));
         pool.refuse(|nic| (nic.at.port.kind != fabric).then(|| cause.clone()));
-        rules.choose_fabric(now, &mut pool);
+        keep_gids(now, &mut pool, |_| sample.roce_gid());
+        choose_fabric(now, rules, &mut pool);
         assign(now, rules, &pool, &rank)
     };
 
@@ -81,6 +86,32 @@ pub(crate) fn reselect(
         }
     }
     Ok(selection)
+}
+
+fn lacks_gid_like(nic: &Candidate<'_>, gid: &Gid) -> bool {
+    nic.at.port.gids.is_some() && nic.gid_like(gid).is_none()
+}
+
+/// Gives each port a GID like its `planned` one, which peers expect. One that has none is as good as dead.
+fn keep_gids<'a>(
+    inputs: Inputs<'_>,
+    pool: &mut Pool<'_>,
+    planned: impl Fn(&Candidate<'_>) -> Option<&'a Gid>,
+) {
+    if inputs.criteria.gid_index.is_some() {
+        return gid::require_forced(inputs.criteria, pool);
+    }
+    pool.refuse_as_broken(|nic| {
+        let gid = planned(nic).filter(|gid| lacks_gid_like(nic, gid))?;
+        let detail =
+            format!("the job uses {} addresses, and it has none now; restore its address", gid.class());
+        Some(Reason::NoAddress.because(detail))
+    });
+    for nic in &mut pool.candidates {
+        if let Some(gid) = planned(nic).and_then(|gid| nic.gid_like(gid)) {
+            nic.use_gid(inputs.machine, gid);
+        }
+    }
 }
 
 /// Where each port is in `pool`. Of two entries of a list for one port, the first counts.

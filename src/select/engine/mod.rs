@@ -8,9 +8,11 @@ mod report;
 use crate::base::Result;
 use crate::job::{CheckedJob, Job, Rank};
 use crate::select::pool::{Candidate, Inputs, Pool, PoolIndex, PortRef};
+use crate::select::ports::partition;
 use crate::select::ports::wanted::Wanted;
 use crate::select::rules::Rules;
 use crate::select::selection::Selection;
+use crate::select::verdict::{Cause, Reason};
 
 /// One rank's NICs.
 pub(crate) fn select(inputs: Inputs<'_>, rules: &dyn Rules, job: &Job) -> Result<Selection> {
@@ -29,25 +31,32 @@ pub(crate) fn survey(inputs: Inputs<'_>, rules: &dyn Rules, job: &Job) -> Select
 /// The ports that the node's ranks draw from.
 pub(crate) fn node_ports<'a>(inputs: Inputs<'a>, rules: &dyn Rules, job: &Job) -> Pool<'a> {
     let mut pool = usable_ports(inputs, rules, job);
-    rules.choose_fabric(inputs, &mut pool);
+    choose_fabric(inputs, rules, &mut pool);
     pool
+}
+
+fn choose_fabric(inputs: Inputs<'_>, rules: &dyn Rules, pool: &mut Pool<'_>) {
+    rules.choose_fabric(inputs, pool);
+    partition::apply_setting(inputs.criteria, pool);
 }
 
 /// The ports that are usable and wanted, each with its GID. Each is judged alone.
 pub(crate) fn usable_ports<'a>(inputs: Inputs<'a>, rules: &dyn Rules, job: &Job) -> Pool<'a> {
-    let mut pool = Pool::default();
+    let mut pool = Pool { warnings: inputs.criteria.warnings.clone(), ..Pool::default() };
     let wanted = Wanted::new(inputs, job.destination, &mut pool.warnings);
     for at in PortRef::all(inputs.machine) {
         let allowed_gids = wanted.gids(at);
         let is_wanted = allowed_gids.is_ok();
-        let judge = || {
+        let judge = || -> std::result::Result<_, Cause> {
             rules.check_port(inputs, at)?;
-            rules.choose_gid(inputs, at, &allowed_gids?)
+            let allowed_gids = allowed_gids?;
+            let gid_index = rules.choose_gid(inputs, at, &allowed_gids)?;
+            Ok(Candidate::new(inputs, at, allowed_gids, gid_index))
         };
         match judge() {
-            Ok(gid_index) => _ = pool.candidates.push(Candidate::new(inputs, at, gid_index)),
+            Ok(candidate) => _ = pool.candidates.push(candidate),
             Err(cause) => {
-                if is_wanted {
+                if is_wanted && cause.reason != Reason::Management {
                     pool.broken.push(at);
                 }
                 pool.refused.push((at, cause));

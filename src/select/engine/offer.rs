@@ -51,10 +51,11 @@ pub(crate) fn select_from(
 
     let listed = cut_down(now, rules, offer, &Losses::default());
     let mut selection = match earlier {
-        None => select(listed.inputs(criteria), rules, job)?,
+        None => select(listed.inputs(now), rules, job)?,
         Some(Earlier { machine, losses }) => {
-            let first = cut_down(Inputs::new(machine, criteria), rules, offer, losses);
-            reselect(first.inputs(criteria), listed.inputs(criteria), losses, rules, job)?
+            let whole = Inputs::new(machine, criteria);
+            let first = cut_down(whole, rules, offer, losses);
+            reselect(first.inputs(whole), listed.inputs(now), losses, rules, job)?
         }
     };
     match offer {

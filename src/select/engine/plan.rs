@@ -127,6 +127,9 @@ pub(crate) fn plan(
 
     let mut warnings = report::node_warnings(inputs.machine, &mut pool);
     warnings.extend(report::fewer_rails(rails, loads.len()));
+    if ranks.iter().any(|rank| rank.gpu.is_some()) {
+        warnings.extend(report::unknown_data_direct(inputs.node, &pool.candidates));
+    }
     let far: CpuSet = ranks.iter().filter(|rank| rank.is_far()).map(|rank| rank.local_rank).collect();
     if !far.is_empty() {
         warnings.push(

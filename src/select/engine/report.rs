@@ -2,7 +2,7 @@
 
 use crate::base::text::{count, gbps, join, join_some};
 use crate::job::{CheckedPlacement, Rank};
-use crate::model::{GpuIndex, Kind, Machine, is_limited_member};
+use crate::model::{GpuIndex, Machine, is_limited_member};
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::pool::{Candidate, Candidates, Inputs, Pool, PoolIndex, PortRef};
 use crate::select::rules::{Choice, Rules};
@@ -22,6 +22,9 @@ pub(super) fn selection<'a>(
 
     let mut warnings = node_warnings(inputs.machine, &mut pool);
     warnings.extend(fewer_rails(rank.job.rails, pool.candidates.len()));
+    if rank.placement.gpu.is_some() {
+        warnings.extend(unknown_data_direct(inputs.node, &pool.candidates));
+    }
     warnings.extend(remote_warning(&distances, &nics, &pool.refused));
     for (other, cause) in rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen }) {
         pool.refused.push((pool.candidates[other].at, cause));
@@ -48,7 +51,7 @@ pub(super) fn nics(
     let mut nics = Vec::with_capacity(chosen.len());
     for &index in chosen {
         let candidate = &pool[index];
-        let locality = distances.to(&candidate.at.device.place).locality;
+        let locality = distances.to_device(candidate.at.device).locality;
         let nearness = nearness(inputs.machine, placement.gpu, candidate, locality);
         nics.push(nic(inputs, candidate, locality, Some(nearness)));
     }
@@ -96,7 +99,7 @@ fn describe(candidate: &Candidate<'_>) -> Vec<String> {
             gbps(each)
         ));
     }
-    if let (Kind::Roce, Some(gid)) = (port.kind, candidate.gid()) {
+    if let Some(gid) = candidate.roce_gid() {
         let version = gid.version.map(|version| format!(" ({version})")).unwrap_or_default();
         facts.push(format!("address {}{version}", gid.ip()));
     }
@@ -159,6 +162,18 @@ pub(super) fn fewer_rails(rails: Option<u32>, available: usize) -> Option<Warnin
     )))
 }
 
+pub(super) fn unknown_data_direct(node: &Machine, pool: &Candidates<'_>) -> Option<Warning> {
+    let untied = pool.iter().filter(|nic| node.place_for_gpus(nic.at.device).is_none());
+    let untied = join_some(untied.map(|nic| nic.at), ", ", 8);
+    if untied.is_empty() {
+        return None;
+    }
+    Some(WarningCode::UnknownDataDirect.saying(format!(
+        "{untied} may reach a GPU through a Data Direct function, and only VPD tells which; \
+         take a capture as root, and give it as the source"
+    )))
+}
+
 fn remote_warning(
     distances: &DistancesFrom<'_>,
     nics: &[Nic],
@@ -167,7 +182,7 @@ fn remote_warning(
     if nics.is_empty() || nics.iter().any(|nic| nic.locality != Locality::Remote) {
         return None;
     }
-    let local = refused.iter().filter(|(at, _)| distances.to(&at.device.place).locality <= Locality::Socket);
+    let local = refused.iter().filter(|(at, _)| distances.to_device(at.device).locality <= Locality::Socket);
     let lost = join_some(local.map(|(at, cause)| format!("{at} is nearer, but {}", cause.detail)), ". ", 4);
     let names = join(nics.iter().map(Nic::name), ", ");
     let detail = format!("{names} is remote, on another socket than this rank. {lost}");

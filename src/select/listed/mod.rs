@@ -10,7 +10,6 @@ pub use self::entry::Entry;
 pub(crate) use self::entry::EntryCaps;
 use crate::base::text::Label;
 use crate::model::{Device, DeviceIndex, Machine};
-use crate::select::criteria::Criteria;
 use crate::select::pool::{Inputs, Listing};
 use crate::select::verdict::{Reason, Rejection};
 
@@ -45,8 +44,8 @@ impl ListedMachine {
         Self { machine, positions: IndexVec::new(), listings: Vec::new(), rejected: Vec::new() }
     }
 
-    pub(crate) fn inputs<'a>(&'a self, criteria: &'a Criteria) -> Inputs<'a> {
-        Inputs { machine: &self.machine, criteria, listings: &self.listings }
+    pub(crate) fn inputs<'a>(&'a self, whole: Inputs<'a>) -> Inputs<'a> {
+        Inputs { machine: &self.machine, listings: &self.listings, ..whole }
     }
 
     pub(crate) fn add(&mut self, device: Device, positions: Vec<usize>) {

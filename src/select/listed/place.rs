@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::{Entry, ListedMachine};
-use crate::model::{Detail, Device, Interface, Kind, Machine, Port, PortState};
+use crate::model::{Detail, Device, Interface, Kind, Machine, Port, PortState, Slingshot};
 use crate::select::criteria::Criteria;
 use crate::select::filter::Pattern;
 use crate::select::pool::PortRef;
@@ -21,6 +21,9 @@ pub(crate) fn detail(machine: &Machine, entry: &Entry) -> Detail {
     let mut detail = Detail::empty();
     if device.is_none() {
         detail |= Detail::INTERFACES;
+    }
+    if entry.uses_sockets() {
+        detail |= Detail::ROUTES;
     }
     // Only its address tells the port.
     if !entry.uses_sockets() && entry.address.is_some() && device.is_none_or(|device| device.ports.len() > 1)
@@ -63,6 +66,10 @@ pub(crate) fn each_nic_once(machine: &Machine, competitors: &[Competitor<'_>], l
 /// The NIC that `entry` stands for, as a device with one port.
 pub(crate) fn device_of(machine: &Machine, entry: &Entry) -> Device {
     let mut device = rdma_port(machine, entry).unwrap_or_else(|| plain_nic(machine, entry));
+    // These providers have just made their own checks, and libfabric lists only what passed.
+    if matches!(device.ports[0].kind, Kind::OmniPath | Kind::Slingshot) {
+        (device.node, device.slingshot) = (None, Slingshot::default());
+    }
     let port = &mut device.ports[0];
     if entry.link_down && port.is_up() {
         port.state = Some(PortState::Down);

@@ -3,11 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use ipnet::IpNet;
-
-use crate::base::text::{count, gbps, join, join_some};
+use crate::base::text::{count, gbps, join_some};
 use crate::model::Kind;
-use crate::select::pool::{Candidate, Pool, PortRef};
+use crate::select::pool::{Pool, PortRef};
 use crate::select::verdict::{Reason, WarningCode};
 
 /// A down port reports no true rate. A dedicated fabric's is taken to have at least this.
@@ -23,12 +21,15 @@ struct Group {
     total_mbps: Option<u64>,
 }
 
-pub(crate) fn choose(pool: &mut Pool<'_>) {
+pub(super) fn prefer_hardware(pool: &mut Pool<'_>) {
     if pool.candidates.iter().any(|candidate| !candidate.at.device.software) {
         let cause = Reason::Software
-            .because("it is a software device, and there is hardware; include it by name to use it");
+            .because("it is a software device, and there is hardware; include it alone to use it");
         pool.refuse(|candidate| candidate.at.device.software.then(|| cause.clone()));
     }
+}
+
+pub(super) fn choose(pool: &mut Pool<'_>) {
     let mut rates = BTreeMap::<Kind, Vec<Option<u32>>>::new();
     for nic in &pool.candidates {
         rates.entry(nic.at.port.kind).or_default().push(nic.at.port.bandwidth_mbps());
@@ -42,7 +43,7 @@ pub(crate) fn choose(pool: &mut Pool<'_>) {
             format!("it is {kind}{}", rate.map(|rate| format!(" at {}", gbps(rate))).unwrap_or_default());
         if kind != winner.kind {
             let detail =
-                format!("{own}, and this node uses {}; include it by name to use it", winner.describe());
+                format!("{own}, and this node uses {}; include it alone to use it", winner.describe());
             return Some(Reason::OtherFabric.because(detail));
         }
         if winner.serves(rate) {
@@ -54,7 +55,6 @@ pub(crate) fn choose(pool: &mut Pool<'_>) {
         )))
     });
     warn_of_broken_fabric(pool, &groups, winner);
-    warn_of_subnets(pool);
 }
 
 impl Group {
@@ -123,26 +123,4 @@ fn warn_of_broken_fabric(pool: &mut Pool<'_>, groups: &[Group], chosen: Group) {
             )));
         }
     }
-}
-
-fn warn_of_subnets(pool: &mut Pool<'_>) {
-    let mut subnets = BTreeMap::<IpNet, Vec<&Candidate<'_>>>::new();
-    for nic in &pool.candidates {
-        if let Some(subnet) = nic.subnet {
-            subnets.entry(subnet).or_default().push(nic);
-        }
-    }
-    if subnets.len() < 2 {
-        return;
-    }
-    let mut choices = Vec::new();
-    for (subnet, nics) in &mut subnets {
-        nics.sort_by_key(|nic| nic.pci_order());
-        choices.push(format!("{subnet} ({})", join(nics.iter().map(|nic| nic.at), ",")));
-    }
-    let choices = join_some(choices, " or ", 16);
-    pool.warnings.push(WarningCode::SeveralSubnets.saying(format!(
-        "the ports span {} subnets, and ranks in different ones can talk only if a router joins them; to keep to one, include {choices}",
-        subnets.len()
-    )));
 }

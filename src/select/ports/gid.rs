@@ -2,28 +2,35 @@
 
 use crate::base::text::join_some;
 use crate::model::{Gid, Kind};
-use crate::select::pool::{Inputs, PortRef};
+use crate::select::criteria::Criteria;
+use crate::select::pool::{Inputs, Pool, PortRef};
 use crate::select::verdict::{Cause, Check, Reason};
 
 /// A GID index, or why there is none to use. `None` where there is no table to choose from.
 pub(crate) type GidChoice = Result<Option<u32>, Cause>;
 
-/// The forced index, or the best of `allowed`.
+/// The forced index, or else the best of `allowed`.
 pub(crate) fn choose(inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-    let kind = at.port.kind;
-    if !kind.has_gids() {
-        return Ok(None);
-    }
-    if let Some(index) = inputs.criteria.gid_index {
-        require(at, allowed, index)?;
-        return Ok(Some(index));
-    }
-    Ok(match (kind, allowed.first()) {
+    let Some(index) = inputs.criteria.gid_index_for(at.port.kind) else { return Ok(best(at, allowed)) };
+    require(at, allowed, index)?;
+    Ok(Some(index))
+}
+
+pub(crate) fn best(at: PortRef<'_>, allowed: &[&Gid]) -> Option<u32> {
+    match (at.port.kind, allowed.first()) {
+        (kind, _) if !kind.has_gids() => None,
         (Kind::Roce, _) => allowed.iter().min_by_key(|gid| gid.preference()).map(|gid| gid.index),
         (_, Some(first)) => Some(first.index),
         (Kind::Unknown, None) => None,
         (_, None) => Some(0),
-    })
+    }
+}
+
+/// Refuses the ports on which the forced index cannot be used.
+pub(crate) fn require_forced(criteria: &Criteria, pool: &mut Pool<'_>) {
+    pool.refuse_as_broken(|nic| {
+        require(nic.at, &nic.allowed_gids, criteria.gid_index_for(nic.at.port.kind)?).err()
+    });
 }
 
 /// Whether slot `index` is among `allowed`, as far as the source can tell.

@@ -1,6 +1,14 @@
 //! The stages that every rank of a node passes alike.
 
-pub(crate) mod fabric;
+mod address;
+mod fabric;
+mod front_end;
 pub(crate) mod gid;
+mod gpu_rails;
+mod link;
+mod management;
+pub(crate) mod partition;
+pub(crate) mod rails;
+mod subnets;
 pub(crate) mod usable;
 pub(crate) mod wanted;

@@ -6,11 +6,41 @@ use crate::select::verdict::{Check, Reason};
 
 /// Every test in turn. A fact that the source lacks excludes nothing.
 pub(crate) fn usable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+    carries_data(inputs, at)?;
     readable(at)?;
     active(at)?;
     has_gid_table(at)?;
     has_gid(at)?;
-    openable(inputs, at)
+    // PSM2 and OPX need no verbs.
+    if at.device.native_node != Some(DeviceNode::Usable) {
+        openable(inputs, at)?;
+    }
+    ready_for_slingshot(inputs, at)
+}
+
+fn carries_data(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+    let Some(nic) = inputs.node.nic_managed_by(at.device) else { return Ok(()) };
+    let name = &nic.name;
+    Err(Reason::Management
+        .because(format!("it only manages the planes of {name}, and carries no data; use {name}")))
+}
+
+/// The checks that libfabric's cxi provider makes before it lists a NIC.
+fn ready_for_slingshot(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+    let (name, facts) = (&at.device.name, at.device.slingshot);
+    if facts.retry_handler == Some(false) && !inputs.criteria.skip_retry_handler_check {
+        let detail = format!("its retry handler is not running, so libfabric skips it; start cxi_rh@{name}");
+        return Err(Reason::NoRetryHandler.because(detail));
+    }
+    if facts.fabric_address == Some(false) && !inputs.criteria.skip_fabric_address_check {
+        return Err(Reason::NoFabricAddress.because(match &at.port.interface {
+            Some(interface) => format!(
+                "{interface} lacks the MAC address that the fabric assigns, so libfabric skips it; configure it from LLDP"
+            ),
+            None => "it has no network interface here, so libfabric skips it; load cxi_eth, or share the host's network".into(),
+        }));
+    }
+    Ok(())
 }
 
 pub(crate) fn readable(at: PortRef<'_>) -> Check {
@@ -22,7 +52,9 @@ pub(crate) fn active(at: PortRef<'_>) -> Check {
     let Some(state) = at.port.state.filter(|&state| state != PortState::Active) else { return Ok(()) };
     let physical = at.port.physical_state.as_ref();
     let remedy = match state {
-        PortState::Init if at.port.kind == Kind::Iwarp => "give its interface an IPv4 address",
+        PortState::Init if matches!(at.port.kind, Kind::Iwarp | Kind::Usnic) => {
+            "give its interface an IPv4 address"
+        }
         PortState::Init | PortState::Armed if !at.port.kind.is_ethernet() => {
             "check that a subnet manager is running"
         }
@@ -52,6 +84,7 @@ pub(crate) fn has_gid(at: PortRef<'_>) -> Check {
 }
 
 pub(crate) fn openable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
+    carries_data(inputs, at)?;
     match (&at.device.node, &at.device.open_error) {
         (Some(DeviceNode::Unregistered), _) => {
             Err(Reason::NoDeviceNode.because("it has no uverbs device node; load the ib_uverbs module"))

@@ -80,9 +80,10 @@ impl<'a> Wanted<'a> {
         let Inputs { machine, criteria, .. } = inputs;
         let (include, exclude) = (rules(&criteria.include, machine), rules(&criteria.exclude, machine));
         for (list, rules) in [("include", &include), ("exclude", &exclude)] {
-            let unmatched =
-                rules.iter().filter(|rule| !PortRef::all(machine).any(|at| rule.matches_any(machine, at)));
-            let unmatched = join_some(unmatched.map(|rule| &rule.item.text), ", ", 16);
+            let matches_nothing =
+                |rule: &&Rule<'_>| !PortRef::all(machine).any(|at| rule.matches_any(machine, at));
+            let unmatched = rules.iter().filter(matches_nothing).map(|rule| with_hint(machine, rule.item));
+            let unmatched = join_some(unmatched, ", ", 16);
             if !unmatched.is_empty() {
                 let detail =
                     format!("in the {list} list, nothing matches {unmatched}; {}", inventory(machine));
@@ -135,6 +136,14 @@ impl<'a> Wanted<'a> {
         }
         Ok(gids)
     }
+}
+
+/// An item that matches nothing. NCCL takes a name as a prefix, so users write `mlx5` for `mlx5*`.
+fn with_hint(machine: &Machine, item: &Item) -> String {
+    if machine.devices.iter().any(|device| device.name.starts_with(item.text.as_str())) {
+        return format!("{0} (names match whole; try {0}*)", item.text);
+    }
+    item.text.to_string()
 }
 
 /// Whether `address` is in a subnet of the port when it uses `gid`, or any of its GIDs.

@@ -5,7 +5,9 @@ use roxmltree::Node;
 use super::{PciType, info, infos, name_of};
 use crate::base::text::quote;
 use crate::base::{Result, limits};
-use crate::model::{Device, Gid, Hardware, Kind, LinkLayer, Place, Port, PortState, RoceVersion};
+use crate::model::{
+    Device, Gid, Hardware, Kind, LinkLayer, PciId, Place, Port, PortState, RoceVersion, thousandths,
+};
 use crate::source::xml;
 
 /// What the file says about one port.
@@ -44,7 +46,15 @@ pub(super) fn devices(
             })
         };
         let ports = port_facts(object)?.into_iter().map(port).collect::<Result<_>>()?;
-        Ok(Device { place: place.clone(), ..Device::new(name_of(object)?, ports) })
+        // In gigabytes a second, and 0 if hwloc could not read it.
+        let link = object.parent().and_then(|function| thousandths(function.attribute("pci_link_speed")?));
+        Ok(Device {
+            place: place.clone(),
+            pci_id: pci_type.map(|pci_type| PciId(pci_type.id.0, pci_type.id.1)),
+            subsystem_id: pci_type.and_then(|pci_type| pci_type.subsystem),
+            pcie_mbps: link.filter(|&megabytes| megabytes > 0).map(|megabytes| 8 * u64::from(megabytes)),
+            ..Device::new(name_of(object)?, ports)
+        })
     };
     objects.iter().map(device).collect()
 }

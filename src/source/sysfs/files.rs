@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags};
 
+use super::shortage::noted;
 use crate::base::text::Label;
 
 /// Nearly every value is shorter than this, and so takes one read.
@@ -41,7 +42,7 @@ impl Directory {
 /// A FIFO in a copied tree must not block it.
 fn open(directory: impl AsFd, path: &Path) -> io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    Ok(rustix::fs::openat(directory, path, flags, Mode::empty())?.into())
+    noted(rustix::fs::openat(directory, path, flags, Mode::empty()).map(File::from).map_err(Into::into))
 }
 
 fn read(path: impl AsRef<Path>) -> io::Result<String> {
@@ -51,10 +52,10 @@ fn read(path: impl AsRef<Path>) -> io::Result<String> {
 /// A value, without the blanks around it.
 fn value(mut file: File) -> io::Result<String> {
     let mut start = [0; SHORT_VALUE];
-    let length = file.read(&mut start)?;
+    let length = noted(file.read(&mut start))?;
     let mut bytes = Cow::from(&start[..length]);
     if length == SHORT_VALUE {
-        file.take(LONGEST_VALUE).read_to_end(bytes.to_mut())?;
+        noted(file.take(LONGEST_VALUE).read_to_end(bytes.to_mut()))?;
     }
     let text = String::from_utf8_lossy(&bytes);
     Ok(text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}')).to_owned())
@@ -82,10 +83,21 @@ pub(super) fn parse_hex(text: &str) -> Option<u32> {
     u32::from_str_radix(text.trim_start_matches("0x"), 16).ok()
 }
 
+/// The first `most` bytes of a file that is longer than a value, or is not text.
+pub(super) fn bytes(path: &Path, most: usize) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    noted(open(CWD, path).ok()?.take(most as u64).read_to_end(&mut bytes)).ok()?;
+    Some(bytes)
+}
+
+fn entries(directory: &Path) -> io::Result<impl Iterator<Item = fs::DirEntry> + use<>> {
+    Ok(noted(fs::read_dir(directory))?.flat_map(noted))
+}
+
 /// The names in a directory, in natural order.
 pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
-    let entries = fs::read_dir(directory)?.flatten();
-    let mut names: Vec<Label> = entries.map(|entry| entry.file_name().to_string_lossy().into()).collect();
+    let found = entries(directory.as_ref())?;
+    let mut names: Vec<Label> = found.map(|entry| entry.file_name().to_string_lossy().into()).collect();
     names.sort();
     Ok(names)
 }
@@ -93,19 +105,23 @@ pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
 /// What follows `prefix` in the first name that has it.
 pub(super) fn find(directory: &Path, prefix: &str) -> Option<String> {
     let rest = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_prefix(prefix)?.to_owned());
-    fs::read_dir(directory).ok()?.flatten().filter_map(rest).min()
+    entries(directory).ok()?.filter_map(rest).min()
 }
 
 /// The numbers of the entries that are named `prefix` and a number, lowest first.
 pub(super) fn numbered(directory: impl AsRef<Path>, prefix: &str) -> io::Result<Vec<u32>> {
     let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok();
-    let mut numbers: Vec<u32> = fs::read_dir(directory)?.flatten().filter_map(number).collect();
+    let mut numbers: Vec<u32> = entries(directory.as_ref())?.filter_map(number).collect();
     numbers.sort();
     numbers.dedup();
     Ok(numbers)
 }
 
+pub(super) fn link(path: &Path) -> Option<PathBuf> {
+    noted(fs::read_link(path)).ok()
+}
+
 /// The last part of a link's target.
 pub(super) fn link_name(path: impl AsRef<Path>) -> Option<String> {
-    Some(fs::read_link(path).ok()?.file_name()?.to_str()?.to_owned())
+    Some(link(path.as_ref())?.file_name()?.to_str()?.to_owned())
 }

@@ -5,14 +5,14 @@ use std::io::ErrorKind;
 use super::{Sysfs, files, net};
 use crate::base::limits;
 use crate::base::text::{Label, quote};
-use crate::model::{AddressClass, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion};
+use crate::model::{AddressClass, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion, is_full_member};
 
 /// Reads the tables of the port whose directory is `directory`.
 pub(super) struct Tables<'a> {
     pub sysfs: &'a Sysfs,
     pub directory: &'a files::Directory,
     pub interfaces: &'a [Interface],
-    /// Whether to go on past an entry that nothing can better.
+    /// Whether to go on past the first entry of the best possible kind.
     pub whole: bool,
 }
 
@@ -20,8 +20,13 @@ impl Tables<'_> {
     /// Leaves `port` as it is where it has no such table, as `read_gids` does.
     pub(super) fn read_pkeys(&self, port: &mut Port) {
         let key = |slot| Some(files::parse_hex(&self.directory.text(&format!("pkeys/{slot}"))?)? as u16);
-        let mut keys: Vec<u16> =
-            (0..if self.whole { limits::TABLE_SLOTS } else { 1 }).map_while(key).collect();
+        let mut keys = Vec::new();
+        for key in (0..limits::TABLE_SLOTS).map_while(key) {
+            keys.push(key);
+            if !self.whole && (is_full_member(key) || !port.kind.has_subnet_manager()) {
+                break;
+            }
+        }
         keys.truncate(keys.iter().rposition(|key| key & !FULL_MEMBER != 0).map_or(0, |last| last + 1));
         if !keys.is_empty() {
             port.pkeys = keys;
@@ -99,6 +104,7 @@ impl Tables<'_> {
     fn find_interface(&self, gid: &mut Gid) {
         gid.interface = self.directory.text(&format!("gid_attrs/ndevs/{}", gid.index)).map(Label::from);
         gid.foreign = !self.is_here(gid);
+        gid.tunnel = gid.interface.as_ref().is_some_and(|name| net::is_tunnelled(self.sysfs, name));
     }
 
     fn is_here(&self, gid: &Gid) -> bool {

@@ -3,13 +3,20 @@
 //! Many reads reach a driver and every rank makes them at once, so the first pass reads only what
 //! the usual answer needs. [`Detail`] names the rest.
 
+mod bond;
 mod cpus;
+mod details;
 mod files;
 mod gids;
+mod gpus;
 mod net;
 mod pci;
+mod rate;
 mod rdma;
+mod routes;
+mod shortage;
 mod slingshot;
+mod vpd;
 
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
@@ -38,6 +45,12 @@ impl Sysfs {
         if !self.live && !self.root.join("sys").is_dir() {
             return Err(Error::bad_source("the directory holds no sys/"));
         }
+        let mut machine = shortage::watch(|| self.first_pass())?;
+        self.extend(&mut machine, detail)?;
+        Ok(machine)
+    }
+
+    fn first_pass(&self) -> Result<Machine> {
         let mut machine = Machine {
             hostname: files::text(self.root.join("proc/sys/kernel/hostname")).map(Into::into),
             topology: cpus::topology(&self.root.join("sys/devices/system")),
@@ -46,20 +59,39 @@ impl Sysfs {
         };
         machine.devices = rdma::devices(self, &machine.interfaces)?;
         machine.devices.extend(slingshot::devices(self));
-        self.extend(&mut machine, detail);
         Ok(machine)
     }
 
-    pub(super) fn extend(&self, machine: &mut Machine, more: Detail) {
-        if more.contains(Detail::TABLES) {
-            machine.devices.iter_mut().for_each(|device| rdma::add_tables(self, device, &machine.interfaces));
-        }
-        if more.contains(Detail::GPUS) {
-            machine.gpus = pci::gpus(&self.root.join("sys/bus/pci/devices"));
-        }
-        if more.contains(Detail::INTERFACES) {
-            net::add_details(self, &mut machine.interfaces);
-        }
+    /// Adds to what `machine` has, and changes nothing that it has.
+    pub(super) fn extend(&self, machine: &mut Machine, more: Detail) -> Result<()> {
+        shortage::watch(|| {
+            for device in &mut machine.devices {
+                if more.contains(Detail::TABLES) {
+                    details::add_tables(self, device, &machine.interfaces);
+                }
+                if more.contains(Detail::SUBNET_MANAGERS) {
+                    details::add_subnet_managers(self, device);
+                }
+                if more.contains(Detail::IDENTITIES) {
+                    details::add_identity(self, device);
+                }
+            }
+            if more.contains(Detail::GPUS) {
+                gpus::add(self, machine);
+            }
+            if more.contains(Detail::INTERFACES) {
+                net::add_details(self, &mut machine.interfaces);
+            }
+            if more.contains(Detail::ROUTES) {
+                machine.routes = routes::read(self);
+            }
+            Ok(())
+        })
+    }
+
+    /// The entry of an RDMA device.
+    fn device(&self, name: &str) -> PathBuf {
+        self.class("infiniband").join(name)
     }
 
     fn class(&self, name: &str) -> PathBuf {

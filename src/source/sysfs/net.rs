@@ -1,4 +1,4 @@
-//! Network interfaces: their addresses, their true speed, and bonds.
+//! Network interfaces: their addresses, their kind, their speed and what they lie on.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use ipnet::IpNet;
 
 use super::pci::Function;
+use super::shortage::noted;
 use super::{Sysfs, files};
 use crate::base::limits;
 use crate::base::text::Label;
-use crate::model::{Bond, Interface, Place};
+use crate::model::{Interface, InterfaceKind, Place};
 use crate::sys::os;
 
 /// VLANs and macvlans stack no deeper than this on a bond in practice.
@@ -18,7 +19,7 @@ const STACKING: usize = 3;
 /// The interfaces that have an address, with nothing else filled in.
 pub(super) fn live_interfaces() -> Vec<Interface> {
     let mut by_name = BTreeMap::<String, Vec<IpNet>>::new();
-    for (name, address) in os::interface_addresses() {
+    for (name, address) in noted(os::interface_addresses()).unwrap_or_default() {
         by_name.entry(name).or_default().push(address);
     }
     let interface =
@@ -37,6 +38,7 @@ pub(super) fn add_details(sysfs: &Sysfs, interfaces: &mut Vec<Interface>) {
         (interface.up, interface.rate_mbps) = (is_up(&entry), speed(&entry));
         interface.mtu = files::number(entry.join("mtu"));
         interface.place = place(sysfs, &entry);
+        interface.kind = Some(kind(&entry));
     }
     interfaces.sort_by(|a, b| a.name.cmp(&b.name));
 }
@@ -59,7 +61,7 @@ pub(super) fn speed(entry: &Path) -> Option<u32> {
 
 /// The interface and those under it: a VLAN, then its bond, then the bond's first member. Each comes
 /// with whether it has hardware, and so nothing under it.
-fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
+pub(super) fn stack<'a>(sysfs: &'a Sysfs, top: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<'a> {
     let layer = |entry: PathBuf| {
         let has_hardware = entry.join("device").exists();
         (entry, has_hardware)
@@ -71,6 +73,40 @@ fn stack(sysfs: &Sysfs, top: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
         entry(sysfs, &files::find(upper, "lower_")?).map(layer)
     };
     std::iter::successors(Some(layer(top.into())), lower).take(STACKING + 1)
+}
+
+fn kind(entry: &Path) -> InterfaceKind {
+    /// `ARPHRD_` numbers: IPIP, IP6TNL, SIT, GRE, IP6GRE, and the one of tun devices.
+    const TUNNEL_TYPES: [u32; 6] = [768, 769, 776, 778, 823, 0xfffe];
+    if entry.join("device").exists() {
+        return InterfaceKind::Hardware;
+    }
+    let uevent = files::text(entry.join("uevent")).unwrap_or_default();
+    match uevent.lines().find_map(|line| line.strip_prefix("DEVTYPE=")).map(str::trim) {
+        Some("bond") => InterfaceKind::Bond,
+        Some("vlan") => InterfaceKind::Vlan,
+        Some("bridge") => InterfaceKind::Bridge,
+        Some("vxlan" | "geneve" | "gretap" | "erspan" | "bareudp" | "wireguard" | "macsec") => {
+            InterfaceKind::Tunnel
+        }
+        _ if files::number(entry.join("type")).is_some_and(|number| TUNNEL_TYPES.contains(&number)) => {
+            InterfaceKind::Tunnel
+        }
+        _ => InterfaceKind::Virtual,
+    }
+}
+
+/// Whether what is sent on `interface` goes through a tunnel: it is one, or is a VLAN or the like on one.
+pub(super) fn is_tunnelled(sysfs: &Sysfs, interface: &str) -> bool {
+    let Some(top) = entry(sysfs, interface) else { return false };
+    for (layer, has_hardware) in stack(sysfs, &top) {
+        match if has_hardware { InterfaceKind::Hardware } else { kind(&layer) } {
+            InterfaceKind::Tunnel => return true,
+            InterfaceKind::Hardware | InterfaceKind::Bond | InterfaceKind::Bridge => return false,
+            InterfaceKind::Vlan | InterfaceKind::Virtual => {}
+        }
+    }
+    false
 }
 
 /// Where the hardware under an interface is.
@@ -99,26 +135,4 @@ pub(super) fn with_mac(sysfs: &Sysfs, mac: &[u8]) -> Option<Label> {
         entry(sysfs, name).and_then(|entry| files::text(entry.join("address"))) == Some(mac.clone())
     };
     files::names(sysfs.class("net")).ok()?.into_iter().find(matches)
-}
-
-/// The bond under `interface`, if the device at `place` carries it in hardware. It does so for the
-/// members on its own card that have no RDMA device of their own.
-pub(super) fn hardware_bond(sysfs: &Sysfs, interface: &str, place: &Place, member_mbps: u32) -> Option<Bond> {
-    let is_bond = |(entry, has_hardware): &(PathBuf, bool)| !has_hardware && entry.join("bonding").is_dir();
-    let (bond, _) = stack(sysfs, &entry(sysfs, interface)?).find(is_bond)?;
-    let is_ours = |member: &PathBuf| {
-        let theirs = Function::behind(member).place();
-        let has_rdma = || files::names(member.join("device/infiniband")).is_ok_and(|names| !names.is_empty());
-        theirs.pci.is_none() || theirs.pci == place.pci || (theirs.card() == place.card() && !has_rdma())
-    };
-    let names = files::text(bond.join("bonding/slaves"))?;
-    let members =
-        names.split_whitespace().filter_map(|name| entry(sysfs, name)).filter(is_ours).count() as u32;
-    if members < 2 {
-        return None;
-    }
-    let mode = files::text(bond.join("bonding/mode")).unwrap_or_default();
-    let carrying = if mode.starts_with("active-backup") { 1 } else { members };
-    let total_mbps = member_mbps.saturating_mul(carrying).min(speed(&bond).unwrap_or(limits::RATE_MBPS));
-    Some(Bond { members, total_mbps })
 }

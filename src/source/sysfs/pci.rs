@@ -1,10 +1,10 @@
 //! A device's place, read from the path that its sysfs link leads through.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{cpus, files};
-use crate::model::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
+use super::shortage::noted;
+use super::{cpus, files, vpd};
+use crate::model::{PciAddress, PciId, PcieLink, Place, Vpd};
 
 /// The hardware behind an entry of a class or a bus.
 pub(super) struct Function {
@@ -13,6 +13,7 @@ pub(super) struct Function {
     address: Option<PciAddress>,
     host_bridge: Option<String>,
     bridges: Vec<PciAddress>,
+    is_sub_function: bool,
     /// Whether the entry leads to `devices/virtual`.
     pub is_virtual: bool,
 }
@@ -20,16 +21,21 @@ pub(super) struct Function {
 impl Function {
     /// One `readlink` is enough on a real kernel. A hand-made tree may have only a `device` link.
     pub(super) fn behind(entry: &Path) -> Self {
-        let target = fs::read_link(entry).unwrap_or_default();
+        let target = files::link(entry).unwrap_or_default();
         let direct = Self::along(entry.parent().unwrap_or(entry), &target);
         if direct.address.is_some() {
             return direct;
         }
         let device = entry.join("device");
-        let resolved = device.exists().then(|| fs::canonicalize(&device).ok()).flatten();
+        let resolved = if device.exists() { noted(device.canonicalize()).ok() } else { None };
         let linked = Self::along(Path::new(""), resolved.as_deref().unwrap_or(Path::new("")));
         let directory = if linked.address.is_some() { linked.directory } else { device };
         Self { directory, is_virtual: direct.is_virtual, ..linked }
+    }
+
+    /// The function at `address`, whose entry on the PCI bus is `entry`.
+    pub(super) fn on_bus(entry: &Path, address: PciAddress) -> Self {
+        Self { address: Some(address), directory: entry.into(), ..Self::behind(entry) }
     }
 
     fn along(base: &Path, path: &Path) -> Self {
@@ -39,6 +45,7 @@ impl Function {
             address: None,
             host_bridge: None,
             bridges: Vec::new(),
+            is_sub_function: false,
             is_virtual,
         };
         let mut walked = base.to_path_buf();
@@ -51,6 +58,9 @@ impl Function {
             } else if let Some(bus) = name.strip_prefix("pci").filter(|bus| bus.contains(':')) {
                 (function.host_bridge, function.address) = (Some(bus.to_owned()), None);
                 function.bridges.clear();
+            } else if name.contains(".sf.") {
+                // Such as mlx5_core.sf.2, on the auxiliary bus.
+                function.is_sub_function = true;
             }
         }
         function
@@ -62,6 +72,7 @@ impl Function {
         Place {
             pci: self.address,
             physical_function: physical_function.and_then(|name| PciAddress::parse(&name)),
+            sub_function: self.is_sub_function,
             host_bridge: self.host_bridge.clone().map(Into::into),
             switches: Place::switches_among(&self.bridges),
             numa_node,
@@ -77,44 +88,34 @@ impl Function {
         files::link_name(self.directory.join("driver"))
     }
 
-    /// The PCI vendor and device.
-    pub(super) fn id(&self) -> Option<(u16, u16)> {
-        Some((
-            files::hex(self.directory.join("vendor"))? as u16,
-            files::hex(self.directory.join("device"))? as u16,
-        ))
+    pub(super) fn id(&self) -> Option<PciId> {
+        self.read_id("vendor", "device")
     }
 
+    pub(super) fn subsystem_id(&self) -> Option<PciId> {
+        self.read_id("subsystem_vendor", "subsystem_device")
+    }
+
+    fn read_id(&self, vendor: &str, product: &str) -> Option<PciId> {
+        let read = |name| Some(files::hex(self.directory.join(name))? as u16);
+        Some(PciId(read(vendor)?, read(product)?))
+    }
+
+    /// The link as negotiated.
     pub(super) fn link(&self) -> Option<PcieLink> {
-        let speed = files::text(self.directory.join("current_link_speed"))?;
-        PcieLink::parse(&speed, &files::text(self.directory.join("current_link_width"))?)
+        self.read_link("current_link_speed", "current_link_width")
     }
-}
 
-/// `devices` is `sys/bus/pci/devices`.
-pub(super) fn gpus(devices: &Path) -> Vec<Gpu> {
-    let directory = files::Directory::open(devices.into());
-    let mut gpus = Vec::new();
-    // A card whose first function is no GPU has none, which spares most reads on a large machine.
-    let mut barren_card = None;
-    for name in files::names(devices).unwrap_or_default() {
-        let Some(address) = PciAddress::parse(&name) else { continue };
-        if barren_card == Some(PciAddress { function: 0, ..address }) {
-            continue;
-        }
-        let class = directory.text(&format!("{address}/class")).and_then(|class| files::parse_hex(&class));
-        let class = (class.unwrap_or(0) >> 8) as u16;
-        if !GpuVendor::has_class(class) {
-            barren_card = Some(address);
-            continue;
-        }
-        let entry = devices.join(name.as_str());
-        let function =
-            Function { address: Some(address), directory: entry.clone(), ..Function::behind(&entry) };
-        let vendor = function.id().and_then(|id| GpuVendor::identify(address, class, id));
-        if vendor.is_some() {
-            gpus.push(Gpu { vendor, place: function.place() });
-        }
+    pub(super) fn max_link(&self) -> Option<PcieLink> {
+        self.read_link("max_link_speed", "max_link_width")
     }
-    gpus
+
+    fn read_link(&self, speed: &str, width: &str) -> Option<PcieLink> {
+        PcieLink::parse(&files::text(self.directory.join(speed))?, &files::text(self.directory.join(width))?)
+    }
+
+    /// It takes milliseconds where it can be read at all.
+    pub(super) fn vpd(&self) -> Option<Vpd> {
+        vpd::read(&self.directory)
+    }
 }

@@ -4,14 +4,12 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use super::files::Directory;
-use super::gids::{Tables, note};
+use super::gids::Tables;
 use super::pci::Function;
-use super::{Sysfs, files, net};
+use super::{Sysfs, details, files, net, rate};
 use crate::base::text::{Label, quote};
 use crate::base::{Error, Result, limits};
-use crate::model::{
-    Device, DeviceNode, Hardware, Interface, Kind, LinkLayer, NodeType, Port, PortState, thousandths,
-};
+use crate::model::{Device, DeviceNode, Hardware, Interface, Kind, LinkLayer, NodeType, Port, PortState};
 
 pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Device>> {
     let names = match files::names(sysfs.class("infiniband")) {
@@ -27,7 +25,7 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
             Some((_, node)) => sysfs.device_node(format!("/dev/infiniband/uverbs{node}")),
             None => DeviceNode::Unregistered,
         });
-        let entry = sysfs.class("infiniband").join(name.as_str());
+        let entry = sysfs.device(&name);
         // Only Soft-RoCE has this file, and all else about its one port is the same on every device.
         let parent = files::text(entry.join("parent")).map(Label::from);
         let numbers = if parent.is_some() { Ok(vec![1]) } else { files::numbered(entry.join("ports"), "") };
@@ -44,22 +42,6 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
         })
     };
     names.into_iter().map(read).collect()
-}
-
-pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Interface]) {
-    let entry = sysfs.class("infiniband").join(device.name.as_str());
-    device.place.link = Function::behind(&entry).link().or(device.place.link);
-    for port in device.ports.iter_mut().filter(|port| port.fault.is_none()) {
-        let directory = Directory::open(entry.join(format!("ports/{}", port.number)));
-        let tables = Tables { sysfs, directory: &directory, interfaces, whole: true };
-        tables.read_gids(port, &mut device.garbled);
-        tables.read_pkeys(port);
-        if device.software {
-            read_verbs_rate(port, &directory, &mut device.garbled);
-        }
-        let lmc = directory.text("lid_mask_count").and_then(|lmc| lmc.parse().ok());
-        port.lmc = lmc.or(port.lmc);
-    }
 }
 
 /// Each device, and the number of its node, which need not be the one in its name.
@@ -111,7 +93,9 @@ impl<'a> Reader<'a> {
         if !device.software {
             device.driver = function.driver().map(Label::from);
             device.place = function.place();
-            self.pci_id = device.driver.is_none().then(|| function.id()).flatten();
+            if device.driver.is_none() {
+                self.pci_id = function.id().map(|id| (id.0, id.1));
+            }
             self.netdevs = files::names(entry.join("device/net")).unwrap_or_default();
         }
     }
@@ -124,6 +108,12 @@ impl<'a> Reader<'a> {
         }
         if self.device.software {
             self.borrow_from_interface();
+        } else if self.device.may_be_nvswitch_bridge() {
+            details::tell_nvswitch_bridge(self.sysfs, &mut self.device);
+        }
+        if self.sysfs.has_device_nodes() && self.device.ports[0].kind == Kind::OmniPath {
+            self.device.native_node =
+                Some(self.sysfs.device_node(format!("/dev/{}", self.device.name.as_str())));
         }
         self.device
     }
@@ -175,7 +165,7 @@ impl<'a> Reader<'a> {
             port.interface = self.interface_of(port);
         }
         if !self.device.software {
-            self.read_rate(port, &directory);
+            rate::read(self.sysfs, &mut self.device, port, &directory);
         }
         Ok(())
     }
@@ -192,38 +182,6 @@ impl<'a> Reader<'a> {
         };
         let by_function = || net::of_port(&self.entry.join("device/net"), &self.netdevs, port.number);
         self.parent.clone().or_else(by_function).or_else(by_gid).or_else(by_mac)
-    }
-
-    fn read_rate(&mut self, port: &mut Port, directory: &Directory) {
-        read_verbs_rate(port, directory, &mut self.device.garbled);
-        // EFA always claims 100 Gb/s.
-        port.rate_mbps = port.verbs_rate_mbps.filter(|_| port.kind != Kind::Efa);
-        if !port.kind.is_ethernet() || !port.is_up() {
-            return;
-        }
-        // Most Ethernet drivers round the speed, at most to 100 Gb/s. Any may report a speed that
-        // the kernel has no name for as 2.5 Gb/s a lane.
-        let is_exact = self.device.driver.as_ref().is_some_and(|driver| driver.starts_with("mlx"))
-            && port.rate_mbps.is_some_and(|mbps| mbps > 2500 * u32::from(port.lanes.unwrap_or(1)));
-        if !is_exact {
-            let entry = port.interface.as_ref().and_then(|name| net::entry(self.sysfs, name));
-            let link = entry.filter(|entry| !entry.join("bonding").exists());
-            port.rate_mbps = link.and_then(|entry| net::speed(&entry)).or(port.rate_mbps);
-        }
-        let best = port.gids.iter().flatten().min_by_key(|gid| gid.preference());
-        if let (Some(interface), Some(mbps)) = (best.and_then(|gid| gid.interface.as_ref()), port.rate_mbps) {
-            port.bond = net::hardware_bond(self.sysfs, interface, &self.device.place, mbps);
-        }
-    }
-}
-
-fn read_verbs_rate(port: &mut Port, directory: &Directory, garbled: &mut Vec<Label>) {
-    let Some(text) = directory.text("rate") else { return };
-    port.verbs_rate_mbps =
-        text.split(' ').next().and_then(thousandths).filter(|&mbps| mbps <= limits::RATE_MBPS);
-    port.lanes = text.split_once('(').and_then(|(_, rest)| rest.split_once('X')?.0.parse().ok());
-    if port.verbs_rate_mbps.is_none() {
-        note(garbled, format!("ports/{}/rate reads {}", port.number, quote(&text)));
     }
 }
 

@@ -1,23 +1,41 @@
 //! Built-in machines, constructed to show the rules. None is a recording.
 
-use std::net::Ipv6Addr;
+mod clusters;
+mod parts;
 
-use ipnet::Ipv4Net;
-
+use self::parts::{add_device, add_gpu, infiniband, on_node, on_switch, roce, with_sockets};
 use crate::base::Result;
 use crate::base::parse::choose;
-use crate::model::{
-    CpuSet, Device, DeviceNode, Gid, Gpu, GpuVendor, Interface, Kind, Machine, NumaNode, PciAddress, Place,
-    Port, PortState, RoceVersion, Socket,
-};
+use crate::model::{DeviceNode, Gid, Kind, Machine, Port, PortState, RoceVersion};
 
 type Build = fn() -> Machine;
 
-const MACHINES: [(&str, Build); 4] =
-    [("gpu-node", gpu_node), ("bluefield2", bluefield2), ("roce-pod", roce_pod), ("two-planes", two_planes)];
+const MACHINES: [(&str, Build); 8] = [
+    ("gpu-node", gpu_node),
+    ("bluefield2", bluefield2),
+    ("roce-pod", roce_pod),
+    ("two-planes", two_planes),
+    ("dgx-storage", clusters::dgx_storage),
+    ("hgx-pod", clusters::hgx_pod),
+    ("efa-node", clusters::efa_node),
+    ("slingshot-node", clusters::slingshot_node),
+];
 
 /// The names of the built-in machines.
-pub const EXAMPLES: &[&str] = &[MACHINES[0].0, MACHINES[1].0, MACHINES[2].0, MACHINES[3].0];
+pub const EXAMPLES: &[&str] = &{
+    let mut names = [""; MACHINES.len()];
+    let mut position = 0;
+    while position < names.len() {
+        names[position] = MACHINES[position].0;
+        position += 1;
+    }
+    names
+};
+
+/// The name, as [`EXAMPLES`] spells it.
+pub(crate) fn check_name(name: &str) -> Result<String> {
+    choose(&MACHINES.map(|(name, _)| (name, name)), name.trim()).map(String::from)
+}
 
 pub(super) fn build(name: &str) -> Result<Machine> {
     let build = choose(&MACHINES, name).map_err(|error| error.about("example"))?;
@@ -31,8 +49,7 @@ fn gpu_node() -> Machine {
     for number in 0..8 {
         let (switch, slot) = (number / 2, number % 2);
         add_gpu(&mut machine, on_switch(switch, 4, 3 + slot));
-        let mut port = Port { rate_mbps: Some(200_000), ..active(Kind::InfiniBand, format!("ib{number}")) };
-        port.gids = Some(vec![Gid::new(0, link_local(number))]);
+        let mut port = infiniband(number, 200_000);
         if number == 0 {
             (port.state, port.physical_state) = (Some(PortState::Down), Some("Polling".into()));
         }
@@ -102,70 +119,4 @@ fn two_planes() -> Machine {
         }
     }
     machine
-}
-
-fn with_sockets(sockets: u32, cores_each: u32) -> Machine {
-    let mut machine = Machine::default();
-    for id in 0..sockets {
-        let cpus: CpuSet = (id * cores_each..(id + 1) * cores_each).collect();
-        let distances = (0..sockets).map(|other| if other == id { 10 } else { 21 }).collect();
-        machine.topology.sockets.push(Socket { id, cpus: cpus.clone() });
-        machine.topology.numa_nodes.push(NumaNode { id, cpus, distances });
-    }
-    machine
-}
-
-fn on_node(node: u8, bus: u8, function: u8) -> Place {
-    let pci = PciAddress { bus, function, ..PciAddress::default() };
-    let host_bridge = Some(format!("0000:{:02x}", bus & 0xf0).into());
-    Place { pci: Some(pci), numa_node: Some(node.into()), host_bridge, ..Place::default() }
-}
-
-fn on_switch(switch: u8, switches: u8, slot: u8) -> Place {
-    let root_bus = 0x10 * (switch + 1);
-    let upstream = PciAddress { bus: root_bus + 1, ..PciAddress::default() };
-    Place { switches: vec![upstream], ..on_node(2 * switch / switches, root_bus + slot, 0) }
-}
-
-fn add_gpu(machine: &mut Machine, place: Place) {
-    machine.gpus.push(Gpu { vendor: Some(GpuVendor::Nvidia), place });
-}
-
-fn add_device(machine: &mut Machine, number: u8, place: Place, ports: Vec<Port>) {
-    let device = Device::new(format!("mlx5_{number}"), ports);
-    machine.devices.push(Device { driver: Some("mlx5_core".into()), place, ..device });
-}
-
-fn active(kind: Kind, interface: String) -> Port {
-    Port {
-        state: Some(PortState::Active),
-        interface: Some(interface.into()),
-        pkeys: vec![0xffff],
-        ..Port::new(1, kind)
-    }
-}
-
-fn link_local(number: u8) -> Ipv6Addr {
-    Ipv6Addr::new(0xfe80, 0, 0, 0, 0x200, 0x5eff, 0xfe00, 0x5300 + u16::from(number))
-}
-
-/// A RoCE port whose address is in `first_slot` as v1 and in the next slot as v2.
-fn roce(machine: &mut Machine, interface: &str, rate_mbps: u32, address: &str, first_slot: u32) -> Port {
-    let address: Ipv4Net = address.parse().expect("a built-in address");
-    let entry = |index: u32, address| {
-        let version = Some(if index.is_multiple_of(2) { RoceVersion::V1 } else { RoceVersion::V2 });
-        Gid { version, interface: Some(interface.into()), ..Gid::new(index, address) }
-    };
-    let mut gids =
-        [first_slot, first_slot + 1].map(|index| entry(index, address.addr().to_ipv6_mapped())).to_vec();
-    let spare_slot = if first_slot == 2 { 0 } else { first_slot + 2 };
-    gids.extend(
-        [spare_slot, spare_slot + 1].map(|index| entry(index, link_local(machine.devices.len() as u8))),
-    );
-    machine.interfaces.push(Interface {
-        name: interface.into(),
-        addresses: vec![address.into()],
-        ..Interface::default()
-    });
-    Port { rate_mbps: Some(rate_mbps), gids: Some(gids), ..active(Kind::Roce, interface.to_owned()) }
 }

@@ -1,0 +1,28 @@
+//! Variables that look like nicsel's and are not.
+
+use crate::base::text::Label;
+use crate::select::{Warning, WarningCode};
+
+pub(super) const PREFIX: &str = "NICSEL_";
+/// Those that are no setting.
+const OTHER_VARIABLES: [&str; 1] = ["NICSEL_PRELOAD"];
+
+/// A warning for each of `present` that is not one of `settings`, which names the nearest that is.
+pub(super) fn warnings(
+    present: impl Iterator<Item = String>,
+    settings: impl Iterator<Item = String>,
+) -> Vec<Warning> {
+    let known: Vec<String> = settings.chain(OTHER_VARIABLES.map(String::from)).collect();
+    let mut unknown: Vec<String> = present.filter(|name| !known.contains(name)).collect();
+    unknown.sort();
+    let warning = |name: String| {
+        let upper = name.to_ascii_uppercase();
+        let nearest = known.iter().min_by_key(|known| strsim::osa_distance(known, &upper));
+        WarningCode::UnknownVariable.saying(format!(
+            "{} is not a setting, and is ignored; the nearest is {}",
+            Label::from(name),
+            nearest.map_or("", String::as_str)
+        ))
+    };
+    unknown.into_iter().map(warning).collect()
+}

@@ -1,0 +1,71 @@
+//! Network interfaces and routes.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+
+use super::{Place, is_default};
+use crate::base::text::Label;
+
+/// A network interface.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Interface {
+    /// Its name, such as `eth0`.
+    pub name: Label,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kind: Option<InterfaceKind>,
+    /// Its addresses, each with its prefix length.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<IpNet>,
+    /// Whether its link is up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub up: Option<bool>,
+    /// Its speed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_mbps: Option<u32>,
+    /// Its MTU in bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mtu: Option<u32>,
+    /// Where its hardware is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub place: Place,
+}
+
+/// What an interface is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum InterfaceKind {
+    Hardware,
+    Bond,
+    Vlan,
+    Bridge,
+    /// It wraps each packet in another, which an RDMA NIC does not do for RoCE.
+    Tunnel,
+    /// A macvlan, a veth or the like.
+    #[serde(other)]
+    Virtual,
+}
+
+/// One next hop of a unicast route.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Route {
+    pub destination: IpNet,
+    pub interface: Label,
+    /// `None` for a destination on the link itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<IpAddr>,
+    pub table: u32,
+    /// Of routes to one destination, the lowest is used.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metric: u32,
+}
+
+impl Route {
+    pub(crate) const MAIN_TABLE: u32 = 254;
+
+    pub(crate) fn is_default(&self) -> bool {
+        self.destination.prefix_len() == 0
+    }
+}

@@ -1,0 +1,74 @@
+//! One RoCE version and one class of address for the node, since the ends of a connection must agree.
+
+use std::cmp::Reverse;
+
+use crate::model::{AddressClass, Gid};
+use crate::select::pool::{Candidate, Inputs, Pool};
+use crate::select::verdict::{Cause, Reason};
+
+pub(super) fn unify(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+    // A forced index leaves no choice, and says that the user knows the tables.
+    if inputs.criteria.gid_index.is_some() {
+        return;
+    }
+    let Some(model) = model_gid(pool) else { return };
+    pool.refuse_as_broken(|nic| {
+        let own = nic.roce_gid()?;
+        (!own.can_talk_to(model) && nic.gid_like(model).is_none()).then(|| cause(nic, own, model))
+    });
+    for nic in &mut pool.candidates {
+        if nic.roce_gid().is_some_and(|own| !own.can_talk_to(model))
+            && let Some(gid) = nic.gid_like(model)
+        {
+            nic.use_gid(inputs.machine, gid);
+        }
+    }
+}
+
+/// Whether a port whose table was read only up to its best GID may have to use another.
+pub(super) fn may_need_other_gids(pool: &Pool<'_>) -> bool {
+    let gids = || pool.candidates.iter().filter_map(Candidate::roce_gid);
+    gids().any(Gid::is_ideal) && gids().any(|gid| !gid.is_ideal() && has_address(gid))
+}
+
+fn has_address(gid: &Gid) -> bool {
+    gid.class() != AddressClass::LinkLocal
+}
+
+/// A GID of the sort that the node uses: the best sort that half the bandwidth can use, so that one odd
+/// port does not part the node from its peers. Link-local ones count only where there are no others.
+fn model_gid<'a>(pool: &Pool<'a>) -> Option<&'a Gid> {
+    let mut ports: Vec<(&Candidate<'a>, &'a Gid)> =
+        pool.candidates.iter().filter_map(|nic| Some((nic, nic.roce_gid()?))).collect();
+    if ports.iter().any(|(_, gid)| has_address(gid)) {
+        ports.retain(|(_, gid)| has_address(gid));
+    }
+    let mut sorts: Vec<&Gid> = ports.iter().map(|&(_, gid)| gid).collect();
+    let sort_of = |gid: &Gid| (gid.version.is_none(), gid.version, gid.class(), gid.ip().is_ipv4());
+    sorts.sort_by_key(|gid| (sort_of(gid), gid.preference()));
+    sorts.dedup_by_key(|gid| sort_of(gid));
+
+    let mbps = |nic: &Candidate<'_>| u64::from(nic.at.port.bandwidth_mbps().unwrap_or(1));
+    let total: u64 = ports.iter().map(|(nic, _)| mbps(nic)).sum();
+    let carried = |sort: &Gid| -> u64 {
+        let able = ports.iter().filter(|(nic, own)| own.can_talk_to(sort) || nic.gid_like(sort).is_some());
+        able.map(|(nic, _)| mbps(nic)).sum()
+    };
+    let with_half = sorts.iter().copied().find(|sort| 2 * carried(sort) >= total);
+    with_half.or_else(|| sorts.into_iter().min_by_key(|sort| Reverse(carried(sort))))
+}
+
+fn cause(nic: &Candidate<'_>, own: &Gid, model: &Gid) -> Cause {
+    let interface = own.interface.as_ref().or(nic.at.port.interface.as_ref());
+    let interface = interface.map_or("its interface".into(), ToString::to_string);
+    let class = model.class();
+    Reason::NoAddress.because(match (own.version, model.version) {
+        (Some(own), Some(usual)) if own != usual && has_address(model) == nic.roce_gid().is_some_and(has_address) => {
+            format!("its address is for {own}, and the node uses {usual}; enable that on it, or include it alone")
+        }
+        _ if !has_address(own) => format!(
+            "it has only link-local GIDs, and the node uses {class} addresses; give {interface} one, or include it alone"
+        ),
+        _ => format!("the node uses {class} addresses, and it has none; give {interface} one, or include it alone"),
+    })
+}

@@ -1,0 +1,95 @@
+//! Where each GPU has a port under its own PCIe switch, the others are for storage or the front end.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::text::count;
+use crate::model::{CpuSet, Kind, Machine, PciAddress, Place};
+use crate::select::pool::{Inputs, Pool, PortRef};
+use crate::select::verdict::Reason;
+
+pub(super) fn stand_by(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+    let node = inputs.node;
+    for (kind, ports) in links_by_kind(node) {
+        let Some(rails) = rail_count(node, &ports) else { continue };
+        let of_kind = || pool.candidates.iter().filter(|nic| nic.at.port.kind == kind);
+        if !of_kind().any(|nic| is_beside_gpu(node, nic.at)) {
+            continue;
+        }
+        let cause = Reason::NotBesideGpu.because(format!(
+            "it is under no GPU's PCIe switch, unlike the node's {}, so it is taken for storage or the front \
+             end; include it alone to use it",
+            count(rails, &format!("{kind} rail"))
+        ));
+        pool.refuse(|nic| (nic.at.port.kind == kind && !is_beside_gpu(node, nic.at)).then(|| cause.clone()));
+    }
+}
+
+/// Whether [`stand_by`] could refuse a port, whatever GPUs the node turns out to have.
+pub(super) fn may_apply(node: &Machine) -> bool {
+    links_by_kind(node).values().any(|ports| {
+        let switches: Vec<_> = ports.iter().map(|at| outer_switch(&at.device.place)).collect();
+        let are_apart = switches.iter().any(|switch| *switch != switches[0]);
+        ports.len() > 2 && are_apart && 2 * switches.iter().flatten().count() > ports.len()
+    })
+}
+
+/// Whether it is a rail by this rule.
+pub(super) fn is_rail(node: &Machine, at: PortRef<'_>) -> bool {
+    is_beside_gpu(node, at)
+        && links_by_kind(node).get(&at.port.kind).is_some_and(|ports| rail_count(node, ports).is_some())
+}
+
+/// One port for each physical link, dead or alive, so that neither a fault nor a list changes a role.
+fn links_by_kind(node: &Machine) -> BTreeMap<Kind, Vec<PortRef<'_>>> {
+    let mut ports: Vec<PortRef<'_>> = PortRef::all(node).collect();
+    ports.sort_by_key(|at| at.device.parent_function().is_some());
+    let (mut by_kind, mut seen) = (BTreeMap::<Kind, Vec<_>>::new(), BTreeSet::new());
+    let mut unreadable = Vec::new();
+    for at in ports {
+        let device = at.device;
+        if device.software || device.is_nvswitch_bridge() || node.nic_managed_by(device).is_some() {
+            continue;
+        }
+        // The hundreds of ports of a switchdev function are no links.
+        if at.port.gid_slots == Some(0) && at.port.number > 1 {
+            continue;
+        }
+        let is_new = seen.insert(at.link());
+        if at.port.kind == Kind::Unknown && at.port.fault.is_some() {
+            unreadable.push(at);
+        } else if is_new || device.parent_function().is_none() {
+            by_kind.entry(at.port.kind).or_default().push(at);
+        }
+    }
+    for ports in by_kind.values_mut() {
+        ports.extend(&unreadable);
+    }
+    by_kind
+}
+
+/// How many of `ports` are beside a GPU, if that makes them the rails: every GPU has one, they are most
+/// of the ports, and they lie on every socket that has any.
+fn rail_count(node: &Machine, ports: &[PortRef<'_>]) -> Option<usize> {
+    let (rails, others): (Vec<PortRef<'_>>, Vec<_>) = ports.iter().partition(|&&at| is_beside_gpu(node, at));
+    let served: BTreeSet<_> = rails.iter().map(|&at| switch_for_gpus(node, at)).collect();
+    let every_gpu_has_one = node.gpus.iter().all(|gpu| served.contains(&outer_switch(&gpu.place)));
+    let sockets = |ports: &[PortRef<'_>]| {
+        let nodes: Vec<_> = ports.iter().flat_map(|at| node.topology.numa_near(&at.device.place)).collect();
+        node.topology.socket_cpus(&nodes)
+    };
+    let on_every_socket = CpuSet::is_subset(&sockets(&others), &sockets(&rails));
+    (every_gpu_has_one && rails.len() > others.len() && on_every_socket).then_some(rails.len())
+}
+
+fn is_beside_gpu(node: &Machine, at: PortRef<'_>) -> bool {
+    let switch = switch_for_gpus(node, at);
+    switch.is_some() && node.gpus.iter().any(|gpu| outer_switch(&gpu.place) == switch)
+}
+
+fn switch_for_gpus(node: &Machine, at: PortRef<'_>) -> Option<PciAddress> {
+    outer_switch(node.place_for_gpus(at.device)?)
+}
+
+fn outer_switch(place: &Place) -> Option<PciAddress> {
+    place.switches.first().copied()
+}

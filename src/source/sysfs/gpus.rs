@@ -1,0 +1,43 @@
+//! GPUs, and the DMA functions through which NICs reach them, from one walk over the PCI bus.
+
+use super::pci::Function;
+use super::{Sysfs, files};
+use crate::model::{DmaFunction, Gpu, GpuVendor, Machine, PciAddress, PciId};
+
+const DMA_CONTROLLER: u16 = 0x0801;
+
+pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
+    let bus = files::Directory::open(sysfs.root.join("sys/bus/pci/devices"));
+    // A card whose first function is of no interest has none, which spares most reads on a large machine.
+    let mut barren_card = None;
+    for name in files::names(&bus.path).unwrap_or_default() {
+        let Some(address) = PciAddress::parse(&name) else { continue };
+        if barren_card == Some(PciAddress { function: 0, ..address }) {
+            continue;
+        }
+        let class = bus.text(&format!("{address}/class")).and_then(|class| files::parse_hex(&class));
+        let class = (class.unwrap_or(0) >> 8) as u16;
+        if !GpuVendor::has_class(class) && class != DMA_CONTROLLER {
+            barren_card = Some(address);
+            continue;
+        }
+        let function = Function::on_bus(&bus.path.join(name.as_str()), address);
+        let Some(id) = function.id() else { continue };
+        if id == PciId::DATA_DIRECT {
+            machine.dma_functions.push(DmaFunction { place: function.place(), vpd: function.vpd() });
+        } else if let Some(vendor) = GpuVendor::identify(address, class, (id.0, id.1)) {
+            machine.gpus.push(Gpu { vendor: Some(vendor), place: function.place() });
+        }
+    }
+
+    if machine.dma_functions.is_empty() {
+        return;
+    }
+    for device in &mut machine.devices {
+        let function = Function::behind(&sysfs.device(&device.name));
+        device.pci_id = device.pci_id.or_else(|| function.id());
+        if device.may_be_data_direct() && device.vpd.is_none() {
+            device.vpd = function.vpd();
+        }
+    }
+}
