@@ -1,7 +1,7 @@
 # Packages, and the checks of an install.
 
 .PHONY: deb test-install
-check: test-install
+check suites: test-install
 
 deb:
 	scripts/install-packages build verbs deb

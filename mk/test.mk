@@ -8,11 +8,11 @@ WARNINGS := -Wall -Wextra -Werror
 LIBFABRIC2_PREFIX ?=
 export LIBFABRIC2_PREFIX
 
-.PHONY: check test suites stage test-rust test-c test-compat test-lab lab-clients lint
+.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-lab lab-clients lint
 
 # preload.mk and packages.mk add their suites to these.
-check: test-rust test-c test-compat
-suites: check test-lab
+check: test-rust test-c-plain test-compat
+suites: test-rust test-c test-compat test-lab
 
 # A second make, because the packages decide whether the verbs source can be built.
 test:
@@ -28,6 +28,10 @@ test-rust:
 # ONLY=NAME runs one C test or one lab check.
 test-c: stage
 	$(STAGED) c-tests/run $(ONLY)
+
+# Those that name no input.
+test-c-plain: stage
+	$(STAGED) c-tests/run $(patsubst c-tests/test_%.c,%,$(shell grep -LE '^ . (Needs|Headers):' c-tests/test_*.c))
 
 test-compat: stage
 	CARGO="$(CARGO)" tests/compat/run "$(STAGE)"
