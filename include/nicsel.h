@@ -712,7 +712,7 @@ nicsel_status nicsel_config_new(struct nicsel_config **config);
  * Set one setting, overriding its variable.
  *
  * @param name  A flag of the command line without its dashes: "include", "exclude", "policy",
- *              "spread", "rails", "gid-index", "probe", "from", "local-rank" and so on. Or an
+ *              "spread", "rails", "gid-index", "pkey", "probe", "from", "local-rank" and so on. Or an
  *              upstream setting that a policy honours, such as "UCX_NET_DEVICES".
  * @param value As on the command line. "" means the default, whatever the variable says.
  * @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case

@@ -24,6 +24,7 @@ struct Comparison<'a> {
 }
 
 pub(super) fn differences(node: &Profile, majority: &Majority) -> Vec<Difference> {
+    let node = &with_misaddressed_rails(node, majority);
     let mut comparison = Comparison { node, majority, found: Vec::new() };
     match (node.fabric(), majority.fabric) {
         (Some(own), Some(usual)) if own == usual => comparison.compare_rails(own),
@@ -37,6 +38,19 @@ pub(super) fn differences(node: &Profile, majority: &Majority) -> Vec<Difference
         }
     }
     comparison.found
+}
+
+/// Where the others have more rails, a port with an odd address is one of them, and differs in that.
+fn with_misaddressed_rails(node: &Profile, majority: &Majority) -> Profile {
+    let mut node = node.clone();
+    let mut odd = std::mem::take(&mut node.misaddressed);
+    let known_names = node.rails.iter().all(|rail| majority.names.contains(&rail.name));
+    odd.retain(|rail| {
+        Some(rail.kind) == node.fabric() && (!known_names || majority.names.contains(&rail.name))
+    });
+    odd.truncate(majority.rails.saturating_sub(node.rails.len()));
+    node.rails.extend(odd);
+    node
 }
 
 /// Whether nothing about this one rail would break the job.

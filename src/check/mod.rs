@@ -73,7 +73,7 @@ pub enum Effect {
     Breaks,
     /// It runs, but slower.
     Slows,
-    /// That depends on routes, which no description has.
+    /// That depends on routes, which are not compared.
     DependsOnRouting,
 }
 

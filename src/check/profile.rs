@@ -10,12 +10,14 @@ use crate::config::Config;
 use crate::model::{AddressClass, Kind, Machine, PcieLink, RoceVersion};
 use crate::select::{Candidate, PortRef, Reason};
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Profile {
     /// The ports that ranks draw from, in rail order.
     pub rails: Vec<Rail>,
     /// Usable ports of the same fabric that are too slow to serve.
     pub standby: Vec<Rail>,
+    /// Those that stand by because their addresses are not like the rails'.
+    pub misaddressed: Vec<Rail>,
     /// Wanted ports that cannot be used.
     pub faults: Vec<Fault>,
     /// Sums up every port, used or not, so that equal profiles answer any setting alike.
@@ -50,10 +52,12 @@ impl Profile {
         pool.candidates.sort_by_key(Candidate::rail_order);
         let causes: HashMap<_, _> = pool.refused.iter().map(|(at, cause)| (at.id(), cause)).collect();
 
-        let mut standby = Vec::new();
+        let (mut standby, mut misaddressed) = (Vec::new(), Vec::new());
         for nic in &config.usable_ports(machine).candidates {
-            if causes.get(&nic.at.id()).is_some_and(|cause| cause.reason == Reason::Slow) {
-                standby.push(Rail::new(machine, nic));
+            match causes.get(&nic.at.id()).map(|cause| cause.reason) {
+                Some(Reason::Slow) => standby.push(Rail::new(machine, nic)),
+                Some(Reason::NoAddress) => misaddressed.push(Rail::new(machine, nic)),
+                _ => {}
             }
         }
         let mut faults = Vec::new();
@@ -64,12 +68,12 @@ impl Profile {
             }
         }
         let rails = pool.candidates.iter().map(|nic| Rail::new(machine, nic)).collect();
-        Self { rails, standby, faults, ports: fingerprint(machine) }
+        Self { rails, standby, misaddressed, faults, ports: fingerprint(machine) }
     }
 
     /// A node that has nothing but `rail`.
     pub(super) fn of_rail(rail: &Rail) -> Self {
-        Self { rails: vec![rail.clone()], standby: Vec::new(), faults: Vec::new(), ports: 0 }
+        Self { rails: vec![rail.clone()], ..Self::default() }
     }
 
     pub(super) fn fabric(&self) -> Option<Kind> {

@@ -18,7 +18,9 @@ pub fn of(
     // Ports in full and no marks: the one form that every release of UCX reads.
     let ports = |nics: &[Nic]| join(nics.iter().map(|nic| nic.id().label().as_str().to_owned()), ",");
     let devices = join(nics.iter().map(|nic| nic.device.as_str()), ",");
-    let gid_index = context.config().criteria.gid_index_for(first.kind).map(|index| index.to_string());
+    // A forced index is for RoCE, and another fabric's ports may have nothing there.
+    let forced = context.config().gid_index().filter(|&index| first.gid_index == Some(index));
+    let gid_index = forced.map(|index| index.to_string());
 
     let mut groups: Vec<Vec<(&str, Option<String>)>> = Vec::new();
     let mut alone = |name, value| groups.push(vec![(name, value)]);

@@ -52,13 +52,13 @@ fn a_damaged_port_is_that_ports_problem() {
 #[test]
 fn a_garbled_detail_is_unknown_and_said_so() {
     let (tree, port) = two_devices();
-    port.set("rate", "fast").dir("gids").set("3", "zz");
+    port.set("rate", "fast").dir("gids").set("1", "zz");
     tree.dir("sys/class/infiniband/bad/device").set("numa_node", "?");
     let selection = tree.select("rails=all");
-    assert_eq!(nics(&selection), "good:1 gid 3, bad:1 gid 1");
+    assert_eq!(nics(&selection), "bad:1 gid 3, good:1 gid 3");
     assert_has(
         &warnings(&selection),
-        &["garbled_value: bad: ports/1/gids/3 reads \"zz\", ports/1/rate reads \"fast\""],
+        &["garbled_value: bad: ports/1/gids/1 reads \"zz\", ports/1/rate reads \"fast\""],
     );
 }
 
@@ -153,6 +153,12 @@ fn every_truncation_is_refused() {
         }
     }
     assert_refused(&CAPTURE_V1[..500], &["the capture is truncated", "line"]);
+}
+
+#[test]
+fn a_capture_keeps_the_facts_that_came_after_the_first_release() {
+    let text = include_str!("../data/capture-v1-roles.json");
+    assert_eq!(nicsel::capture::write(&load(text).unwrap()), text);
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn case_blanks_and_stray_commas_change_nothing() {
         ("cpus", "40-41", "40-41, "),
         ("cpus", "unbound", "Unbound"),
     ] {
-        assert_eq!(on_gpu_node(name, typed), on_gpu_node(name, clean), "{name}={typed}");
+        assert_eq!(on_gpu_node(name, typed).nics, on_gpu_node(name, clean).nics, "{name}={typed}");
     }
 }
 

@@ -41,7 +41,7 @@ pub fn lines(report: &Report, unreadable: &[String]) -> Vec<String> {
         let assignment = super::shell::assignment(setting.variable, &setting.value);
         lines.push(format!("All nodes agree with {}", Label::from(assignment)));
     }
-    lines.push("Not checked, as no description has them: routes, cabling and switch settings.".into());
+    lines.push("Not checked: routes, cabling and switch settings.".into());
     lines
 }
 

@@ -8,6 +8,7 @@ mod compat;
 mod launch;
 mod manual;
 mod reports;
+mod typed;
 
 use std::process::Command;
 

@@ -55,12 +55,8 @@ fn compile(claims: &[String]) -> Result<(), String> {
 }
 
 #[test]
+#[ignore = "needs the headers of libfabric and libibverbs"]
 fn the_real_headers_agree_with_every_offset_and_constant() {
-    if compile(&[]).is_err() {
-        // Not eprintln, which the test harness would hide.
-        let notice = b"skip  libfabric's layouts: the headers of libfabric or libibverbs are missing\n";
-        return std::io::stderr().write_all(notice).unwrap();
-    }
     compile(&claims()).unwrap_or_else(|errors| panic!("{errors}"));
     let wrong = field_claim("fi_info", "nic", NIC_OFFSET + 1, size_of::<*const fid_nic>());
     assert!(compile(&[wrong]).is_err(), "the compiler accepts a wrong offset");
