@@ -39,7 +39,7 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
     }
     let top = children(root, "object").next().ok_or_else(|| xml::error_at(root, "holds no object"))?;
     let mut reader = Reader { types_are_masks: major == "3", machine: Machine::default() };
-    reader.visit(top, &Above::default())?;
+    xml::walk(top, &Above::default(), |object, above| reader.visit(object, above))?;
 
     let mut machine = reader.machine;
     machine.hostname = info(top, "HostName").map(Label::from);
@@ -50,7 +50,8 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
 }
 
 impl Reader {
-    fn visit(&mut self, object: Node<'_, '_>, above: &Above) -> Result<()> {
+    /// Gives what the object's children inherit, or `None` if they have been read.
+    fn visit(&mut self, object: Node<'_, '_>, above: &Above) -> Result<Option<Above>> {
         let mut here = above.clone();
         if let Some(cpus) = cpus_of(object)? {
             here.cpus = cpus;
@@ -87,12 +88,13 @@ impl Reader {
                 if vendor.is_some() {
                     self.machine.gpus.push(Gpu { vendor, place: place.clone() });
                 }
-                return self.add_os_devices(object, pci_type, &place);
+                self.add_os_devices(object, pci_type, &place)?;
+                return Ok(None);
             }
             _ => {}
         }
         self.add_os_devices(object, None, &here.place())?;
-        children(object, "object").try_for_each(|child| self.visit(child, &here))
+        Ok(Some(here))
     }
 
     fn add_os_devices(

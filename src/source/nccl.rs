@@ -25,14 +25,17 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
         }
         let place = Place { numa_node, ..Place::default() };
         add_nets(&mut machine, cpu, Hardware::default(), None, &place)?;
-        children(cpu, "pci").try_for_each(|pci| visit(&mut machine, pci, &place))?;
+        for top in children(cpu, "pci") {
+            xml::walk(top, &place, |element, above| visit(&mut machine, element, above).map(Some))?;
+        }
     }
     machine.topology.numa_nodes.sort_by_key(|node| node.id);
     machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(machine)
 }
 
-fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<()> {
+/// Gives the place that the element's children inherit.
+fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<Place> {
     machine.check_counts(0)?;
     let pci = xml::required(element, "busid", PciAddress::parse)?;
     let hex = |name| {
@@ -67,7 +70,7 @@ fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<
 
     let mut below = above.clone();
     below.switches.push(pci);
-    children(element, "pci").try_for_each(|child| visit(machine, child, &below))
+    Ok(below)
 }
 
 /// Adds the ports that `parent` names, and tells whether there were any.

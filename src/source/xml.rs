@@ -81,6 +81,27 @@ pub(super) fn children<'a>(node: Node<'a, 'a>, tag: &'a str) -> impl Iterator<It
     node.children().filter(move |child| child.has_tag_name(tag))
 }
 
+/// Visits `top` and the elements of its tag below it, in the file's order. `visit` gives what an
+/// element's children inherit, or `None` to skip them. It does not recurse: the caller's stack may be small.
+pub(super) fn walk<'a, T>(
+    top: Node<'a, 'a>,
+    inherited: &T,
+    mut visit: impl FnMut(Node<'a, 'a>, &T) -> Result<Option<T>>,
+) -> Result<()> {
+    let tag = top.tag_name().name();
+    let mut open = Vec::from_iter(visit(top, inherited)?.map(|below| (children(top, tag), below)));
+    while let Some((siblings, above)) = open.last_mut() {
+        let Some(element) = siblings.next() else {
+            open.pop();
+            continue;
+        };
+        if let Some(below) = visit(element, above)? {
+            open.push((children(element, tag), below));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn error_at(node: Node<'_, '_>, what: impl Display) -> Error {
     let line = node.document().text_pos_at(node.range().start).row;
     Error::bad_source(format!("line {line}: <{}> {what}", node.tag_name().name()))
