@@ -30,8 +30,33 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
         }
     }
     machine.topology.numa_nodes.sort_by_key(|node| node.id);
+    guess_distances(&mut machine.topology.numa_nodes);
     machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(machine)
+}
+
+/// The format has no distances. Firmware numbers nodes socket by socket, so a nearer number is the
+/// better guess, and of two equally near the one in the same half of the numbers.
+fn guess_distances(nodes: &mut [NumaNode]) {
+    const LOCAL: u16 = 10;
+    const NEIGHBOUR: u32 = 20;
+    // With one other node there is nothing to choose.
+    if nodes.len() < 3 {
+        return;
+    }
+    let ids: Vec<u32> = nodes.iter().map(|node| node.id).collect();
+    let middle = ids[ids.len() - 1] / 2;
+    for node in nodes {
+        for &other in &ids {
+            let Some(between) = node.id.abs_diff(other).checked_sub(1) else {
+                node.distances.push(LOCAL);
+                continue;
+            };
+            let other_half = u32::from((node.id > middle) != (other > middle));
+            let distance = between.saturating_mul(2).saturating_add(NEIGHBOUR + other_half);
+            node.distances.push(distance.try_into().unwrap_or(u16::MAX));
+        }
+    }
 }
 
 /// Gives the place that the element's children inherit.
@@ -65,7 +90,7 @@ fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<
     let named = add_nets(machine, element, hardware, link_layer, &place)?;
     if !named && (class >> 8 == 0x02 || link_layer.is_some()) {
         let port = Port::new(1, Kind::identify(hardware, link_layer));
-        add_port(machine, pci.to_string().into(), port, &place)?;
+        add_port(machine, &pci.to_string(), port, &place)?;
     }
 
     let mut below = above.clone();
@@ -81,34 +106,53 @@ fn add_nets(
     link_layer: Option<LinkLayer>,
     place: &Place,
 ) -> Result<bool> {
-    let mut any = false;
+    let kind = Kind::identify(hardware, link_layer);
+    let mut on_card: Vec<&str> = Vec::new();
+    let address = place.pci.map(|pci| pci.to_string());
     for net in children(parent, "nic").flat_map(|nic| children(nic, "net")) {
-        let name = net.attribute("name").map(Label::from).or(place.pci.map(|pci| pci.to_string().into()));
-        let name = name.ok_or_else(|| xml::error_at(net, "has no name"))?;
-        let number = xml::optional(net, "port", |text| text.parse::<u32>().ok())?.unwrap_or(1).max(1);
+        let names = net.attribute("name").or(address.as_deref());
+        // NCCL joins the names of the ports that it merges, and adds up their speeds.
+        let names: Vec<&str> = names.ok_or_else(|| xml::error_at(net, "has no name"))?.split('+').collect();
+        let written = xml::optional(net, "port", |text| text.parse::<u32>().ok())?.unwrap_or(1);
         let speed = xml::optional(net, "speed", |text| text.parse::<i64>().ok())?.unwrap_or(0);
         // Some plugins write kb/s.
         let mbps = if speed > limits::RATE_MBPS.into() { speed / 1000 } else { speed };
-        let rate_mbps = u32::try_from(mbps).ok().filter(|&mbps| mbps > 0);
-        add_port(
-            machine,
-            name,
-            Port { rate_mbps, ..Port::new(number, Kind::identify(hardware, link_layer)) },
-            place,
-        )?;
-        any = true;
+        let rate_mbps = u32::try_from(mbps / names.len() as i64).ok().filter(|&mbps| mbps > 0);
+
+        // `port` is the first one's verbs port, plus the number of devices before it on the card.
+        let earlier = on_card.iter().take_while(|&&other| other != names[0]).count();
+        let mut number = written.saturating_sub(earlier as u32).max(1);
+        for (position, &name) in names.iter().enumerate() {
+            if position > 0 {
+                number = if name == names[position - 1] { number.saturating_add(1) } else { 1 };
+            }
+            add_port(machine, name, Port { rate_mbps, ..Port::new(number, kind) }, place)?;
+            if !on_card.contains(&name) {
+                on_card.push(name);
+            }
+        }
     }
-    Ok(any)
+    Ok(!on_card.is_empty())
 }
 
-fn add_port(machine: &mut Machine, name: Label, port: Port, place: &Place) -> Result<()> {
+/// NCCL lists a Data Direct NIC as `NAME_dma`, under the PCI function through which it reaches its GPU.
+/// That is the place to measure from, even if the NIC's own function is listed too.
+fn add_port(machine: &mut Machine, listed_as: &str, port: Port, place: &Place) -> Result<()> {
+    let name = Label::from(listed_as.strip_suffix("_dma").unwrap_or(listed_as));
     let known = machine.devices.iter().position(|device| device.name == name);
     machine.check_counts(known.map_or(0, |known| machine.devices[known].ports.len()))?;
-    match known.map(|known| &mut machine.devices[known].ports) {
-        // A dump lists a port once for each network plugin that drives it.
-        Some(ports) if ports.iter().any(|other| other.number == port.number) => {}
-        Some(ports) => ports.push(port),
-        None => machine.devices.push(Device { place: place.clone(), ..Device::new(name, vec![port]) }),
+    let Some(device) = known.map(|known| &mut machine.devices[known]) else {
+        machine.devices.push(Device { place: place.clone(), ..Device::new(name, vec![port]) });
+        return Ok(());
+    };
+    if listed_as.ends_with("_dma") {
+        device.place = place.clone();
+    }
+    // A dump lists a port once for each network plugin that drives it.
+    match device.ports.iter_mut().find(|other| other.number == port.number) {
+        Some(other) if other.kind == Kind::Unknown => *other = port,
+        Some(_) => {}
+        None => device.ports.push(port),
     }
     Ok(())
 }

@@ -9,5 +9,6 @@ mod check;
 mod failover;
 mod field_reports;
 mod locality;
+mod nccl_dumps;
 mod recorded;
 mod rules;
