@@ -92,6 +92,23 @@ static void each_provider_gets_its_offsets(void) {
     }
 }
 
+static void efas_reliable_endpoints_serve_only_without_a_prefix(void) {
+    describe("efa", EVERYWHERE, 192);
+    ep.type = FI_EP_RDM;
+    CHECK_INT(nicsel_prefix_init(&info, V(1, 22), &prefix), NICSEL_ERR_UNSUPPORTED);
+    CHECK_CONTAINS(nicsel_last_error(), "leave FI_MSG_PREFIX out");
+
+    /* The efa-direct fabric answers the offer with a size of 0. */
+    ep.msg_prefix_size = 0;
+    CHECK_INT(nicsel_prefix_init(&info, V(2, 6), &prefix), NICSEL_OK);
+    CHECK_SPAN(nicsel_payload_locate(&prefix, buffer, 1000, &span), 0, 1000);
+
+    describe("efa", 0, 192);
+    ep.type = FI_EP_RDM;
+    CHECK_INT(nicsel_prefix_init(&info, V(1, 22), &prefix), NICSEL_OK);
+    CHECK_SPAN(nicsel_payload_locate(&prefix, buffer, 1000, &span), 0, 1000);
+}
+
 static void lengths_are_reported_and_never_wrapped(void) {
     nicsel_span untouched = {NULL, 7};
     describe("efa", EVERYWHERE, 40);
@@ -136,6 +153,7 @@ static void bad_input_gets_a_status_that_names_it(void) {
 int main(void) {
     the_requested_version_is_one_that_the_library_accepts();
     each_provider_gets_its_offsets();
+    efas_reliable_endpoints_serve_only_without_a_prefix();
     lengths_are_reported_and_never_wrapped();
     bad_input_gets_a_status_that_names_it();
     return 0;

@@ -831,7 +831,8 @@ nicsel_status nicsel_fi_version_choose(uint32_t compiled_version, uint32_t fi_ve
  * @param[out] prefix Set `struct_size` first. Written on success only; there is nothing to free.
  * @return NICSEL_OK; NICSEL_ERR_ARGUMENT for a NULL argument, attribute or provider name, sizes that
  *         contradict each other, or a version before 1.0; NICSEL_ERR_UNSUPPORTED for a major version
- *         of libfabric that is newer than this library knows.
+ *         of libfabric that is newer than this library knows, and for a reliable endpoint of efa
+ *         that has a prefix: do not offer FI_MSG_PREFIX in its hints.
  * Threads: any.
  */
 nicsel_status nicsel_prefix_init(const struct fi_info *info,

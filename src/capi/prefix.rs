@@ -95,7 +95,8 @@ pub unsafe extern "C" fn nicsel_fi_version_choose(
 /// @param[out] prefix Set `struct_size` first. Written on success only; there is nothing to free.
 /// @return NICSEL_OK; NICSEL_ERR_ARGUMENT for a NULL argument, attribute or provider name, sizes that
 ///         contradict each other, or a version before 1.0; NICSEL_ERR_UNSUPPORTED for a major version
-///         of libfabric that is newer than this library knows.
+///         of libfabric that is newer than this library knows, and for a reliable endpoint of efa
+///         that has a prefix: do not offer FI_MSG_PREFIX in its hints.
 /// Threads: any.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_prefix_init(

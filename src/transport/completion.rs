@@ -1,5 +1,8 @@
 //! What a failed completion means, and what to do about it. Nothing here allocates or can panic.
 
+mod cxi;
+mod efa;
+
 use std::ffi::CStr;
 
 use super::constants::*;
@@ -63,6 +66,8 @@ pub fn of_error_entry(provider: &[u8], entry: ErrorEntry) -> Diagnosis {
         b"usnic" => of_usnic(entry),
         // rxm passes on the codes of the verbs queue beneath it.
         b"verbs" | b"verbs;ofi_rxm" => of_verbs(entry),
+        b"efa" => efa::of_status(entry.prov_errno),
+        b"cxi" if entry.err == FI_EIO => cxi::of_return_code(entry.prov_errno),
         _ => None,
     };
     by_provider.unwrap_or_else(|| of_code(entry.err, entry.operation()))

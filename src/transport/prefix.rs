@@ -2,7 +2,7 @@
 
 use super::constants::{FI_EP_DGRAM, FI_MSG_PREFIX};
 use super::version::Version;
-use crate::base::{Error, Result};
+use crate::base::{Error, ErrorKind, Result};
 
 /// Ethernet, IP and UDP: what usnic writes at the end of its prefix.
 const USNIC_HEADER_BYTES: usize = 42;
@@ -38,7 +38,11 @@ pub struct Framing {
 
 impl Endpoint<'_> {
     pub fn framing(&self) -> Result<Framing> {
-        let mut framing = if self.provider == b"usnic" { self.usnic()? } else { self.by_the_manual() };
+        let mut framing = match self.provider {
+            b"usnic" => self.usnic()?,
+            b"efa" => self.efa()?,
+            _ => self.by_the_manual(),
+        };
         framing.max_payload = framing.max_payload.min(usize::MAX - framing.room);
         framing.max_inject_payload = framing.max_inject_payload.min(framing.max_payload);
         Ok(framing)
@@ -50,6 +54,17 @@ impl Endpoint<'_> {
             (false, false) => self.prefixed(has_prefix(self.mode), has_prefix(self.mode)),
             (sends, receives) => self.prefixed(sends, receives),
         }
+    }
+
+    /// On a reliable endpoint, whether a length counts the prefix varies by release and by message.
+    fn efa(&self) -> Result<Framing> {
+        let framing = self.by_the_manual();
+        if framing.room > 0 && self.ep_type != FI_EP_DGRAM {
+            let message = "efa's reliable endpoints have no one rule for the lengths of messages with a prefix; \
+                           leave FI_MSG_PREFIX out of the mode in the hints";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        Ok(framing)
     }
 
     fn usnic(&self) -> Result<Framing> {
