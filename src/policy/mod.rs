@@ -27,7 +27,7 @@ pub enum Policy {
     /// nicsel's own.
     #[default]
     Auto,
-    /// Open MPI's choice among libfabric entries, as on its main branch.
+    /// The choice among libfabric entries of Open MPI's OFI MTL, as on its main branch.
     OmpiOfi,
     /// The port scan of Open MPI 4.1's openib BTL.
     OmpiOpenib,
@@ -37,7 +37,7 @@ pub enum Policy {
     TensorPipe,
     /// NCCL 2.30's port filters, GID choice and local NIC.
     Nccl,
-    /// The close NICs of MPICH's ch4:ofi, in rotation.
+    /// The close NICs of MPICH's ch4:ofi, in rotation, as on its main branch after 5.0.
     Mpich,
 }
 

@@ -1,5 +1,7 @@
 //! `mpich`: ch4:ofi's close NICs, in turn among the ranks that have the same ones.
 
+mod slingshot;
+
 use super::common;
 use super::libfabric::{self, listed_pci};
 use super::setting::{INT_MAX, Setting};
@@ -8,7 +10,7 @@ use crate::base::parse::Environment;
 use crate::base::text::count;
 use crate::job::Job;
 use crate::job::{CheckedPlacement, Rank};
-use crate::model::{CpuSet, Kind, Machine, NumaIndex, PciAddress};
+use crate::model::{CpuSet, Machine, PciAddress};
 use crate::select::listed::ListedMachine;
 use crate::select::listed::place::Competitor;
 use crate::select::listed::screen;
@@ -68,10 +70,15 @@ impl Mpich {
         if let Some((index, _)) = self.only_close(pool) {
             return vec![1 << index.index(); placements.len()];
         }
-        let homes = homes(machine, pool);
+        let homes: Vec<_> =
+            pool.iter().map(|nic| common::cpus_beside(machine, &nic.at.device.place)).collect();
+        let served = slingshot::served_cpus(machine, pool);
+        let first_of_all = machine.topology.cpus().first();
         let close_set = |placement: &CheckedPlacement| {
-            let is_close = |&nic: &usize| match (&placement.cpus, &homes[nic]) {
-                (Some(cpus), Some(home)) => cpus.is_subset(home) || home.is_subset(cpus),
+            let first_cpu = CpuSet::from_iter(placement.cpus.as_ref().map_or(first_of_all, CpuSet::first));
+            let is_close = |&nic: &usize| match (&served, &placement.cpus, &homes[nic]) {
+                (Some(served), ..) => served[nic].intersects(&first_cpu),
+                (None, Some(cpus), Some(home)) => cpus.is_subset(home) || home.is_subset(cpus),
                 _ => true,
             };
             match (0..pool.len()).filter(is_close).fold(0, |set, nic| set | 1 << nic) {
@@ -93,26 +100,6 @@ impl Mpich {
 
 fn costs(pool: &Candidates<'_>, close: NicSet) -> PerNic<u64> {
     (0..pool.len()).map(|nic| u64::from(close >> nic & 1 == 0)).collect()
-}
-
-/// The CPUs that each NIC serves. With 8 or 16 NUMA nodes, Slingshot NICs also serve the node before
-/// theirs on the socket, if it has none.
-fn homes(machine: &Machine, pool: &Candidates<'_>) -> Vec<Option<CpuSet>> {
-    let topology = &machine.topology;
-    let nodes_of = |nic: &Candidate<'_>| topology.numa_near(&nic.at.device.place);
-    let home = |nic: &Candidate<'_>| {
-        let own = common::cpus_beside(machine, &nic.at.device.place)?;
-        if nic.at.port.kind != Kind::Slingshot || ![8, 16].contains(&topology.numa_nodes.len()) {
-            return Some(own);
-        }
-        let before = nodes_of(nic).first().and_then(|node| node.index().checked_sub(1)).map(NumaIndex::new);
-        let before = before.filter(|before| {
-            topology.socket_cpus(&[*before]).intersects(&own)
-                && pool.iter().all(|other| !nodes_of(other).contains(before))
-        });
-        Some(own.union(&topology.numa_cpus(before.as_slice())))
-    };
-    pool.iter().map(home).collect()
 }
 
 /// Each rank's position among those with the same set; its local rank if two sets partly overlap.
@@ -222,7 +209,9 @@ impl Rules for Mpich {
             Some((index, why)) => {
                 Reason::NotIncluded.because(format!("{why} puts {} first for every rank", pool[index].at))
             }
-            None => common::farther_or_not_its_turn(choice, &costs, other, "to the rank's CPUs"),
+            None => {
+                common::farther_or_not_its_turn(choice, &costs, other, "to the rank's CPUs by MPICH's rule")
+            }
         })
     }
 }

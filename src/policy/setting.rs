@@ -8,13 +8,19 @@ use crate::base::text::quote;
 use crate::base::{Error, Result};
 use crate::select::{Warning, WarningCode};
 
-/// Other names of Open MPI's parameters, each with the main one.
-const SYNONYMS: [(&str, &str); 5] = [
+/// Other names of Open MPI's and MPICH's settings, each with the main one. That wins, and then the first here.
+const SYNONYMS: [(&str, &str); 11] = [
     ("OMPI_MCA_mtl_ofi_provider_include", "OMPI_MCA_opal_common_ofi_provider_include"),
     ("OMPI_MCA_btl_ofi_provider_include", "OMPI_MCA_opal_common_ofi_provider_include"),
     ("OMPI_MCA_mtl_ofi_provider_exclude", "OMPI_MCA_opal_common_ofi_provider_exclude"),
     ("OMPI_MCA_btl_ofi_provider_exclude", "OMPI_MCA_opal_common_ofi_provider_exclude"),
     ("OMPI_MCA_btl_openib_ib_pkey_val", "OMPI_MCA_btl_openib_pkey"),
+    ("MPIR_PARAM_CH4_OFI_PREF_NIC", "MPIR_CVAR_CH4_OFI_PREF_NIC"),
+    ("MPICH_CH4_OFI_PREF_NIC", "MPIR_CVAR_CH4_OFI_PREF_NIC"),
+    ("MPIR_PARAM_CH4_OFI_MAX_NICS", "MPIR_CVAR_CH4_OFI_MAX_NICS"),
+    ("MPICH_CH4_OFI_MAX_NICS", "MPIR_CVAR_CH4_OFI_MAX_NICS"),
+    ("MPIR_PARAM_OFI_SKIP_IPV6", "MPIR_CVAR_OFI_SKIP_IPV6"),
+    ("MPICH_OFI_SKIP_IPV6", "MPIR_CVAR_OFI_SKIP_IPV6"),
 ];
 
 /// The largest value of a C `int`.

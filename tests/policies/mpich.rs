@@ -1,5 +1,5 @@
-use nicsel::model::{Kind, Machine};
-use nicsel::{Entry, Knowledge, Offer, Reason, Selection, WarningCode};
+use nicsel::model::{Kind, Machine, PortState};
+use nicsel::{Entry, Knowledge, Offer, Reason, Selection, Source, WarningCode};
 
 use crate::support::*;
 
@@ -80,19 +80,65 @@ fn close_nics_are_opened_first() {
     assert!(warnings(&past_the_end, WarningCode::SurprisingSetting).contains(PREFERRED));
 }
 
-#[test]
-fn slingshot_nics_also_serve_the_numa_node_before_theirs() {
-    let mut machine = machine_of(8, nics_on(&[1, 1, 3, 3, 5, 5, 7, 7]));
-    let one_on_each = ["28", "24", "20", "16", "12", "8", "4", "0"];
-    assert_eq!(
-        by_rank(&machine, &one_on_each, Knowledge::Everyone),
-        "nic6 nic1 nic4 nic3 nic2 nic5 nic0 nic7"
-    );
+fn slingshot(nodes: u32, nics: &[u32]) -> Machine {
+    let mut machine = machine_of(nodes, nics_on(nics));
     machine.devices.iter_mut().for_each(|device| device.ports[0] = port(1, Kind::Slingshot));
-    assert_eq!(
-        by_rank(&machine, &one_on_each, Knowledge::Everyone),
-        "nic6 nic7 nic4 nic5 nic2 nic3 nic0 nic1"
-    );
+    machine
+}
+
+#[test]
+fn only_slingshot_on_8_or_16_numa_nodes_has_a_rule_of_its_own() {
+    let pairs = [1, 1, 3, 3, 5, 5, 7, 7];
+    let one_on_each = ["28", "24", "20", "16", "12", "8", "4", "0"];
+    let of = |machine: &Machine| by_rank(machine, &one_on_each, Knowledge::Everyone);
+    assert_eq!(of(&machine_of(8, nics_on(&pairs))), "nic6 nic1 nic4 nic3 nic2 nic5 nic0 nic7");
+    assert_eq!(of(&slingshot(10, &pairs)), "nic6 nic1 nic4 nic3 nic2 nic5 nic0 nic7");
+    assert_eq!(of(&slingshot(8, &pairs)), "nic7 nic6 nic5 nic4 nic3 nic2 nic1 nic0");
+    assert_eq!(of(&slingshot(16, &pairs)), "nic7 nic6 nic5 nic4 nic3 nic2 nic1 nic0");
+}
+
+#[test]
+fn the_second_of_a_pair_keeps_its_node_when_the_first_is_down() {
+    let mut machine = slingshot(8, &[1, 1, 3, 3, 5, 5, 7, 7]);
+    machine.devices[2].ports[0].state = Some(PortState::Down);
+    assert_eq!(by_rank(&machine, &["12", "13"], Knowledge::Alone), "nic3 nic3");
+}
+
+/// What MPICH's own selection code gave each rank: see tests/data/mpich/README.md.
+#[test]
+fn slingshot_nodes_get_mpichs_own_answers() {
+    for name in ["snc4-8cxi", "nps4-2cxi"] {
+        let path = format!("{}/tests/data/mpich/{name}", env!("CARGO_MANIFEST_DIR"));
+        let machine = Source::Path(format!("{path}.xml").into()).load().unwrap();
+        let answers = std::fs::read_to_string(format!("{path}.tsv")).unwrap();
+        assert_eq!(answers.lines().count(), 67);
+        for line in answers.lines().skip(1) {
+            let [_, size, rank, cpus, nic] = line.split('\t').collect::<Vec<_>>()[..] else {
+                panic!("{line}")
+            };
+            let selection =
+                select("mpich", &machine, &[("local-size", size), ("local-rank", rank), ("cpus", cpus)]);
+            assert_eq!(devices(&selection), nic.replace("cxi", "hsn"), "{name}: {line}");
+        }
+    }
+}
+
+#[test]
+fn each_variable_has_three_spellings_of_which_mpir_cvar_wins() {
+    let machine = machine(nics_on(&[0, 0, 0, 0]));
+    let with = |variables: Pairs<'_>| {
+        let value =
+            |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
+        let config = settings("mpich", &[]).resolve_in(&value)?;
+        nicsel::select(&machine, &config, config.job()).map(|selection| devices(&selection))
+    };
+    let all = [("MPICH_CH4_OFI_PREF_NIC", "1"), ("MPIR_PARAM_CH4_OFI_PREF_NIC", "2"), (PREFERRED, "3")];
+    assert_eq!([1, 2, 3].map(|count| with(&all[..count]).unwrap()), ["nic1", "nic2", "nic3"]);
+    for prefix in ["MPICH", "MPIR_PARAM"] {
+        assert_eq!(with(&[(&format!("{prefix}_CH4_OFI_MAX_NICS"), "2")]).unwrap(), "nic0 nic1");
+        let skip = format!("{prefix}_OFI_SKIP_IPV6");
+        assert!(with(&[(&skip, "maybe")]).unwrap_err().to_string().contains(&skip));
+    }
 }
 
 #[test]
