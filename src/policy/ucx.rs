@@ -2,10 +2,12 @@
 
 mod gid;
 mod net_devices;
+mod pkey;
 mod rating;
 
 use gid::GidRules;
 use net_devices::NetDevices;
+use pkey::Pkey;
 use rating::Rating;
 
 use super::common;
@@ -22,12 +24,13 @@ use crate::select::{
     Candidates, Cause, Check, Choice, Inputs, PerNic, Pool, PoolIndex, PortRef, Reason, Rules,
 };
 
-pub(super) const VARIABLES: [&str; 5] = [
+pub(super) const VARIABLES: [&str; 6] = [
     "UCX_NET_DEVICES",
     "UCX_IB_GID_INDEX",
     "UCX_IB_SUBNET_PREFIX",
     "UCX_IB_ROCE_SUBNETS",
     "UCX_IB_FLID_ROUTE",
+    "UCX_IB_PKEY",
 ];
 
 /// `UCT_IB_DEV_MAX_PORTS`.
@@ -37,15 +40,17 @@ const MOST_PORTS: u32 = 2;
 pub(super) struct Ucx {
     devices: NetDevices,
     gids: GidRules,
+    pkey: Pkey,
 }
 
 impl Ucx {
     pub(super) fn read(upstream: Environment<'_>) -> Result<Self> {
-        let [devices, index, prefix, subnets, flid_route] =
+        let [devices, index, prefix, subnets, flid_route, pkey] =
             VARIABLES.map(|name| Setting::read(upstream, name));
         Ok(Self {
             devices: NetDevices::new(devices)?,
             gids: GidRules::new(&index, prefix, subnets, &flid_route)?,
+            pkey: Pkey::new(&pkey)?,
         })
     }
 }
@@ -67,7 +72,8 @@ impl Rules for Ucx {
         usable::has_gid_table(at)?;
         usable::active(at)?;
         self.gids.check(inputs, at)?;
-        self.devices.check(at)
+        self.devices.check(at)?;
+        self.pkey.index(at.port).map(|_| ())
     }
 
     fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
@@ -75,6 +81,9 @@ impl Rules for Ucx {
     }
 
     fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+        for nic in &mut pool.candidates {
+            nic.pkey_index = self.pkey.index(nic.at.port).unwrap_or(0);
+        }
         self.devices.warn(inputs.machine, &mut pool.warnings);
     }
 

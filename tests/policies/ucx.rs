@@ -9,6 +9,7 @@ use crate::support::*;
 
 const DEVICES: &str = "UCX_NET_DEVICES";
 const INDEX: &str = "UCX_IB_GID_INDEX";
+const PKEY: &str = "UCX_IB_PKEY";
 const PREFIX: &str = "UCX_IB_SUBNET_PREFIX";
 const SUBNETS: &str = "UCX_IB_ROCE_SUBNETS";
 
@@ -193,5 +194,28 @@ fn from_a_gpu_another_host_bridge_rates_above_its_own() {
     // 17000, 19200 / 6 and 220 MiB/s, and 600 ns for the link.
     for rating in ["142.606 Gb/s and 900 ns", "26.843 Gb/s and 900 ns", "1.845 Gb/s and 1100 ns"] {
         assert!(verdicts.contains(rating), "{verdicts}");
+    }
+}
+
+#[test]
+fn the_partition_is_the_first_that_fits_and_full_membership_goes_first() {
+    let with = |kind: Kind, keys: &[u16], asked: &str| {
+        let mut machine = machine(vec![device("mlx5_0", &[kind])]);
+        machine.devices[0].ports[0].pkeys = keys.to_vec();
+        let selection = ucx(&machine, &[(PKEY, asked)]);
+        selection.nics.first().map(|nic| nic.pkey_index).ok_or_else(|| reason(&selection, "mlx5_0:1"))
+    };
+    let keys = [0x7fff, 0, 0x0012, 0x8034, 0x8012, 0x0056];
+    let asked = ["", "AUTO", "0x12", "0X56", "0x7fff"];
+    assert_eq!(asked.map(|asked| with(InfiniBand, &keys, asked)), [3, 3, 4, 5, 0].map(Ok));
+    assert_eq!(with(InfiniBand, &[0, 0x0012], ""), Ok(1));
+    for asked in ["0x78", "0x8012", "0x0"] {
+        assert_eq!(with(InfiniBand, &keys, asked), Err(Reason::NoPkey), "{asked}");
+        assert_eq!(with(Roce, &[0xffff], asked), Ok(0), "{asked}");
+    }
+    assert_eq!(with(InfiniBand, &[0], ""), Err(Reason::NoPkey));
+    assert_eq!(with(InfiniBand, &[], "0x12"), Ok(0), "a table that the source lacks");
+    for bad in ["18", "0x", "default"] {
+        assert_refused("ucx", &[(PKEY, bad)]);
     }
 }

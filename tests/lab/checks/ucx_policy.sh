@@ -15,7 +15,9 @@ ucx_agrees() { # SETTING PORTS OPTION...
     echo "> ucx_info $*: ${real:-no port}"
     same "$real" "$expected"
     same "$(nicsel select --policy ucx | cut -d ' ' -f 1 | sort | xargs)" "$real"
-    same "$(ucx_ports | cut -d ' ' -f 1 | sort | xargs)" "$real"
+    # The example stands in for the transports' own check.
+    [[ $1 == -d ]] || real=$(ucx_info_ports -d)
+    same "$(ucx_ports "${UCX_IB_GID_INDEX:-auto}" "${UCX_IB_SUBNET_PREFIX:-}" | cut -d ' ' -f 1 | sort | xargs)" "$real"
 }
 
 ucx_chooses_the_same_gids() {
@@ -59,6 +61,7 @@ UCX_IB_GID_INDEX=4              -d      rxe3:1
 UCX_IB_GID_INDEX=5              -d
 UCX_IB_SUBNET_PREFIX=fec0:0:0:1 -d      rxe1:1 rxe2:1 rxe3:1
 UCX_IB_SUBNET_PREFIX=fe80:0     -d
+UCX_IB_PKEY=0x12                -d      rxe1:1 rxe2:1 rxe3:1
 UCX_NET_DEVICES=rxe2:1          -p,-ut  rxe2:1
 UCX_NET_DEVICES=rxe3:1,rxe1:1   -p,-ut  rxe1:1 rxe3:1
 UCX_NET_DEVICES=rxe0:1,rxe1:1   -p,-ut  rxe1:1
