@@ -6,7 +6,7 @@
 
 #include "selection.h"
 
-enum { MOST_ENTRIES = 16 };
+enum { MOST_ENTRIES = 32 };
 
 static nicsel_context *context;
 static struct fi_info *entries[MOST_ENTRIES];
@@ -119,6 +119,33 @@ static void provider_lists_move_the_head(void) {
     clear();
 }
 
+/* What libfabric 2.6 gives MPICH 5 for its hints, on three NICs: rxm's three variants, each with three address
+ * formats. Only the head has the tag format that MPICH asked for. */
+static void mpichs_list_lets_every_nic_compete(void) {
+    const char *domains[] = {"mlx5_1", "mlx5_4", "mlx5_5"};
+    const uint64_t tag_formats[] = {0xaaaaaaaaaaaaaaaa, 0xaaaaaaaaaaaaaaaa, 0x5555555555555555};
+    const uint32_t address_formats[] = {FI_SOCKADDR_IN, FI_SOCKADDR_IN6, FI_SOCKADDR_IB};
+    for (int i = 0; i < 27; i++) {
+        struct fi_info *entry = add_verbs(domains[i / 3 % 3]);
+        entry->addr_format = address_formats[i % 3];
+        entry->caps = 0x180a0000013f0e;
+        entry->tx_attr->msg_order = entry->rx_attr->msg_order = 0xbb000001b7;
+        entry->tx_attr->inject_size = 192;
+        entry->ep_attr->max_msg_size = 0x800000;
+        entry->ep_attr->mem_tag_format = i ? tag_formats[i / 9] : 0xc000007fffffff;
+    }
+    CHECK(chosen(0, "3", NULL) == 0 && chosen(0, "40", NULL) == 3 && chosen(1, "41", NULL) == 6);
+
+    nicsel_context *usual = context;
+    nicsel_config *config = config_for("gpu-node");
+    CHECK_OK(nicsel_config_set(config, "exclude", "mlx5_1"));
+    context = context_from(config);
+    CHECK_INT(chosen(0, "3", NULL), 3);
+    nicsel_context_free(context);
+    context = usual;
+    clear();
+}
+
 static void bad_lists(void) {
     struct fi_info *entry, *bare = (struct fi_info *)calloc(1, offsetof(struct fi_info, nic));
     CHECK_FAILS(nicsel_select_fi_info(context, NULL, NULL, fi_version(), &entry, NULL), NICSEL_ERR_ARGUMENT, "list is NULL");
@@ -155,6 +182,7 @@ int main(void) {
     the_nic_field_gives_a_place_and_a_link_state();
     fabric_names_of_their_own_do_not_collapse_the_choice();
     provider_lists_move_the_head();
+    mpichs_list_lets_every_nic_compete();
     bad_lists();
     this_machines_own_list();
     nicsel_context_free(context);

@@ -1,4 +1,4 @@
-/* Which libfabric entries compete under the ompi-ofi and mpich policies, and the Open MPI example.
+/* Which libfabric entries compete under the auto, ompi-ofi and mpich policies, and the Open MPI example.
  * Needs: libfabric
  */
 #include "../examples/ompi_ofi_select.c"
@@ -63,6 +63,26 @@ static void only_entries_like_the_head_compete(void) {
     CHECK_COMPETES(second->domain_attr->cq_cnt = 9, 1);
 }
 
+static void auto_leaves_out_only_what_cannot_stand_for_the_head(void) {
+    setenv("NICSEL_POLICY", "auto", 1);
+    CHECK_COMPETES(second->fabric_attr->prov_name[0] = 'V', 0);
+    CHECK_COMPETES(second->ep_attr->type = FI_EP_MSG, 0);
+    CHECK_COMPETES(second->addr_format = FI_SOCKADDR_IN6, 0);
+    CHECK_COMPETES(second->ep_attr->max_msg_size = 1, 0);
+    CHECK_COMPETES(second->caps = 7, 1);
+    CHECK_COMPETES(second->caps = 1, 0);
+    CHECK_COMPETES(second->mode = 7, 0);
+    CHECK_COMPETES(second->mode = 1, 1);
+    CHECK_COMPETES(second->tx_attr->msg_order = 7, 1);
+    CHECK_COMPETES(second->tx_attr->msg_order = 1, 0);
+    CHECK_COMPETES(second->rx_attr->msg_order = 7, 1);
+    CHECK_COMPETES(second->rx_attr->msg_order = 1, 0);
+    CHECK_COMPETES(second->tx_attr->op_flags = second->rx_attr->op_flags = 4, 1);
+    CHECK_COMPETES(second->tx_attr->inject_size = 64, 1);
+    CHECK_COMPETES(second->ep_attr->tx_ctx_cnt = second->ep_attr->rx_ctx_cnt = 2, 1);
+    CHECK_COMPETES(second->ep_attr->mem_tag_format = 4, 1);
+}
+
 static void mpich_can_skip_ipv6(void) {
     setenv("NICSEL_POLICY", "mpich", 1);
     CHECK_COMPETES((list->addr_format = FI_SOCKADDR_IN6, second->addr_format = FI_SOCKADDR_IN), 0);
@@ -94,6 +114,7 @@ int main(void) {
     the_example_gives_each_rank_its_own_near_nic();
     the_example_falls_back_to_the_head();
     only_entries_like_the_head_compete();
+    auto_leaves_out_only_what_cannot_stand_for_the_head();
     mpich_can_skip_ipv6();
     return 0;
 }

@@ -98,7 +98,8 @@ impl Steering<'_> {
         };
         let mut kept: Vec<usize> =
             (0..items.len()).filter(|&position| !usable[position].is_empty()).collect();
-        if cause.mode() == Mode::Pin {
+        // A rank has no share if the user's lists leave only entries unlike the head. Those all stay.
+        if cause.mode() == Mode::Pin && !share.is_empty() {
             let chosen = || pool.nics.iter().filter_map(|nic| nic.list_position);
             let is_alias = |position: &usize| {
                 chosen().any(|other| {

@@ -1,6 +1,6 @@
 //! Reads the lists that libibverbs and libfabric hand out, without linking either.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::c_char;
 
 use super::fi_abi::{self, fi_info, fid_nic};
 use crate::base::text::Label;
@@ -10,20 +10,8 @@ use crate::select::listed::EntryCaps;
 use crate::select::{Entry, Offer};
 use crate::sys::os;
 use crate::transport::constants;
+pub use crate::transport::verbs_abi::ibv_device;
 use crate::transport::version::Version;
-
-/// The start of `struct ibv_device`, which has not changed since IBVERBS_1.1.
-#[repr(C)]
-pub struct ibv_device {
-    operations: [*const c_void; 2],
-    node_type: c_int,
-    transport_type: c_int,
-    name: [u8; 64],
-}
-
-#[cfg(feature = "verbs")]
-const _: () =
-    assert!(std::mem::offset_of!(ibv_device, name) == std::mem::offset_of!(rdma_sys::ibv_device, name));
 
 /// The nodes of a list, up to the first NULL. The limit also ends a list that loops.
 fn nodes<T>(all: impl Iterator<Item = *mut T>) -> Result<Vec<*mut T>> {
@@ -46,8 +34,7 @@ pub unsafe fn read_devices(list: *const *mut ibv_device) -> Result<(Vec<*mut ibv
     let devices = nodes((0..).map(|index| unsafe { *list.add(index) }))?;
     let name = |&device: &*mut ibv_device| {
         // SAFETY: the caller's promise.
-        let name = unsafe { (*device).name };
-        Label::from(String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()))
+        Label::from(String::from_utf8_lossy(unsafe { &*device }.name()))
     };
     let names = devices.iter().map(name).collect();
     Ok((devices, Offer::Devices(names)))
@@ -97,10 +84,6 @@ unsafe fn entry(info: &fi_info, nic: Option<&fid_nic>) -> Entry {
         is_socket_address.then(|| unsafe { os::ip_address(info.src_addr.cast(), info.src_addrlen) });
     let pci = bus.filter(|bus| bus.bus_type == constants::FI_BUS_PCI).map(|bus| &bus.attr);
 
-    let [tx_order, tx_flags] = tx.map_or([0; 2], |tx| [tx.msg_order, tx.op_flags]);
-    let [rx_order, rx_flags] = rx.map_or([0; 2], |rx| [rx.msg_order, rx.op_flags]);
-    let [message, tx_contexts, rx_contexts] =
-        endpoint.map_or([0; 3], |ep| [ep.max_msg_size, ep.tx_ctx_cnt, ep.rx_ctx_cnt]);
     Entry {
         provider: label(fabric.map(|fabric| fabric.prov_name)),
         fabric: label(fabric.map(|fabric| fabric.name)),
@@ -120,9 +103,14 @@ unsafe fn entry(info: &fi_info, nic: Option<&fid_nic>) -> Entry {
         caps: EntryCaps {
             addr_format: info.addr_format,
             endpoint_type: endpoint.map_or(0, |ep| ep.r#type),
-            needed: [info.caps, info.mode],
-            promised: [tx_order, tx_flags, rx_order, rx_flags, endpoint.map_or(0, |ep| ep.mem_tag_format)],
-            sizes: [tx.map_or(0, |tx| tx.inject_size), message, tx_contexts, rx_contexts],
+            caps: info.caps,
+            mode: info.mode,
+            tag_format: endpoint.map_or(0, |ep| ep.mem_tag_format),
+            inject_size: tx.map_or(0, |tx| tx.inject_size),
+            max_msg_size: endpoint.map_or(0, |ep| ep.max_msg_size),
+            msg_order: [tx.map_or(0, |tx| tx.msg_order), rx.map_or(0, |rx| rx.msg_order)],
+            op_flags: [tx.map_or(0, |tx| tx.op_flags), rx.map_or(0, |rx| rx.op_flags)],
+            contexts: endpoint.map_or([0; 2], |ep| [ep.tx_ctx_cnt, ep.rx_ctx_cnt]),
         },
     }
 }

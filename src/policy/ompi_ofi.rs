@@ -90,11 +90,21 @@ fn package_rank(machine: &Machine, rank: &Rank<'_>, cpus: &CpuSet) -> Option<u32
     rank.job.package_rank.or_else(counted).or(rank.job.job_rank).or(rank.job.local_rank)
 }
 
-/// Open MPI compares endpoint types as if they were masks.
+/// Open MPI's test. It compares endpoint types and tag formats as if they were masks.
 fn is_like(entry: &Entry, head: &Entry) -> bool {
-    entry.serves_like(head)
-        && entry.fabric == head.fabric
-        && entry.caps.endpoint_type & !head.caps.endpoint_type == 0
+    let (ours, heads) = (entry.caps, head.caps);
+    let adds_no_bit = |bits: u64, to: u64| bits & !to == 0;
+    (&entry.provider, &entry.fabric) == (&head.provider, &head.fabric)
+        && (ours.addr_format, ours.contexts) == (heads.addr_format, heads.contexts)
+        && (ours.inject_size, ours.max_msg_size) == (heads.inject_size, heads.max_msg_size)
+        && adds_no_bit(heads.caps, ours.caps)
+        && adds_no_bit(heads.mode, ours.mode)
+        && adds_no_bit(ours.endpoint_type.into(), heads.endpoint_type.into())
+        && adds_no_bit(ours.tag_format, heads.tag_format)
+        && (0..2).all(|side| {
+            adds_no_bit(ours.msg_order[side], heads.msg_order[side])
+                && adds_no_bit(ours.op_flags[side], heads.op_flags[side])
+        })
 }
 
 /// The verbs provider names a fabric after the prefix of GID 0, which on RoCE is the link-local one.

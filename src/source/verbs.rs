@@ -1,16 +1,14 @@
 //! The verbs source: proves that a device opens, and adds the MTU, which sysfs lacks.
 
-#[cfg(feature = "verbs")]
 mod library;
 
 use crate::base::Result;
 use crate::model::Device;
 
-/// Whether this build has the verbs source.
-pub const AVAILABLE: bool = cfg!(feature = "verbs");
+/// Whether this build can probe, which every build can. libibverbs is loaded when a probe needs it.
+pub const AVAILABLE: bool = true;
 
 /// Opens and closes each of `devices`, and records the outcome in it.
-#[cfg(feature = "verbs")]
 pub(crate) fn probe(devices: Vec<&mut Device>) -> Result<()> {
     if devices.is_empty() {
         return Ok(());
@@ -30,11 +28,4 @@ pub(crate) fn probe(devices: Vec<&mut Device>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-#[cfg(not(feature = "verbs"))]
-pub(crate) fn probe(_devices: Vec<&mut Device>) -> Result<()> {
-    let message =
-        "probe: this build has no verbs source; build it with `make` where libclang 15 or older is installed";
-    Err(crate::base::Error::new(crate::base::ErrorKind::Unsupported, message))
 }

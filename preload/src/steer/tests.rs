@@ -95,3 +95,12 @@ fn each_provider_is_steered_in_its_own_slots_and_shm_is_left_alone() {
     assert_eq!(arrange(&session, PIN, list.clone()), [2, 4, 6]);
     assert_eq!(arrange(&session, FILTER, list), [2, 3, 1, 4, 6, 5]);
 }
+
+#[test]
+fn entries_unlike_an_excluded_head_are_not_lost() {
+    let session = session("example=gpu-node local-rank=0 local-size=2 exclude=mlx5_1");
+    let steering =
+        Steering { session: &session, setting: PIN, client: Client::Program, environment: &|_| None };
+    let entries = [entry("verbs", "mlx5_1", ""), entry("verbs;ofi_rxm", "mlx5_2", "")];
+    assert_eq!(steering.arrange_rivals("fi_getinfo", &entries).unwrap(), [1]);
+}

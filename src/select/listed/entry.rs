@@ -30,17 +30,20 @@ pub struct Entry {
     pub(crate) caps: EntryCaps,
 }
 
-/// The fields that decide whether one entry can stand in for another.
+/// The fields by which policies decide whether one entry can stand in for another.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct EntryCaps {
     pub addr_format: u32,
     pub endpoint_type: u32,
-    /// `caps` and `mode`, of which a stand-in needs every bit.
-    pub needed: [u64; 2],
-    /// The orderings, default flags and tag format, to which a stand-in may add no bit.
-    pub promised: [u64; 5],
-    /// The inject and message sizes and the context counts, which must be equal.
-    pub sizes: [usize; 4],
+    pub caps: u64,
+    pub mode: u64,
+    pub tag_format: u64,
+    pub inject_size: usize,
+    pub max_msg_size: usize,
+    /// Like the next two, for transmitting and for receiving.
+    pub msg_order: [u64; 2],
+    pub op_flags: [u64; 2],
+    pub contexts: [usize; 2],
 }
 
 impl Entry {
@@ -63,13 +66,23 @@ impl Entry {
         matches!(self.core_provider(), "tcp" | "udp" | "net" | "sockets")
     }
 
-    /// The part of the type test that every policy shares: all but the fabric name and endpoint type.
-    pub(crate) fn serves_like(&self, head: &Self) -> bool {
+    /// Whether a caller that would have opened `head` can open this, and talk to peers that did open `head`.
+    ///
+    /// Every entry meets the caller's hints, so what it reads from the one that it opens may differ:
+    /// the inject size, contexts and default flags. rxm copies the hints' tag format into the head alone.
+    pub(super) fn can_stand_for(&self, head: &Self) -> bool {
         let (ours, heads) = (self.caps, head.caps);
+        let has_all = |bits: u64, wanted: u64| wanted & !bits == 0;
         self.provider == head.provider
-            && (ours.addr_format, ours.sizes) == (heads.addr_format, heads.sizes)
-            && ours.needed.iter().zip(heads.needed).all(|(ours, heads)| heads & !ours == 0)
-            && ours.promised.iter().zip(heads.promised).all(|(ours, heads)| ours & !heads == 0)
+            && ours.endpoint_type == heads.endpoint_type
+            && ours.addr_format == heads.addr_format
+            // Both ends must split a long message alike.
+            && ours.max_msg_size == heads.max_msg_size
+            && has_all(ours.caps, heads.caps)
+            && has_all(ours.msg_order[0], heads.msg_order[0])
+            && has_all(ours.msg_order[1], heads.msg_order[1])
+            // A mode is a duty of the caller's, so fewer do no harm.
+            && has_all(heads.mode, ours.mode)
     }
 
     /// The subnet that the fabric is named after: `IB-0x` and a prefix for verbs, a network for tcp.

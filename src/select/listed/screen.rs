@@ -43,7 +43,5 @@ pub(crate) fn is_permitted(criteria: &Criteria, entry: &Entry) -> bool {
 /// The default rules, which take any fabric name.
 pub(crate) fn by_default(criteria: &Criteria, entries: &[Entry]) -> Screening {
     let permitted = |entry: &Entry| is_permitted(criteria, entry);
-    like_head(entries, permitted, |entry, head| {
-        entry.serves_like(head) && entry.caps.endpoint_type == head.caps.endpoint_type
-    })
+    like_head(entries, permitted, Entry::can_stand_for)
 }

@@ -1,25 +1,28 @@
-//! libibverbs through `dlopen`. rdma-sys gives only the types: its functions would link the library.
+//! libibverbs through `dlopen`. It is never linked, so nicsel loads where it is missing.
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{c_int, c_void};
 use std::io;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use once_cell::race::OnceBox;
-use rdma_sys::{ibv_context, ibv_device, ibv_port_attr};
 
 use crate::base::{Error, ErrorKind, Result};
+use crate::transport::verbs_abi::{ibv_device, ibv_port_attr};
+
+/// `struct ibv_context *`, which is only handed back.
+type Context = *mut c_void;
 
 struct Functions {
     get_device_list: unsafe extern "C" fn(*mut c_int) -> *mut *mut ibv_device,
     free_device_list: unsafe extern "C" fn(*mut *mut ibv_device),
-    open_device: unsafe extern "C" fn(*mut ibv_device) -> *mut ibv_context,
-    close_device: unsafe extern "C" fn(*mut ibv_context) -> c_int,
+    open_device: unsafe extern "C" fn(*mut ibv_device) -> Context,
+    close_device: unsafe extern "C" fn(Context) -> c_int,
     /// Fills only the oldest fields, which include the MTU.
-    query_port: unsafe extern "C" fn(*mut ibv_context, u8, *mut ibv_port_attr) -> c_int,
+    query_port: unsafe extern "C" fn(Context, u8, *mut ibv_port_attr) -> c_int,
     /// Never unloaded: libibverbs keeps its providers and its device table for good.
     _library: Library,
 }
@@ -53,7 +56,7 @@ pub(super) struct DeviceList {
 
 pub(super) struct OpenDevice<'list> {
     functions: &'static Functions,
-    context: *mut ibv_context,
+    context: Context,
     list: PhantomData<&'list DeviceList>,
 }
 
@@ -70,13 +73,11 @@ impl DeviceList {
         if self.devices.is_null() {
             return Err(unlisted.into());
         }
-        // SAFETY: the array ends in NULL, and its devices, each with a C string for a name, live as
-        // long as `self`.
+        // SAFETY: the array ends in NULL, and its devices live as long as `self`.
         let context = unsafe {
             let mut listed =
                 (0..).map(|index| *self.devices.add(index)).take_while(|device| !device.is_null());
-            let device =
-                listed.find(|&device| CStr::from_ptr((*device).name.as_ptr()).to_bytes() == name.as_bytes());
+            let device = listed.find(|&device| (*device).name() == name.as_bytes());
             (self.functions.open_device)(device.ok_or(unlisted)?)
         };
         if context.is_null() {

@@ -19,7 +19,11 @@ static void run(const char *provider, int cpu, int to_peer) {
     CHECK(!sched_setaffinity(0, sizeof cpus, &cpus));
     check_libfabric_major();
 
-    struct fi_info *list = endpoint_find(provider, FI_EP_RDM, NULL), *entry;
+    /* MPICH's tag format. rxm copies it into the first entry alone. */
+    struct fi_info *hints = endpoint_hints(provider, FI_EP_RDM), *list, *entry;
+    hints->ep_attr->mem_tag_format = 0xc000007fffffff;
+    CHECK_FI(fi_getinfo(endpoint_api_version(), NULL, NULL, 0, hints, &list));
+    fi_freeinfo(hints);
     nicsel_selection *selection;
     if (nicsel_select_fi_info(NULL, NULL, list, fi_version(), &entry, &selection)) FAIL("%s", nicsel_last_error());
     CHECK_INT(nicsel_selection_nic(selection, 0)->locality, NICSEL_LOCALITY_NUMA_NODE);
