@@ -6,7 +6,7 @@ RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 SONAME := libnicsel.so.1
 SHARED := libnicsel.so.$(VERSION)
 
-# The verbs source is built wherever it can be. VERBS=0 leaves it out.
+# The verbs structs are held to rdma-sys's wherever that builds. VERBS=0 leaves the check out.
 OLD_LIBCLANG := $(if $(filter 0,$(VERBS)),,$(shell scripts/find-libclang))
 ifneq ($(OLD_LIBCLANG),)
 export LIBCLANG_PATH := $(OLD_LIBCLANG)
@@ -26,8 +26,6 @@ SYSTEM_LIBS := -lpthread -ldl -lm
 all: $(BUILD)/$(SHARED) $(BUILD)/libnicsel.a
 
 $(BUILD)/cargo/libnicsel.a: $(SOURCES)
-	@$(if $(FEATURES),,echo "note: building without the verbs source (--probe), which needs" \
-		"libibverbs-dev, librdmacm-dev and libclang 15 or older" >&2)
 	$(CARGO) rustc --release --locked -p nicsel --lib --crate-type staticlib $(FEATURES)
 	install -D -m 644 $(RELEASE)/libnicsel.a $@
 

@@ -14,7 +14,7 @@ export LIBFABRIC2_PREFIX
 check: test-rust test-c test-compat
 suites: check test-lab
 
-# A second make, because the packages decide whether the verbs source can be built.
+# A second make, because the packages decide whether rdma-sys can be built.
 test:
 	scripts/install-packages build verbs test
 	$(MAKE) suites
@@ -47,7 +47,7 @@ lint:
 	$(CARGO) fmt $(FUZZER) --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(if $(FEATURES),$(CARGO) clippy --locked --workspace --all-targets $(FEATURES) -- -D warnings, \
-		@echo "skip  clippy on the verbs source: it cannot be built here")
+		@echo "skip  clippy with the verbs feature: rdma-sys cannot be built here")
 	$(CARGO) clippy --locked $(FUZZER) --target-dir $(or $(CARGO_TARGET_DIR),target) -- -D warnings
 	grep -rlE '^(#!/.*\bbash|# shellcheck shell=bash)' --exclude-dir=.git --exclude-dir=build \
 		--exclude-dir=target . | xargs shellcheck -x

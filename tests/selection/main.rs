@@ -10,5 +10,6 @@ mod failover;
 mod field_reports;
 mod locality;
 mod nccl_dumps;
+mod probe;
 mod recorded;
 mod rules;

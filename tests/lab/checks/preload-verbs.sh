@@ -76,5 +76,5 @@ check "dlvsym, as in NCCL, gets every live device" loaded dlvsym libibverbs.so "
 check "an RTLD_LOCAL plugin gets its rank's device" loaded plugin_list "$CLIENTS/verbs_plugin.so" rxe2
 check "a device named on the command line stays" named_on_the_command_line
 check "ibv_import_device finds a hidden device" import_finds_a_hidden_device
-check_with probe "NICSEL_PROBE opens devices from inside the hook" probing
+check "NICSEL_PROBE opens devices from inside the hook" probing
 check "10,000 lists from 8 threads leak nothing" no_leak

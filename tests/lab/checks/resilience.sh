@@ -24,7 +24,7 @@ finishes_elsewhere() {
     rc_failover | tee /tmp/failover
     same "$(tail -n 2 /tmp/failover | xargs)" "began on rxe2, finished on rxe3 then on rxe1"
 }
-check_with probe "a transfer survives its link, and a context keeps no device from being removed" finishes_elsewhere
+check "a transfer survives its link, and a context keeps no device from being removed" finishes_elsewhere
 [[ -e /sys/class/infiniband/rxe3 ]] || rdma link add rxe3 type rxe netdev nic3
 set_links up 2 3
 

@@ -27,7 +27,7 @@ replays() { # FLAGS...
 }
 check "a capture replays to the same answers" replays '--cpus unbound' '--cpus 3 --local-rank 3 --local-size 4' \
     '--cpus 2 --include 192.0.2.13' '--cpus 0 --exclude nic1 --gid-index 0'
-check_with probe "a capture replays what probing found" replays '--cpus 0 --rails all --probe'
+check "a capture replays what probing found" replays '--cpus 0 --rails all --probe'
 
 opened_by() { # COMMAND...
     strace -f -e trace=open,openat -o /tmp/trace "$@" >/dev/null
@@ -38,7 +38,7 @@ opens_only_what_is_allowed() {
     same "$(opened_by nicsel select --probe --exclude rxe2)" "uverbs1 uverbs3"
     same "$(nicsel select --probe --json | jq '.nics[0].mtu')" 1024
 }
-check_with probe "no device is opened unasked, and never one without an allowed port" opens_only_what_is_allowed
+check "no device is opened unasked, and never one without an allowed port" opens_only_what_is_allowed
 
 sees_bad_nodes() {
     # Each runs where /dev/infiniband/uverbs1 is something else.
@@ -47,7 +47,7 @@ sees_bad_nodes() {
     swap='mount -t tmpfs none /dev/infiniband && touch /dev/infiniband/uverbs3'
     same "$(unshare -m sh -c "$swap && nicsel select --rails all" 2>/dev/null)" "rxe3:1 gid 1"
 }
-check_with probe "a device that will not open, or has no node, is passed over" sees_bad_nodes
+check "a device that will not open, or has no node, is passed over" sees_bad_nodes
 
 devices_by_rank() { # MPIRUN-OPTION...
     mpirun --oversubscribe -np 4 --tag-output "$@" nicsel select | sort | sed 's/.*<stdout>:\(rxe.\).*/\1/' | xargs
