@@ -11,6 +11,8 @@ mod drivers;
 mod failover;
 mod field_reports;
 mod locality;
+mod nccl_dumps;
+mod probe;
 mod rails;
 mod recorded;
 mod rules;
