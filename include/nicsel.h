@@ -31,7 +31,7 @@ struct ibv_device;
 /**
  * It goes up when something is added.
  */
-#define NICSEL_VERSION_MINOR 0
+#define NICSEL_VERSION_MINOR 1
 
 /**
  * In nicsel_port_info.flags: `numa_node` is set.
@@ -62,6 +62,12 @@ struct ibv_device;
  * For nicsel_request.rails: every NIC that the node uses.
  */
 #define NICSEL_RAILS_ALL 4294967295
+
+/**
+ * For nicsel_request.rails: what falls to the rank when all those are divided among the node's GPUs, or
+ * for a rank without a GPU, among the local ranks. Since 1.1.
+ */
+#define NICSEL_RAILS_SHARE 4294967294
 
 /**
  * The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause, except
@@ -322,7 +328,7 @@ typedef struct nicsel_request {
      */
     uint32_t accelerator_rank;
     /**
-     * How many NICs it wants, or NICSEL_RAILS_ALL. The default is the policy's: 1 under auto.
+     * How many NICs it wants, NICSEL_RAILS_ALL or NICSEL_RAILS_SHARE. The default is the policy's: 1 under auto.
      */
     uint32_t rails;
     /**
@@ -334,8 +340,8 @@ typedef struct nicsel_request {
      */
     const char *cpus;
     /**
-     * Its GPU: a PCI address, or an index in PCI order, which is not a CUDA or HIP ordinal. A GPU
-     * counts for more than CPUs.
+     * Its GPU: a PCI address, a UUID, "none", or an index in PCI order, which is not a CUDA or HIP
+     * ordinal. A GPU counts for more than CPUs. With NULL, nicsel looks at which GPUs are visible.
      */
     const char *gpu;
     /**
@@ -484,6 +490,44 @@ typedef struct nicsel_warning {
      */
     const char *detail;
 } nicsel_warning;
+
+/**
+ * What was found out about the rank. It belongs to its selection, and later releases may add fields at its end.
+ */
+typedef struct nicsel_rank {
+    /**
+     * The size of this struct in the running library.
+     */
+    uint32_t struct_size;
+    /**
+     * Its position among the job's ranks on this node; -1 if unknown.
+     */
+    int32_t local_rank;
+    /**
+     * How many of those there are; -1 if unknown.
+     */
+    int32_t local_size;
+    /**
+     * Its GPU's index in PCI order; -1 if it has none that is known.
+     */
+    int32_t gpu_index;
+    /**
+     * That GPU's PCI address; "" if it has none.
+     */
+    const char *gpu_pci_address;
+    /**
+     * Its CPUs, such as "0-3,64-67"; "" if it is unbound.
+     */
+    const char *cpus;
+    /**
+     * The launcher that gave its local rank, such as "Slurm"; "" if none did.
+     */
+    const char *launcher;
+    /**
+     * How each of these was learnt, a line each.
+     */
+    const char *detail;
+} nicsel_rank;
 
 /**
  * Receives one line, without a newline, valid during the call. It is called on the selecting thread,
@@ -692,7 +736,12 @@ const struct nicsel_verdict *nicsel_selection_verdict(const struct nicsel_select
 const struct nicsel_warning *nicsel_selection_warning(const struct nicsel_selection *selection, size_t index);
 
 /**
- * The NICs and the verdicts as text for a user, a line each. It belongs to the selection; "" for NULL.
+ * The rank that the NICs were chosen for. NULL for a NULL selection. Since 1.1.
+ */
+const struct nicsel_rank *nicsel_selection_rank(const struct nicsel_selection *selection);
+
+/**
+ * The NICs, the verdicts and the rank as text, a line each. It belongs to the selection; "" for NULL.
  */
 const char *nicsel_selection_explanation(const struct nicsel_selection *selection);
 

@@ -45,7 +45,7 @@ pub use base::parse::Environment;
 pub use base::{Error, ErrorKind, Result, limits, text};
 pub use config::{Config, LogLevel, Settings};
 pub use context::{Context, plan, select, survey};
-pub use job::{Binding, GpuId, Job, Layout, Placement};
+pub use job::{Binding, GpuId, Job, Layout, Placement, Provenance, RankReport};
 pub use policy::Policy;
 pub use select::{
     Entry, Knowledge, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Spread,

@@ -93,7 +93,7 @@ pub struct PolicyFlags {
     /// How far from a rank its NICs may be [default: socket]
     #[arg(long, ignore_case = true, value_parser = names(Spread::NAMES))]
     pub spread: Option<String>,
-    /// How many NICs each rank gets, or "all"
+    /// How many NICs each rank gets, "all", or "share" for its part of all
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub rails: Option<String>,
     /// Use this GID index on every RoCE port
@@ -137,7 +137,7 @@ pub struct RankFlags {
     /// Its CPUs, such as 0-3,8 [default: this process's; unbound with --from or --example]
     #[arg(long, value_name = "LIST")]
     pub cpus: Option<String>,
-    /// Its GPU: a PCI address, or an index in PCI order
+    /// Its GPU: a PCI address, a UUID, an index in PCI order, or "none" [default: by the visible GPUs]
     #[arg(long, allow_negative_numbers = true)]
     pub gpu: Option<String>,
 }

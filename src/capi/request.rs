@@ -16,6 +16,10 @@ pub const NICSEL_REQUEST_HAS_PACKAGE_RANK: u32 = 2;
 pub const NICSEL_REQUEST_HAS_ACCELERATOR_RANK: u32 = 4;
 /// For nicsel_request.rails: every NIC that the node uses.
 pub const NICSEL_RAILS_ALL: u32 = 0xffff_ffff;
+/// For nicsel_request.rails: what falls to the rank when all those are divided among the node's GPUs, or
+/// for a rank without a GPU, among the local ranks. Since 1.1.
+pub const NICSEL_RAILS_SHARE: u32 = 0xffff_fffe;
+const _: () = assert!(NICSEL_RAILS_SHARE == Job::RAILS_SHARE);
 
 /// What the host knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
 /// the launcher's variables and the main thread's affinity. All ranks of a node must set the same fields.
@@ -34,14 +38,14 @@ pub struct nicsel_request {
     pub package_rank: u32,
     /// Its position among the ranks that share its GPU. Only the ompi-ofi policy uses it.
     pub accelerator_rank: u32,
-    /// How many NICs it wants, or NICSEL_RAILS_ALL. The default is the policy's: 1 under auto.
+    /// How many NICs it wants, NICSEL_RAILS_ALL or NICSEL_RAILS_SHARE. The default is the policy's: 1 under auto.
     pub rails: u32,
     /// Must be zero.
     pub reserved: u32,
     /// Its CPUs by the operating system's numbers, such as "0-3,64-67", or "unbound".
     pub cpus: *const c_char,
-    /// Its GPU: a PCI address, or an index in PCI order, which is not a CUDA or HIP ordinal. A GPU
-    /// counts for more than CPUs.
+    /// Its GPU: a PCI address, a UUID, "none", or an index in PCI order, which is not a CUDA or HIP
+    /// ordinal. A GPU counts for more than CPUs. With NULL, nicsel looks at which GPUs are visible.
     pub gpu: *const c_char,
     /// The `cpus` of all `local_size` ranks, by local rank; a NULL entry is unbound. With this or
     /// `peer_gpus` the balance is always the best, and the rank's own entries replace `cpus` and `gpu`.
@@ -98,6 +102,7 @@ pub(super) unsafe fn job(request: *const nicsel_request) -> Result<Job> {
         let placement = Placement {
             binding: parsed(request.cpus, "request->cpus")?,
             gpu: parsed(request.gpu, "request->gpu")?,
+            ..Placement::default()
         };
         (placement, peers(&request)?, optional_str(request.destination, "request->destination")?)
     };
@@ -144,6 +149,7 @@ unsafe fn peers(request: &nicsel_request) -> Result<Vec<Placement>> {
         Ok(Placement {
             binding: parsed(entry(request.peer_cpus), &format!("request->peer_cpus[{rank}]"))?,
             gpu: parsed(entry(request.peer_gpus), &format!("request->peer_gpus[{rank}]"))?,
+            ..Placement::default()
         })
     };
     (0..request.local_size as usize).map(peer).collect()

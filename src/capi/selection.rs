@@ -7,6 +7,7 @@ use super::pointer::{self, c_string};
 use super::port::nicsel_kind;
 use crate::edge::fi_abi::fi_info;
 use crate::edge::lists::ibv_device;
+use crate::job::RankReport;
 use crate::model::RoceVersion;
 use crate::select::{Locality, Nic, Selection};
 
@@ -100,11 +101,33 @@ pub struct nicsel_warning {
     pub detail: *const c_char,
 }
 
+/// What was found out about the rank. It belongs to its selection, and later releases may add fields at its end.
+#[repr(C)]
+pub struct nicsel_rank {
+    /// The size of this struct in the running library.
+    pub struct_size: u32,
+    /// Its position among the job's ranks on this node; -1 if unknown.
+    pub local_rank: i32,
+    /// How many of those there are; -1 if unknown.
+    pub local_size: i32,
+    /// Its GPU's index in PCI order; -1 if it has none that is known.
+    pub gpu_index: i32,
+    /// That GPU's PCI address; "" if it has none.
+    pub gpu_pci_address: *const c_char,
+    /// Its CPUs, such as "0-3,64-67"; "" if it is unbound.
+    pub cpus: *const c_char,
+    /// The launcher that gave its local rank, such as "Slurm"; "" if none did.
+    pub launcher: *const c_char,
+    /// How each of these was learnt, a line each.
+    pub detail: *const c_char,
+}
+
 /// A rank's NICs, and a verdict on every other port. It never changes, so any thread may read it.
 pub struct nicsel_selection {
     nics: Vec<nicsel_nic>,
     verdicts: Vec<nicsel_verdict>,
     warnings: Vec<nicsel_warning>,
+    rank: nicsel_rank,
     explanation: CString,
     /// What the structs point at.
     _strings: Strings,
@@ -155,8 +178,32 @@ impl nicsel_selection {
             nics,
             verdicts,
             warnings,
+            rank: nicsel_rank::new(&selection.rank.clone().unwrap_or_default(), &mut strings),
             explanation: c_string(&(lines.join("\n") + "\n")),
             _strings: strings,
+        }
+    }
+}
+
+fn or_minus_one(number: Option<impl TryInto<i32>>) -> i32 {
+    number.and_then(|number| number.try_into().ok()).unwrap_or(-1)
+}
+
+fn or_empty(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+impl nicsel_rank {
+    fn new(rank: &RankReport, strings: &mut Strings) -> Self {
+        Self {
+            struct_size: size_of::<Self>() as u32,
+            local_rank: or_minus_one(rank.local_rank),
+            local_size: or_minus_one(rank.local_size),
+            gpu_index: or_minus_one(rank.gpu),
+            gpu_pci_address: strings.keep(&or_empty(rank.gpu_pci)),
+            cpus: strings.keep(&or_empty(rank.cpus.as_ref())),
+            launcher: strings.keep(rank.launcher.unwrap_or_default()),
+            detail: strings.keep(&(rank.explanation().join("\n") + "\n")),
         }
     }
 }
@@ -166,8 +213,6 @@ impl nicsel_nic {
         fn listed<T>(list: &[*mut T], nic: &Nic) -> *mut T {
             nic.list_position.and_then(|position| list.get(position)).copied().unwrap_or(ptr::null_mut())
         }
-        let or_minus_one =
-            |number: Option<u32>| number.and_then(|number| number.try_into().ok()).unwrap_or(-1);
         Self {
             struct_size: size_of::<Self>() as u32,
             port: nic.port,
@@ -194,7 +239,7 @@ impl nicsel_nic {
             bandwidth_mbps: nic.bandwidth_mbps.unwrap_or(0),
             mtu_bytes: nic.mtu.unwrap_or(0),
             reserved: 0,
-            pci_address: strings.keep(&nic.pci.map(|pci| pci.to_string()).unwrap_or_default()),
+            pci_address: strings.keep(&or_empty(nic.pci)),
             netdev: strings.keep(nic.interface.as_deref().unwrap_or_default()),
             detail: strings.keep(&nic.detail),
         }
@@ -251,7 +296,14 @@ pub unsafe extern "C" fn nicsel_selection_warning(
     unsafe { item(selection, |selection| &selection.warnings, index) }
 }
 
-/// The NICs and the verdicts as text for a user, a line each. It belongs to the selection; "" for NULL.
+/// The rank that the NICs were chosen for. NULL for a NULL selection. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_rank(selection: *const nicsel_selection) -> *const nicsel_rank {
+    // SAFETY: the header's contract.
+    unsafe { selection.as_ref() }.map_or(ptr::null(), |selection| &selection.rank)
+}
+
+/// The NICs, the verdicts and the rank as text, a line each. It belongs to the selection; "" for NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_selection_explanation(selection: *const nicsel_selection) -> *const c_char {
     // SAFETY: the header's contract.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 pub use self::settings::Settings;
 use crate::job::Job;
+use crate::job::surroundings::Surroundings;
 use crate::model::{Device, Machine};
 use crate::policy::{Auto, Policy};
 use crate::select::{Criteria, Inputs, Pool, Rules, engine};
@@ -22,6 +23,7 @@ pub struct Config {
     pub(crate) policy: Policy,
     pub(crate) rules: Arc<dyn Rules>,
     pub(crate) job: Job,
+    pub(crate) surroundings: Surroundings,
     pub(crate) log: LogLevel,
 }
 
@@ -90,6 +92,7 @@ impl Default for Config {
             policy: Policy::Auto,
             rules: Arc::new(Auto),
             job: Job::default(),
+            surroundings: Surroundings { seeks_gpu: true, ..Surroundings::default() },
             log: LogLevel::Off,
         }
     }

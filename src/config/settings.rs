@@ -5,9 +5,11 @@ use super::{Config, misspelt};
 use crate::base::parse::Environment;
 use crate::base::text::{join, quote};
 use crate::base::{Error, Result};
-use crate::job::launcher;
+use crate::job::gpu::VisibilityVariables;
+use crate::job::launcher::Launch;
 use crate::model::Device;
 use crate::policy::Policy;
+use crate::select::WarningCode;
 use crate::source::Source;
 use crate::sys::os;
 
@@ -120,8 +122,14 @@ impl Settings {
         }
         config.source = self.source.clone().unwrap_or(config.source);
         if config.job.local_rank.is_none() || config.job.local_size.is_none() {
-            config.job = config.job.or(&launcher::job(environment)?);
+            let launch = Launch::read(environment);
+            config.job = config.job.or(&launch.job);
+            let warnings = launch.warnings.iter().map(|warning| WarningCode::IgnoredVariable.saying(warning));
+            config.criteria.warnings.extend(warnings);
+            config.surroundings.launch = launch;
         }
+        config.surroundings.visibility = VisibilityVariables::read(environment);
+        config.surroundings.seeks_gpu = config.policy == Policy::Auto;
         config.criteria.skip_retry_handler_check = environment("CXIP_SKIP_RH_CHECK").is_some();
         config.criteria.skip_fabric_address_check = environment("CXIP_SKIP_AMA_CHECK").is_some();
         config.rules = config.policy.rules(&|name| self.value(name).or_else(|| environment(name)))?;

@@ -4,6 +4,7 @@ use super::{Config, LogLevel};
 use crate::base::parse::{address, number, switch};
 use crate::base::text::quote;
 use crate::base::{Error, Result, limits};
+use crate::job::Job;
 use crate::model::FULL_MEMBER;
 use crate::select::filter;
 use crate::source::{Source, check_example_name};
@@ -70,6 +71,9 @@ fn partition(text: &str) -> Result<u16> {
 fn rails(text: &str) -> Result<u32> {
     if text.trim().eq_ignore_ascii_case("all") {
         return Ok(u32::MAX);
+    }
+    if text.trim().eq_ignore_ascii_case("share") {
+        return Ok(Job::RAILS_SHARE);
     }
     number(text, 1..=limits::PORTS as u32)
 }

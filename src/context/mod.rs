@@ -10,11 +10,12 @@ pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
 use crate::base::Result;
 use crate::config::Config;
-use crate::job::{Binding, Job};
+use crate::job::Job;
+use crate::job::surroundings::Completed;
 use crate::model::{Detail, Machine};
 use crate::select::engine::failover::Losses;
 use crate::select::engine::offer::{self, Earlier};
-use crate::select::{Offer, Selection};
+use crate::select::{Offer, Selection, WarningCode};
 use crate::source::Source;
 use crate::sys::lock::Latest;
 use crate::sys::os;
@@ -72,8 +73,8 @@ impl Context {
         Ok(self.views(&self.readings.get(), Detail::GPUS)?.now.gpus.len())
     }
 
-    /// Chooses a rank's NICs. What `job` leaves open comes from the settings and the launcher, and
-    /// on the live machine from the process's affinity.
+    /// Chooses a rank's NICs. What `job` leaves open comes from the settings, the launcher and the
+    /// visible GPUs, and on the live machine from the process's affinity.
     pub fn select(&self, job: &Job) -> Result<Selection> {
         self.select_from(&Offer::Machine, job)
     }
@@ -81,21 +82,25 @@ impl Context {
     /// The same, among what the caller's own list offers.
     pub fn select_from(&self, offer: &Offer, job: &Job) -> Result<Selection> {
         let config = &self.config;
-        let mut job = job.or(&config.job);
+        let job = job.or(&config.job);
         let readings = self.readings.get();
         let mut needed = offer::detail(config.inputs(readings.now().machine()), &*config.rules, offer);
         if job.destination.is_some() {
             needed |= Detail::TABLES;
         }
-        if job.uses_gpus() {
-            needed |= Detail::GPUS;
-        }
+        needed |= config.surroundings.detail(&job);
         let Views { now, first } = self.views(&readings, needed)?;
-        if job.placement.binding.is_none() && job.peers.is_empty() && config.source.is_live() {
-            job.placement.binding = own_binding(readings.first.machine());
-        }
+
+        let affinity = if config.source.is_live() { os::affinity() } else { None };
+        let Completed { job, report, warnings } =
+            config.surroundings.complete(job, first.as_ref().unwrap_or(&now), affinity)?;
         let earlier = first.as_ref().map(|machine| Earlier { machine, losses: &readings.losses });
-        offer::select_from(config.inputs(&now), earlier, &*config.rules, offer, &job)
+        let mut selection = offer::select_from(config.inputs(&now), earlier, &*config.rules, offer, &job)?;
+        selection
+            .warnings
+            .extend(warnings.into_iter().map(|warning| WarningCode::IgnoredVariable.saying(warning)));
+        selection.rank = Some(report);
+        Ok(selection)
     }
 
     /// Reads the machine again. From now on a rank whose port has died gets another, of the same
@@ -151,14 +156,4 @@ impl Readings {
     fn now(&self) -> &Reading {
         self.latest.as_ref().unwrap_or(&self.first)
     }
-}
-
-/// This process's affinity, if that is less than the whole machine.
-fn own_binding(machine: &Machine) -> Option<Binding> {
-    let all = machine.topology.cpus();
-    let cpus = os::affinity()?.intersection(&all);
-    if cpus.is_empty() || cpus == all {
-        return None;
-    }
-    Some(Binding::Cpus(cpus))
 }

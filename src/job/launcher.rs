@@ -1,66 +1,183 @@
 //! The local rank and size, from the variables that launchers set.
 
 use super::Job;
+use crate::base::limits;
 use crate::base::parse::Environment;
 use crate::base::text::quote;
-use crate::base::{Error, Result};
 
-/// The variables of the local rank, the local size and the job-wide rank. Innermost launcher first:
-/// ranks inherit the variables of whatever started their launcher.
-const LAUNCHERS: [[&str; 3]; 9] = [
-    TORCHRUN,
-    ["OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_RANK"],
-    ["MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_RANK"],
-    ["MVP_COMM_WORLD_LOCAL_RANK", "MVP_COMM_WORLD_LOCAL_SIZE", "MVP_COMM_WORLD_RANK"],
-    ["MPI_LOCALRANKID", "MPI_LOCALNRANKS", "PMI_RANK"],
-    ["PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_RANKID"],
-    FLUX,
-    SLURM,
-    // Job scripts often export this one by hand, without a size.
-    ["LOCAL_RANK", "", "RANK"],
-];
-const TORCHRUN: [&str; 3] = ["LOCAL_RANK", "LOCAL_WORLD_SIZE", "RANK"];
-const FLUX: [&str; 3] = ["FLUX_TASK_LOCAL_ID", "", "FLUX_TASK_RANK"];
-const SLURM: [&str; 3] = ["SLURM_LOCALID", "", "SLURM_PROCID"];
-
-pub(crate) fn job(environment: Environment<'_>) -> Result<Job> {
-    let text = |name: &str| environment(name).filter(|value| !value.trim().is_empty());
-    let number = |name: &str| match text(name) {
-        // Training scripts use a local rank of -1 for "not distributed".
-        Some(value) if value.trim() != "-1" => match value.trim().parse::<u32>() {
-            Ok(number) => Ok(Some(number)),
-            Err(_) => Err(Error::setting(format!("{name}: {} is not a whole number", quote(&value)))),
-        },
-        _ => Ok(None),
-    };
-    let hint = |name: &str| number(name).ok().flatten();
-
-    for launcher @ [rank, size, job_rank] in LAUNCHERS {
-        if launcher == TORCHRUN && text(size).is_none() {
-            continue;
-        }
-        let Some(local_rank) = number(rank)? else { continue };
-        let inferred = match launcher {
-            FLUX => even_share(hint("FLUX_JOB_SIZE"), hint("FLUX_JOB_NNODES")),
-            SLURM => ["SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE", "SLURM_NTASKS_PER_NODE"]
-                .into_iter()
-                .find_map(text)
-                .and_then(|counts| tasks_on_node(&counts, hint("SLURM_NODEID"))),
-            _ => None,
-        };
-        let local_size = number(size)?.or(inferred.filter(|&size| local_rank < size));
-        return Ok(Job {
-            local_rank: Some(local_rank),
-            local_size,
-            job_rank: hint(job_rank),
-            ..Job::default()
-        });
-    }
-    Ok(Job { job_rank: ["PMIX_RANK", "PMI_RANK"].into_iter().find_map(hint), ..Job::default() })
+/// A launcher, and its variables.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Launcher {
+    pub name: &'static str,
+    pub rank: &'static str,
+    /// The first of these that is set counts.
+    sizes: &'static [&'static str],
+    job_rank: &'static str,
 }
 
-fn even_share(tasks: Option<u32>, nodes: Option<u32>) -> Option<u32> {
-    (tasks?.checked_rem(nodes?)? == 0).then_some(tasks? / nodes?)
+const fn row(
+    name: &'static str,
+    rank: &'static str,
+    sizes: &'static [&str],
+    job_rank: &'static str,
+) -> Launcher {
+    Launcher { name, rank, sizes, job_rank }
+}
+
+/// Innermost first, as far as that can be told: ranks inherit the variables of whatever started their launcher.
+const LAUNCHERS: [Launcher; 11] = [
+    TORCHRUN,
+    DEEPSPEED,
+    row("Open MPI", "OMPI_COMM_WORLD_LOCAL_RANK", &["OMPI_COMM_WORLD_LOCAL_SIZE"], "OMPI_COMM_WORLD_RANK"),
+    row("MVAPICH", "MV2_COMM_WORLD_LOCAL_RANK", &["MV2_COMM_WORLD_LOCAL_SIZE"], "MV2_COMM_WORLD_RANK"),
+    row("MVAPICH", "MVP_COMM_WORLD_LOCAL_RANK", &["MVP_COMM_WORLD_LOCAL_SIZE"], "MVP_COMM_WORLD_RANK"),
+    row("Hydra", "MPI_LOCALRANKID", &["MPI_LOCALNRANKS"], "PMI_RANK"),
+    PALS,
+    row("jsrun", "JSM_NAMESPACE_LOCAL_RANK", &["JSM_NAMESPACE_LOCAL_SIZE"], "JSM_NAMESPACE_RANK"),
+    FLUX,
+    SLURM,
+    SCRIPT,
+];
+const TORCHRUN: Launcher = row("torchrun", "LOCAL_RANK", &["LOCAL_WORLD_SIZE"], "RANK");
+const DEEPSPEED: Launcher = row("DeepSpeed", "LOCAL_RANK", &["LOCAL_SIZE"], "RANK");
+/// Slurm's plug-in for HPE Cray systems sets PALS's rank, but PMI's size.
+const PALS: Launcher =
+    row("PALS", "PALS_LOCAL_RANKID", &["PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE"], "PALS_RANKID");
+const FLUX: Launcher = row("Flux", "FLUX_TASK_LOCAL_ID", &[], "FLUX_TASK_RANK");
+const SLURM: Launcher = row("Slurm", "SLURM_LOCALID", &[], "SLURM_PROCID");
+/// Job scripts often export this one by hand, without a size.
+const SCRIPT: Launcher = row("a script", "LOCAL_RANK", &[], "RANK");
+
+/// Slurm numbers its batch, extern and interactive steps from here.
+const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
+
+/// What the launcher says of this process.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Launch {
+    pub launcher: Option<Launcher>,
+    pub job: Job,
+    /// The variable that gave the local size.
+    pub size_variable: &'static str,
+    /// A sentence on each variable that could not be understood.
+    pub warnings: Vec<String>,
+}
+
+struct Reader<'a> {
+    environment: Environment<'a>,
+    warnings: Vec<String>,
+}
+
+impl Launcher {
+    /// Whether its rank k takes the k-th visible GPU, however many there are.
+    pub(super) fn is_like_torchrun(self) -> bool {
+        self == TORCHRUN || self == DEEPSPEED
+    }
+}
+
+impl Launch {
+    pub(crate) fn read(environment: Environment<'_>) -> Self {
+        let mut reader = Reader { environment, warnings: Vec::new() };
+        let mut found = LAUNCHERS.into_iter().filter_map(|launcher| reader.launch(launcher));
+        let mut launch = found.next().unwrap_or_default();
+        // Flux and scripts run inside a launcher that starts one task a node, and leave its variables set.
+        if launch.may_be_outer(environment) {
+            let is_inner = |inner: &Self| [Some(FLUX), Some(SCRIPT)].contains(&inner.launcher);
+            if let Some(inner) = found.find(|inner| is_inner(inner) && inner.job.local_size != Some(1)) {
+                launch = inner;
+            }
+        }
+        if launch.launcher.is_none() {
+            launch.job.job_rank = ["PMIX_RANK", "PMI_RANK"].into_iter().find_map(|name| reader.hint(name));
+        }
+        Self { warnings: reader.warnings, ..launch }
+    }
+
+    fn may_be_outer(&self, environment: Environment<'_>) -> bool {
+        match (self.launcher, self.job.local_rank) {
+            (Some(launcher), Some(0)) if !launcher.is_like_torchrun() => {
+                self.job.local_size == Some(1) || (launcher == SLURM && !is_slurm_step(environment))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn launch(&mut self, launcher: Launcher) -> Option<Launch> {
+        let size_variable = launcher.sizes.iter().copied().find(|name| self.text(name).is_some());
+        if launcher.is_like_torchrun() && size_variable.is_none() {
+            return None;
+        }
+        let rank = self.number(launcher.rank, 0, limits::RANKS - 1)?;
+        if launcher == SLURM && rank == 0 && self.is_batch_script() {
+            return None;
+        }
+        let size = match size_variable {
+            Some(name) => self.number(name, rank + 1, limits::RANKS).map(|size| (name, size)),
+            None if launcher == FLUX => self.flux_size(),
+            None if [SLURM, PALS].contains(&launcher) && self.hint(SLURM.rank) == Some(rank) => {
+                self.slurm_size()
+            }
+            None => None,
+        };
+        let size = size.filter(|&(_, size)| rank < size && size <= limits::RANKS);
+        let (local_size, job_rank) = (size.map(|(_, size)| size), self.hint(launcher.job_rank));
+        Some(Launch {
+            launcher: Some(launcher),
+            job: Job { local_rank: Some(rank), local_size, job_rank, ..Job::default() },
+            size_variable: size.map_or("", |(name, _)| name),
+            warnings: Vec::new(),
+        })
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        (self.environment)(name).filter(|value| !value.trim().is_empty())
+    }
+
+    /// A number that the answer can do without.
+    fn hint(&self, name: &str) -> Option<u32> {
+        self.text(name)?.trim().parse().ok()
+    }
+
+    fn number(&mut self, name: &str, least: u32, most: u32) -> Option<u32> {
+        let text = self.text(name)?;
+        let number = self.hint(name).filter(|number| (least..=most).contains(number));
+        // Training scripts use -1 for "not distributed".
+        if number.is_none() && text.trim() != "-1" {
+            let warning = format!(
+                "{name}: {} is not a whole number from {least} to {most}, and is ignored",
+                quote(&text)
+            );
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+        number
+    }
+
+    /// A batch script and salloc's shell have the variables of task 0, and are no task.
+    fn is_batch_script(&self) -> bool {
+        match self.hint("SLURM_STEP_ID").or(self.hint("SLURM_STEPID")) {
+            Some(step) => step >= FIRST_SPECIAL_STEP,
+            None => self.text("SLURM_JOB_ID").is_some() && !is_slurm_step(self.environment),
+        }
+    }
+
+    fn slurm_size(&self) -> Option<(&'static str, u32)> {
+        let names = ["SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE", "SLURM_NTASKS_PER_NODE"];
+        let (name, counts) = names.into_iter().find_map(|name| Some((name, self.text(name)?)))?;
+        Some((name, tasks_on_node(&counts, self.hint("SLURM_NODEID"))?))
+    }
+
+    fn flux_size(&self) -> Option<(&'static str, u32)> {
+        let (tasks, nodes) = (self.hint("FLUX_JOB_SIZE")?, self.hint("FLUX_JOB_NNODES")?);
+        (tasks.checked_rem(nodes)? == 0).then(|| ("FLUX_JOB_SIZE", tasks / nodes))
+    }
+}
+
+fn is_slurm_step(environment: Environment<'_>) -> bool {
+    let names = ["SLURM_STEP_ID", "SLURM_STEPID", "SLURM_STEP_TASKS_PER_NODE", "SLURM_STEP_NUM_TASKS"];
+    names.into_iter().any(|name| environment(name).is_some())
 }
 
 /// Reads Slurm's `4(x2),3`: four tasks on each of the first two nodes, then three.
@@ -79,57 +196,4 @@ fn tasks_on_node(counts: &str, node: Option<u32>) -> Option<u32> {
         skip = rest;
     }
     None
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(variables: &str) -> Result<(Option<u32>, Option<u32>)> {
-        let lookup = |name: &str| {
-            variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
-        };
-        job(&lookup).map(|job| (job.local_rank, job.local_size))
-    }
-
-    #[test]
-    fn each_launcher_is_understood() {
-        for variables in [
-            "OMPI_COMM_WORLD_LOCAL_RANK=2 OMPI_COMM_WORLD_LOCAL_SIZE=3",
-            "MPI_LOCALRANKID=2 MPI_LOCALNRANKS=3",
-            "MV2_COMM_WORLD_LOCAL_RANK=2 MV2_COMM_WORLD_LOCAL_SIZE=3",
-            "PALS_LOCAL_RANKID=2 PALS_LOCAL_SIZE=3",
-            "FLUX_TASK_LOCAL_ID=2 FLUX_JOB_SIZE=12 FLUX_JOB_NNODES=4",
-            "LOCAL_RANK=2 LOCAL_WORLD_SIZE=3",
-            "SLURM_LOCALID=2 SLURM_NODEID=2 SLURM_STEP_TASKS_PER_NODE=4(x2),3,1 SLURM_TASKS_PER_NODE=9",
-            "SLURM_LOCALID=2 SLURM_TASKS_PER_NODE=3(x16)",
-        ] {
-            assert_eq!(read(variables).unwrap(), (Some(2), Some(3)), "{variables}");
-        }
-    }
-
-    #[test]
-    fn the_innermost_launcher_wins_with_its_own_size() {
-        let slurm = "SLURM_LOCALID=0 SLURM_TASKS_PER_NODE=1";
-        let mpirun = format!("{slurm} OMPI_COMM_WORLD_LOCAL_RANK=1 OMPI_COMM_WORLD_LOCAL_SIZE=2");
-        assert_eq!(read(&mpirun).unwrap(), (Some(1), Some(2)));
-        assert_eq!(read(&format!("{mpirun} LOCAL_RANK=5 LOCAL_WORLD_SIZE=8")).unwrap(), (Some(5), Some(8)));
-        assert_eq!(read(&format!("{mpirun} LOCAL_RANK=0")).unwrap(), (Some(1), Some(2)));
-        assert_eq!(read(&format!("{slurm} MPI_LOCALRANKID=3")).unwrap(), (Some(3), None));
-    }
-
-    #[test]
-    fn a_size_that_cannot_be_inferred_stays_unknown() {
-        assert_eq!(read("FLUX_TASK_LOCAL_ID=1 FLUX_JOB_SIZE=7 FLUX_JOB_NNODES=2").unwrap(), (Some(1), None));
-        assert_eq!(read("SLURM_LOCALID=5 SLURM_TASKS_PER_NODE=2").unwrap(), (Some(5), None));
-        assert_eq!(read("LOCAL_RANK=-1").unwrap(), (None, None));
-    }
-
-    #[test]
-    fn a_garbled_rank_names_its_variable() {
-        assert_eq!(
-            read("PALS_LOCAL_RANKID=x").unwrap_err().to_string(),
-            "PALS_LOCAL_RANKID: \"x\" is not a whole number"
-        );
-    }
 }

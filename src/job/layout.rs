@@ -128,6 +128,20 @@ impl Distribution {
     }
 }
 
+/// The bindings of `size` ranks that are packed onto a run of cores, if `cpus` can be that of `rank` in it.
+pub(crate) fn packed_around(
+    topology: &Topology,
+    cpus: &CpuSet,
+    rank: usize,
+    size: usize,
+) -> Option<Vec<CpuSet>> {
+    let cores = cores_in_order(topology, &topology.cpus());
+    let width = cpus.intersection(&topology.cores).len().max(1);
+    let start = cores.iter().position(|&core| Some(core) == cpus.first())?.checked_sub(rank * width)?;
+    let run = cores.get(start..start + size * width)?;
+    Some(run.chunks(width).map(|cores| cores.iter().copied().collect()).collect())
+}
+
 /// A CPU of each core of `domain`: by socket, then NUMA node, then number, as launchers count them.
 fn cores_in_order(topology: &Topology, domain: &CpuSet) -> Vec<u32> {
     let mut cores = topology.cores.intersection(domain);

@@ -1,9 +1,12 @@
 //! What is known about a rank and the ranks beside it.
 
+pub(crate) mod gpu;
 pub(crate) mod launcher;
 pub(crate) mod layout;
 mod placement;
 mod rank;
+mod report;
+pub(crate) mod surroundings;
 
 use std::net::IpAddr;
 
@@ -11,6 +14,7 @@ pub use self::layout::Layout;
 pub(crate) use self::placement::CheckedPlacement;
 pub use self::placement::{Binding, GpuId, Placement};
 pub(crate) use self::rank::{CheckedJob, Rank, check_rail_count, check_rank_count};
+pub use self::report::{Provenance, RankReport};
 
 /// One rank's request. Every part is optional; the more it has, the better the balance.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,11 +36,15 @@ pub struct Job {
     pub peers: Vec<Placement>,
     /// An address that it must reach: only ports in that address's subnet serve.
     pub destination: Option<IpAddr>,
-    /// How many NICs it wants.
+    /// How many NICs it wants: a number, `u32::MAX` for all, or [`Job::RAILS_SHARE`].
     pub rails: Option<u32>,
 }
 
 impl Job {
+    /// For `rails`: what falls to the rank when all the node's rails are divided among its GPUs, or for a
+    /// rank without a GPU, among the local ranks.
+    pub const RAILS_SHARE: u32 = u32::MAX - 1;
+
     /// This job, with its gaps filled from `fallback`.
     pub fn or(&self, fallback: &Self) -> Self {
         let mut job = Self {
@@ -60,16 +68,24 @@ impl Job {
             job.package_rank = job.package_rank.or(fallback.package_rank);
         }
 
-        if job.placement.gpu.is_some() && job.peers.iter().all(|peer| peer.gpu.is_none()) {
+        if job.placement.has_gpu() && !job.peers.iter().any(Placement::has_gpu) {
             // The peers' CPUs say nothing about who competes for the NICs beside a GPU.
             job.peers.clear();
         } else if let Some(own) = job.local_rank.and_then(|rank| job.peers.get(rank as usize)) {
-            job.placement = own.clone();
+            job.placement = Placement {
+                gpu: own.gpu.or(job.placement.gpu.filter(|&gpu| gpu == GpuId::None)),
+                ..own.clone()
+            };
         }
         job
     }
 
-    pub(crate) fn uses_gpus(&self) -> bool {
-        self.placement.gpu.is_some() || self.peers.iter().any(|peer| peer.gpu.is_some())
+    pub(crate) fn wants_share(&self) -> bool {
+        self.rails == Some(Self::RAILS_SHARE)
+    }
+
+    /// Its own placement, and then its peers'.
+    fn placements(&self) -> impl Iterator<Item = &Placement> {
+        std::iter::once(&self.placement).chain(&self.peers)
     }
 }

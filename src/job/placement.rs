@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::base::text::{count, join_some, quote};
 use crate::base::{Error, Result};
-use crate::model::{CpuSet, GpuIndex, Machine, PciAddress};
+use crate::model::{CpuSet, Gpu, GpuIndex, GpuUuid, Machine, PciAddress};
 
 /// Names a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,10 @@ pub enum GpuId {
     Pci(PciAddress),
     /// By its position in PCI order, from 0.
     Index(u32),
+    /// By its UUID, or by a start of that which no other GPU has.
+    Uuid(GpuUuid),
+    /// The rank has no GPU, whatever its surroundings suggest.
+    None,
 }
 
 /// The CPUs that a rank may run on.
@@ -32,8 +36,10 @@ pub enum Binding {
 pub struct Placement {
     /// Its CPUs. Without them a rank on the live machine has its affinity, and any other is unbound.
     pub binding: Option<Binding>,
-    /// Its GPU, which counts for more than its CPUs.
+    /// Its GPU, which counts for more than its CPUs. Without it a [`Context`](crate::Context) looks for one.
     pub gpu: Option<GpuId>,
+    /// The GPUs that it may use, where it is unbound and those are not all the node's.
+    pub(crate) visible_gpus: Vec<GpuIndex>,
 }
 
 /// A placement that was checked against the machine.
@@ -42,25 +48,39 @@ pub(crate) struct CheckedPlacement {
     /// `None` if unbound. A binding to every CPU of the machine is kept, as some policies tell them apart.
     pub cpus: Option<CpuSet>,
     pub gpu: Option<GpuIndex>,
+    pub visible_gpus: Vec<GpuIndex>,
 }
 
 impl Placement {
     /// A rank bound to `cpus`.
     pub fn on_cpus(cpus: CpuSet) -> Self {
-        Self { binding: Some(Binding::Cpus(cpus)), gpu: None }
+        Self { binding: Some(Binding::Cpus(cpus)), ..Self::default() }
     }
 
     /// A rank that uses `gpu`.
     pub fn on_gpu(gpu: GpuId) -> Self {
-        Self { binding: None, gpu: Some(gpu) }
+        Self { gpu: Some(gpu), ..Self::default() }
     }
 
     pub(super) fn or(&self, fallback: &Self) -> Self {
-        Self { binding: self.binding.clone().or(fallback.binding.clone()), gpu: self.gpu.or(fallback.gpu) }
+        let binding = self.binding.clone().or(fallback.binding.clone());
+        Self { binding, gpu: self.gpu.or(fallback.gpu), ..self.clone() }
+    }
+
+    pub(super) fn has_gpu(&self) -> bool {
+        self.gpu.is_some_and(|gpu| gpu != GpuId::None)
+    }
+
+    pub(super) fn cpus(&self) -> Option<&CpuSet> {
+        match &self.binding {
+            Some(Binding::Cpus(cpus)) => Some(cpus),
+            _ => None,
+        }
     }
 
     pub(super) fn check(&self, machine: &Machine, machine_cpus: &CpuSet) -> Result<CheckedPlacement> {
-        let mut checked = CheckedPlacement::default();
+        let mut checked =
+            CheckedPlacement { visible_gpus: self.visible_gpus.clone(), ..CheckedPlacement::default() };
         // A source that describes no CPUs cannot contradict a binding, nor make use of it.
         if let Some(Binding::Cpus(cpus)) = &self.binding
             && !machine_cpus.is_empty()
@@ -73,34 +93,71 @@ impl Placement {
             checked.cpus = Some(cpus.clone());
         }
         if let Some(gpu) = self.gpu {
-            checked.gpu = Some(gpu.find(machine)?);
+            checked.gpu = gpu.find(machine)?;
         }
         Ok(checked)
     }
 }
 
 impl GpuId {
-    fn find(self, machine: &Machine) -> Result<GpuIndex> {
-        let mut gpus = machine.gpu_indices();
-        let (found, name) = match self {
-            Self::Index(index) => (gpus.nth(index as usize), index.to_string()),
-            Self::Pci(pci) => (gpus.find(|&gpu| machine.gpu(gpu).place.pci == Some(pci)), pci.to_string()),
+    pub(super) fn find(self, machine: &Machine) -> Result<Option<GpuIndex>> {
+        let (name, found): (String, Vec<GpuIndex>) = match self {
+            Self::None => return Ok(None),
+            Self::Index(index) => {
+                (index.to_string(), machine.gpu_indices().skip(index as usize).take(1).collect())
+            }
+            Self::Pci(pci) => (pci.to_string(), gpus_where(machine, |gpu| gpu.place.pci == Some(pci))),
+            Self::Uuid(start) => {
+                (start.to_string(), gpus_where(machine, |gpu| uuids(gpu).any(|own| own.starts_with(start))))
+            }
         };
-        found.ok_or_else(|| {
-            let known = join_some(machine.gpus.iter().filter_map(|gpu| gpu.place.pci), ", ", 16);
-            let has = count(machine.gpus.len(), "GPU");
-            Error::setting(format!("there is no GPU {name}; this machine has {has} {known}").trim_end())
-        })
+        let by_uuid = matches!(self, Self::Uuid(_));
+        let why = match found[..] {
+            [_, _, ..] if by_uuid => format!("{name} is the start of {}", count(found.len(), "UUID")),
+            [gpu, ..] => return Ok(Some(gpu)),
+            [] if by_uuid => match join_some(machine.gpus.iter().flat_map(uuids), ", ", 16) {
+                known if known.is_empty() => format!("there is no {name}; the source has no UUIDs"),
+                known => format!("there is no {name}; this machine has {known}"),
+            },
+            [] => {
+                let known = join_some(machine.gpus.iter().filter_map(|gpu| gpu.place.pci), ", ", 16);
+                format!(
+                    "there is no GPU {name}; this machine has {} {known}",
+                    count(machine.gpus.len(), "GPU")
+                )
+            }
+        };
+        Err(Error::setting(why.trim_end()))
     }
+}
+
+fn gpus_where(machine: &Machine, test: impl Fn(&Gpu) -> bool) -> Vec<GpuIndex> {
+    machine.gpu_indices().filter(|&gpu| test(machine.gpu(gpu))).collect()
+}
+
+fn uuids(gpu: &Gpu) -> impl Iterator<Item = GpuUuid> {
+    gpu.devices.iter().filter_map(|device| device.uuid)
 }
 
 impl FromStr for GpuId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let id = text.trim().parse().ok().map(Self::Index).or(PciAddress::parse(text.trim()).map(Self::Pci));
+        let word = text.trim().to_ascii_lowercase();
+        // PyTorch prints a UUID without its prefix.
+        let is_uuid = word.starts_with("gpu-") || word.matches('-').count() == 4;
+        let id = if word == "none" {
+            Some(Self::None)
+        } else if is_uuid {
+            GpuUuid::parse(&word).map(Self::Uuid)
+        } else {
+            word.parse().ok().map(Self::Index).or(PciAddress::parse(&word).map(Self::Pci))
+        };
         id.ok_or_else(|| {
-            Error::setting(format!("{} is neither a GPU's index nor its PCI address", quote(text)))
+            Error::setting(format!(
+                "{} is neither a GPU's index nor its PCI address, its UUID or none",
+                quote(text)
+            ))
         })
     }
 }

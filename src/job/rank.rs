@@ -25,7 +25,8 @@ impl<'a> CheckedJob<'a> {
         check_numbers(job)?;
         let ports = machine.devices.iter().flat_map(|device| &device.ports);
         let ports = ports.filter(|port| port.gid_slots != Some(0)).count();
-        check_rail_count(ranks_at_least(job), ports.min(job.rails.unwrap_or(1) as usize))?;
+        let rails = if job.wants_share() { 1 } else { job.rails.unwrap_or(1) };
+        check_rail_count(ranks_at_least(job), ports.min(rails as usize))?;
 
         let cpus = machine.topology.cpus();
         let mut peers = Vec::with_capacity(job.peers.len());

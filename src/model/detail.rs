@@ -14,5 +14,7 @@ bitflags::bitflags! {
         const SUBNET_MANAGERS = 1 << 4;
         /// The PCI ids and VPD of every device. Those that selection needs come without this.
         const IDENTITIES = 1 << 5;
+        /// The UUIDs, device nodes and order of the GPUs. It goes with `GPUS`.
+        const GPU_DEVICES = 1 << 6;
     }
 }

@@ -7,6 +7,7 @@ mod detail;
 mod device;
 mod function;
 mod gid;
+mod gpu;
 mod id;
 mod identity;
 mod kind;
@@ -24,6 +25,8 @@ pub(crate) use self::detail::Detail;
 pub use self::device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
 pub(crate) use self::device::{FULL_MEMBER, Slingshot, is_full_member, is_limited_member};
 pub use self::gid::{AddressClass, Gid, RoceVersion};
+pub(crate) use self::gpu::GpuDevice;
+pub use self::gpu::{Gpu, GpuUuid, GpuVendor};
 pub use self::id::PortId;
 pub(crate) use self::id::{DeviceIndex, GpuIndex, NumaIndex};
 pub(crate) use self::identity::{DmaFunction, PciId, Vpd};
@@ -32,7 +35,7 @@ pub use self::kind::{Kind, LinkLayer};
 pub use self::network::Interface;
 pub(crate) use self::network::{InterfaceKind, Route};
 pub(crate) use self::pci::thousandths;
-pub use self::pci::{Gpu, GpuVendor, PciAddress, PcieLink, Place};
+pub use self::pci::{PciAddress, PcieLink, Place};
 pub use self::topology::{NumaNode, Socket, Topology};
 use crate::base::text::Label;
 use crate::base::{Error, Result, limits};
@@ -106,6 +109,7 @@ impl Machine {
             ("sockets", self.topology.sockets.len(), limits::DOMAINS),
             ("NUMA nodes", self.topology.numa_nodes.len(), limits::DOMAINS),
             ("GPUs", self.gpus.len(), limits::DOMAINS),
+            ("GPU partitions", self.gpus.iter().map(|gpu| gpu.devices.len()).sum(), limits::PORTS),
             ("DMA functions", self.dma_functions.len(), limits::DOMAINS),
             ("ports", ports.max(self.devices.len()), limits::PORTS),
             ("interfaces", self.interfaces.len(), limits::INTERFACES),
@@ -123,6 +127,10 @@ impl Machine {
     pub(crate) fn normalise(&mut self) -> Result<()> {
         self.check_counts(self.devices.iter().map(|device| device.ports.len()).sum())?;
         self.topology.normalise()?;
+        // Beside GPUs, another accelerator is more likely an FPGA than what the job computes on.
+        if !self.gpus.iter().all(Gpu::is_other_accelerator) {
+            self.gpus.retain(|gpu| !gpu.is_other_accelerator());
+        }
         self.gpus.sort_by_key(|gpu| gpu.place.pci);
 
         let mut seen = BTreeSet::new();

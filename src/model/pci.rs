@@ -140,60 +140,6 @@ pub(crate) fn thousandths(number: &str) -> Option<u32> {
     format!("{whole}{fraction:0<3.3}").parse().ok().filter(|_| digits)
 }
 
-/// A GPU.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Gpu {
-    /// Who made it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vendor: Option<GpuVendor>,
-    /// Where it is.
-    pub place: Place,
-}
-
-/// A maker of GPUs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum GpuVendor {
-    /// NVIDIA.
-    Nvidia,
-    /// AMD.
-    Amd,
-    /// Intel.
-    Intel,
-}
-
-impl GpuVendor {
-    /// Whether a function of this PCI class and subclass may be a GPU: a display or an accelerator.
-    pub(crate) fn has_class(class: u16) -> bool {
-        class >> 8 == 0x03 || class == 0x1200
-    }
-
-    /// The vendor of a GPU that computes, as opposed to a management controller's display.
-    pub(crate) fn identify(pci: PciAddress, class: u16, (vendor, device): (u16, u16)) -> Option<Self> {
-        let display = class >> 8 == 0x03;
-        let old_server_vga = (0x4000..0x6000).contains(&device);
-        let inside_the_cpu = pci.bus == 0 && pci.device == 2;
-        match vendor {
-            0x10de if display => Some(Self::Nvidia),
-            0x1002 if Self::has_class(class) && !old_server_vga => Some(Self::Amd),
-            0x8086 if display && !inside_the_cpu => Some(Self::Intel),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for GpuVendor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Nvidia => "NVIDIA",
-            Self::Amd => "AMD",
-            Self::Intel => "Intel",
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

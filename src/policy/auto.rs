@@ -42,7 +42,7 @@ impl Rules for Auto {
         placements: &[CheckedPlacement],
         job: &Job,
     ) -> Option<Vec<Vec<PoolIndex>>> {
-        let ranks = assign::all_ranks(inputs, pool, placements, job.rails);
+        let ranks = assign::all_ranks(inputs, pool, placements, job);
         Some(ranks.into_iter().map(|nics| in_rail_order(pool, nics)).collect())
     }
 

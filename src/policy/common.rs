@@ -6,7 +6,7 @@ use index_vec::{Idx, IndexVec};
 
 use super::setting::Setting;
 use crate::base::text::{join_some, quote};
-use crate::job::Rank;
+use crate::job::Job;
 use crate::model::{CpuSet, Gid, Machine, Place};
 use crate::select::ports::gid;
 use crate::select::ports::gid::GidChoice;
@@ -102,9 +102,12 @@ pub(super) fn share_host_bridge(ours: &Place, theirs: &Place) -> bool {
     ours.host_bridge.is_some() && ours.host_bridge == theirs.host_bridge
 }
 
-/// How many NICs the rank gets at most.
-pub(super) fn rails(rank: &Rank<'_>, default: usize) -> usize {
-    rank.job.rails.map_or(default, |rails| rails as usize)
+/// How many NICs the rank gets at most. Its share is what upstream gives it.
+pub(super) fn rails(job: &Job, default: usize) -> usize {
+    match job.rails {
+        Some(rails) if !job.wants_share() => rails as usize,
+        _ => default,
+    }
 }
 
 /// The verdict on a port that upstream would use, but `rails` has no room for.

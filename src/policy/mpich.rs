@@ -90,11 +90,7 @@ impl Mpich {
     }
 
     fn open(&self, pool: &Candidates<'_>, close: NicSet, turn: usize, job: &Job) -> Vec<PoolIndex> {
-        common::round_robin(
-            &costs(pool, close),
-            turn,
-            job.rails.map_or(self.max_nics, |rails| rails as usize),
-        )
+        common::round_robin(&costs(pool, close), turn, common::rails(job, self.max_nics))
     }
 }
 

@@ -140,7 +140,7 @@ impl Rules for Nccl {
             Some(gpu) => self.local.ports(inputs.machine, pool, gpu),
             None => pool.indices().collect(),
         };
-        ports.truncate(common::rails(rank, usize::MAX));
+        ports.truncate(common::rails(rank.job, usize::MAX));
         ports
     }
 

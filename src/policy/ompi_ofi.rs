@@ -155,7 +155,7 @@ impl Rules for OmpiOfi {
 
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
         let Decision { distances, turn, .. } = self.decide(inputs.machine, pool, rank);
-        common::round_robin(&distances, turn as usize, common::rails(rank, 1))
+        common::round_robin(&distances, turn as usize, common::rails(rank.job, 1))
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {

@@ -225,7 +225,7 @@ impl Rules for Openib {
 
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
         let mut ports = self.scan(pool, &self.distances(inputs.machine, pool, rank));
-        ports.truncate(common::rails(rank, usize::MAX));
+        ports.truncate(common::rails(rank.job, usize::MAX));
         ports
     }
 

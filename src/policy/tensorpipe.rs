@@ -42,7 +42,7 @@ impl Rules for TensorPipe {
     fn choose_fabric(&self, _: Inputs<'_>, _: &mut Pool<'_>) {}
 
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let rails = common::rails(rank, 1);
+        let rails = common::rails(rank.job, 1);
         let Some(gpu) = rank.placement.gpu else { return pool.indices().take(rails).collect() };
         let own = distances(inputs.machine, pool, gpu);
         let nearest = common::least(&own);

@@ -90,7 +90,7 @@ impl Rules for Ucx {
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
         let costs: PerNic<u64> =
             rating::rate(inputs.machine, pool, rank.placement).iter().map(Rating::cost).collect();
-        common::round_robin(&costs, 0, common::rails(rank, usize::MAX))
+        common::round_robin(&costs, 0, common::rails(rank.job, usize::MAX))
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {

@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use super::verdict::{Rejection, Warning};
 use crate::base::text::{Label, join, join_some};
+use crate::job::RankReport;
 use crate::model::{DeviceIndex, Kind, PciAddress, PortId, RoceVersion};
 
 /// A rank's NICs, and a verdict on every other port.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Selection {
     /// Its rails, in order. Empty if no port is usable.
@@ -20,6 +21,16 @@ pub struct Selection {
     pub rejected: Vec<Rejection>,
     /// What else the user should hear.
     pub warnings: Vec<Warning>,
+    /// What a [`Context`](crate::Context) found out about the rank.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<RankReport>,
+}
+
+/// Equal answers are equal, however the rank's place was learnt.
+impl PartialEq for Selection {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.nics, &self.rejected, &self.warnings) == (&other.nics, &other.rejected, &other.warnings)
+    }
 }
 
 /// A port to use, and how.
@@ -114,14 +125,14 @@ impl Selection {
         self.nics.is_empty().then(|| none_usable(&self.rejected))
     }
 
-    /// A line for each NIC and for each other port.
+    /// A line for each NIC, for each other port, and for each fact about the rank.
     pub fn explanation(&self) -> Vec<String> {
         let chosen = self.nics.iter().map(|nic| format!("using {nic}: {}", nic.detail));
         let rejected = self
             .rejected
             .iter()
             .map(|port| format!("not {} ({}): {}", port.name(), port.reason, port.detail));
-        chosen.chain(rejected).collect()
+        chosen.chain(rejected).chain(self.rank.iter().flat_map(RankReport::explanation)).collect()
     }
 }
 

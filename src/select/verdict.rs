@@ -134,6 +134,8 @@ coded_enum! {
         UnknownVariable = "unknown_variable",
         /// Nothing tells which GPU each Data Direct NIC serves.
         UnknownDataDirect = "unknown_data_direct",
+        /// A launcher's or a GPU runtime's variable cannot be understood.
+        IgnoredVariable = "ignored_variable",
     }
 }
 

@@ -9,7 +9,8 @@ use super::xml::{self, children};
 use crate::base::text::{Label, quote};
 use crate::base::{Error, Result};
 use crate::model::{
-    CpuSet, DmaFunction, Gpu, GpuVendor, Interface, Machine, NumaNode, PciAddress, PciId, Place, Socket,
+    CpuSet, DmaFunction, Gpu, GpuDevice, GpuUuid, Interface, Machine, NumaNode, PciAddress, PciId, Place,
+    Socket,
 };
 
 /// A PCI function's class and subclass, and its vendor and device.
@@ -86,14 +87,13 @@ impl Reader {
                 let pci = xml::required(object, "pci_busid", PciAddress::parse)?;
                 let pci_type = xml::optional(object, "pci_type", parse_pci_type)?;
                 let place = Place { pci: Some(pci), ..here.place() };
-                let vendor =
-                    pci_type.and_then(|pci_type| GpuVendor::identify(pci, pci_type.class, pci_type.id));
-                if vendor.is_some() {
-                    self.machine.gpus.push(Gpu { vendor, place: place.clone() });
-                }
-                if pci_type.is_some_and(|pci_type| PciId(pci_type.id.0, pci_type.id.1) == PciId::DATA_DIRECT)
-                {
-                    self.machine.dma_functions.push(DmaFunction { place: place.clone(), vpd: None });
+                if let Some(PciType { class, id: (vendor, product), .. }) = pci_type {
+                    let id = PciId(vendor, product);
+                    if let Some(gpu) = Gpu::identify(pci, class, id, || place.clone()) {
+                        self.machine.gpus.push(Gpu { devices: gpu_devices(object), ..gpu });
+                    } else if id == PciId::DATA_DIRECT {
+                        self.machine.dma_functions.push(DmaFunction { place: place.clone(), vpd: None });
+                    }
                 }
                 self.add_os_devices(object, pci_type, &place)?;
                 return Ok(None);
@@ -157,6 +157,22 @@ fn cpus_of(object: Node<'_, '_>) -> Result<Option<CpuSet>> {
         Some(cpus) if cpus.is_empty() => Ok(mask("complete_cpuset")?.or(Some(cpus))),
         cpus => Ok(cpus),
     }
+}
+
+/// What the vendors' management libraries said of a GPU. CUDA's own numbers depend on the variables of
+/// whoever wrote the file.
+fn gpu_devices(function: Node<'_, '_>) -> Vec<GpuDevice> {
+    let mut devices = Vec::new();
+    for object in children(function, "object") {
+        let name = object.attribute("name").unwrap_or_default();
+        let uuid = |key| info(object, key).and_then(GpuUuid::of_source);
+        if name.starts_with("nvml") {
+            devices.push(GpuDevice { uuid: uuid("NVIDIAUUID"), ..GpuDevice::default() });
+        } else if let Some(number) = name.strip_prefix("rsmi") {
+            devices.push(GpuDevice { uuid: uuid("AMDUUID"), node: None, order: number.parse().ok() });
+        }
+    }
+    devices
 }
 
 fn name_numa_nodes(machine: &mut Machine) {

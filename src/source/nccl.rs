@@ -6,8 +6,8 @@ use super::xml::{self, children};
 use crate::base::text::Label;
 use crate::base::{Result, limits};
 use crate::model::{
-    CpuSet, Device, Gpu, GpuVendor, Hardware, Kind, LinkLayer, Machine, NumaNode, PciAddress, PcieLink,
-    Place, Port,
+    CpuSet, Device, Gpu, GpuVendor, Hardware, Kind, LinkLayer, Machine, NumaNode, PciAddress, PciId,
+    PcieLink, Place, Port,
 };
 
 pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
@@ -75,10 +75,12 @@ fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<
     let link = link.and_then(|(speed, width)| PcieLink::parse(speed, width));
     let place = Place { pci: Some(pci), link, ..above.clone() };
 
-    let vendor = pci_id.and_then(|id| GpuVendor::identify(pci, class, id));
-    let unnamed_gpu = pci_id.is_none() && GpuVendor::has_class(class);
-    if vendor.is_some() || unnamed_gpu || children(element, "gpu").next().is_some() {
-        machine.gpus.push(Gpu { vendor, place: place.clone() });
+    let known = pci_id.and_then(|id| Gpu::identify(pci, class, PciId(id.0, id.1), || place.clone()));
+    let is_unnamed_gpu = pci_id.is_none() && GpuVendor::has_class(class);
+    if let Some(gpu) = known {
+        machine.gpus.push(gpu);
+    } else if is_unnamed_gpu || children(element, "gpu").next().is_some() {
+        machine.gpus.push(Gpu::new(None, None, place.clone()));
     }
 
     let hardware = Hardware { pci_id, ..Hardware::default() };

@@ -33,7 +33,15 @@ pub fn config(pairs: &str) -> Config {
 }
 
 pub fn context(source: Source, pairs: &str) -> Context {
-    Context::new(settings(pairs).set_source(source).resolve_in(&|_| None).unwrap()).unwrap()
+    context_under(source, pairs, "")
+}
+
+/// The same in a process that has `variables`, which are `NAME=value` with blanks between them.
+pub fn context_under(source: Source, pairs: &str, variables: &str) -> Context {
+    let variable = |name: &str| {
+        variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    };
+    Context::new(settings(pairs).set_source(source).resolve_in(&variable).unwrap()).unwrap()
 }
 
 pub fn example(name: &str) -> Machine {

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::Result;
 use nicsel::edge::variables;
 use nicsel::text::Label;
-use nicsel::{Job, Settings};
+use nicsel::{Context, Job, Settings};
 
 use crate::flags::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
 use crate::output::{self, Outcome};
@@ -42,11 +42,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let context = flags::context(&groups)?;
     // mpiexec.hydra is mpiexec.
     if !program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher)) {
-        let selection = context.select(&Job::default())?;
-        nicsel::edge::log::print_explanation(context.config().log_level(), &selection);
-        // Without a NIC the command may still work over another transport.
-        if output::conclude(&selection.warnings, selection.failure()) == Outcome::Success {
-            command.envs(variables::of(&context, &selection, &nicsel::variable)?);
+        match rank_variables(&context) {
+            Ok(variables) => _ = command.envs(variables),
+            Err(error) => output::note(format_args!("warning: no variables are set: {error}")),
         }
     }
 
@@ -68,6 +66,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let error = command.exec();
     output::note(format_args!("cannot run {}: {error}", Label::from(program.to_string_lossy())));
     Ok(if error.kind() == ErrorKind::NotFound { Outcome::NoSuchCommand } else { Outcome::CannotExecute })
+}
+
+fn rank_variables(context: &Context) -> nicsel::Result<Vec<(&'static str, String)>> {
+    let selection = context.select(&Job::default())?;
+    nicsel::edge::log::print_explanation(context.config().log_level(), &selection);
+    // Without a NIC the command may still work over another transport.
+    if output::conclude(&selection.warnings, selection.failure()) != Outcome::Success {
+        return Ok(Vec::new());
+    }
+    variables::of(context, &selection, &nicsel::variable)
 }
 
 /// Sought from this command's own place, so that an install can be staged or moved.

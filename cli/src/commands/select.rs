@@ -36,5 +36,12 @@ pub fn run(args: &Args, explain: bool) -> Result<Outcome> {
 
 fn explanation(selection: &Selection) -> Vec<String> {
     let chosen = selection.nics.iter().map(|nic| vec![nic.to_string(), "chosen".into(), nic.detail.clone()]);
-    table(chosen.chain(verdict_rows(&selection.rejected)))
+    let mut lines = table(chosen.chain(verdict_rows(&selection.rejected)));
+    if let Some(rank) = &selection.rank {
+        if !lines.is_empty() {
+            lines.push(String::new());
+        }
+        lines.extend(rank.explanation());
+    }
+    lines
 }

@@ -1,5 +1,7 @@
 //! How near each NIC is to a rank.
 
+use std::collections::BTreeSet;
+
 use crate::job::CheckedPlacement;
 use crate::model::{CpuSet, Device, GpuIndex, Machine, NumaIndex, Place};
 use crate::select::criteria::Spread;
@@ -14,7 +16,8 @@ const UNPLACED: u32 = 11;
 /// Where a rank is, as exactly as matters here. Ranks at one location see every NIC alike.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RankLocation {
-    pub gpu: Option<GpuIndex>,
+    /// Its GPU, or the several of which it uses some.
+    pub gpus: Vec<GpuIndex>,
     /// Empty if the rank is unbound or its GPU's place unknown.
     pub nodes: Vec<NumaIndex>,
 }
@@ -32,7 +35,7 @@ pub(crate) struct Proximity {
 /// Measures the way to NICs from one location.
 pub(crate) struct DistancesFrom<'a> {
     machine: &'a Machine,
-    gpu: Option<&'a Place>,
+    gpus: Vec<&'a Place>,
     /// The location's NUMA nodes. On a machine that has only one, even an unbound rank is there.
     nodes: Vec<NumaIndex>,
     /// The CPUs of the sockets around them.
@@ -43,13 +46,20 @@ impl RankLocation {
     pub(crate) fn of(machine: &Machine, placement: &CheckedPlacement) -> Self {
         match (placement.gpu, &placement.cpus) {
             (Some(gpu), _) => Self::of_gpu(machine, gpu),
+            _ if !placement.visible_gpus.is_empty() => Self::of_gpus(machine, &placement.visible_gpus),
             (None, Some(cpus)) => Self::of_cpus(machine, cpus),
             (None, None) => Self::default(),
         }
     }
 
     pub(crate) fn of_gpu(machine: &Machine, gpu: GpuIndex) -> Self {
-        Self { gpu: Some(gpu), nodes: machine.topology.numa_near(&machine.gpu(gpu).place) }
+        Self::of_gpus(machine, &[gpu])
+    }
+
+    fn of_gpus(machine: &Machine, gpus: &[GpuIndex]) -> Self {
+        let nodes: BTreeSet<NumaIndex> =
+            gpus.iter().flat_map(|&gpu| machine.topology.numa_near(&machine.gpu(gpu).place)).collect();
+        Self { gpus: gpus.to_vec(), nodes: nodes.into_iter().collect() }
     }
 
     pub(crate) fn of_cpus(machine: &Machine, cpus: &CpuSet) -> Self {
@@ -57,7 +67,7 @@ impl RankLocation {
         if nodes.len() == machine.topology.numa_with_cpus().count() {
             return Self::default();
         }
-        Self { gpu: None, nodes }
+        Self { gpus: Vec::new(), nodes }
     }
 }
 
@@ -68,8 +78,8 @@ impl<'a> DistancesFrom<'a> {
         if nodes.is_empty() {
             nodes = topology.numa_near(&Place::default());
         }
-        let gpu = location.gpu.map(|gpu| &machine.gpu(gpu).place);
-        Self { machine, gpu, socket_cpus: topology.socket_cpus(&nodes), nodes }
+        let gpus = location.gpus.iter().map(|&gpu| &machine.gpu(gpu).place).collect();
+        Self { machine, gpus, socket_cpus: topology.socket_cpus(&nodes), nodes }
     }
 
     pub(crate) fn gpu(machine: &'a Machine, gpu: GpuIndex) -> Self {
@@ -82,7 +92,7 @@ impl<'a> DistancesFrom<'a> {
 
     /// A GPU reaches a Data Direct NIC through its DMA function.
     pub(crate) fn to_device(&self, device: &Device) -> Proximity {
-        if self.gpu.is_none() {
+        if self.gpus.is_empty() {
             return self.to(&device.place);
         }
         match self.machine.place_for_gpus(device) {
@@ -96,25 +106,10 @@ impl<'a> DistancesFrom<'a> {
 
     pub(crate) fn to(&self, nic: &Place) -> Proximity {
         let by_numa = self.by_numa(nic);
-        let Some(gpu) = self.gpu else {
-            // Without a GPU, the whole socket is as good as the NUMA node.
-            return Proximity { tier: by_numa.tier.max(Locality::Socket), ..by_numa };
-        };
-
-        let shared = gpu.shared_switches(nic);
-        if shared > 0 {
-            let unshared = gpu.switches.len() + nic.switches.len() - 2 * shared;
-            return Proximity::at(Locality::Switch, FARTHEST_IN_SWITCH.min(unshared as u32));
-        }
-        let same_bridge = gpu.host_bridge.is_some() && gpu.host_bridge == nic.host_bridge;
-        match by_numa.locality {
-            Locality::NumaNode if same_bridge => Proximity::at(Locality::HostBridge, SAME_HOST_BRIDGE),
-            // A VM may hang everything from one bridge, so alone it proves no nearness.
-            Locality::Unknown if same_bridge => {
-                Proximity { tier: Locality::HostBridge, distance: SAME_HOST_BRIDGE, ..by_numa }
-            }
-            _ => by_numa,
-        }
+        let from_gpus = self.gpus.iter().map(|gpu| Proximity::from_gpu(gpu, nic, by_numa));
+        // Without a GPU, the whole socket is as good as the NUMA node.
+        let from_cpus = Proximity { tier: by_numa.tier.max(Locality::Socket), ..by_numa };
+        from_gpus.min_by_key(|proximity| proximity.preference(Spread::Nearest)).unwrap_or(from_cpus)
     }
 
     fn by_numa(&self, nic: &Place) -> Proximity {
@@ -139,6 +134,23 @@ impl<'a> DistancesFrom<'a> {
 impl Proximity {
     fn at(locality: Locality, distance: u32) -> Self {
         Self { locality, tier: locality, distance }
+    }
+
+    fn from_gpu(gpu: &Place, nic: &Place, by_numa: Self) -> Self {
+        let shared = gpu.shared_switches(nic);
+        if shared > 0 {
+            let unshared = gpu.switches.len() + nic.switches.len() - 2 * shared;
+            return Self::at(Locality::Switch, FARTHEST_IN_SWITCH.min(unshared as u32));
+        }
+        let same_bridge = gpu.host_bridge.is_some() && gpu.host_bridge == nic.host_bridge;
+        match by_numa.locality {
+            Locality::NumaNode if same_bridge => Self::at(Locality::HostBridge, SAME_HOST_BRIDGE),
+            // A VM may hang everything from one bridge, so alone it proves no nearness.
+            Locality::Unknown if same_bridge => {
+                Self { tier: Locality::HostBridge, distance: SAME_HOST_BRIDGE, ..by_numa }
+            }
+            _ => by_numa,
+        }
     }
 
     /// NICs for which this is less are used up before any other is touched.

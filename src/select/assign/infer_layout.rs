@@ -10,8 +10,8 @@ use index_vec::index_vec;
 use super::balance::RankIndex;
 use super::distance::{DistancesFrom, RankLocation};
 use super::planner::Scenarios;
-use crate::job::layout::Distribution;
-use crate::job::{Layout, Rank};
+use crate::job::layout::{self, Distribution};
+use crate::job::{Job, Layout, Rank};
 use crate::model::{CpuSet, GpuIndex, Machine};
 use crate::select::pool::Candidates;
 use crate::select::selection::Locality;
@@ -42,32 +42,47 @@ struct Builder<'a> {
 }
 
 /// The scenarios up to the first that fits this rank, and which of their ranks it is. `None` leaves the
-/// rank to round-robin: that is as good, or its numbering is unknown, or no usual layout fits it.
+/// rank to round-robin, because that is as good or because its numbering is unknown.
 pub(super) fn scenarios(
     machine: &Machine,
     pool: &Candidates<'_>,
     rank: &Rank<'_>,
 ) -> Option<(Scenarios, RankIndex)> {
-    let (job, location) = (rank.job, RankLocation::of(machine, rank.placement));
-    let numbering = match (job.local_rank, job.local_size) {
-        (Some(rank), Some(size)) => Some(Numbering { rank: rank as usize, size: size as usize }),
-        _ => None,
-    };
-    let mut builder = Builder { machine, scenarios: Scenarios::default(), known: BTreeMap::new() };
+    let (job, numbering) = (rank.job, Numbering::of(rank.job));
     if let Some(gpu) = rank.placement.gpu {
+        let mut builder = Builder::new(machine);
         let own = builder.with_gpus(gpu, numbering)?;
         return Some((builder.scenarios, own));
     }
-    let numbering = numbering?;
-    match &rank.placement.cpus {
-        Some(cpus) if !location.nodes.is_empty() => {
-            if job.package_rank.is_some() && round_robin_is_best(machine, pool, &location) {
-                return None;
-            }
-            let own = builder.with_cpus(cpus, numbering, job.package_rank)?;
-            Some((builder.scenarios, own))
-        }
-        _ => Some((Scenarios::only(index_vec![location; numbering.size]), numbering.rank.into())),
+    let location = RankLocation::of(machine, rank.placement);
+    if job.package_rank.is_some() && location.gpus.is_empty() && round_robin_is_best(machine, pool, &location)
+    {
+        return None;
+    }
+    Some(by_cpus(machine, rank, numbering?))
+}
+
+/// The same for a rank without a GPU, which is taken to be alone if its numbering is unknown.
+pub(super) fn likeliest(machine: &Machine, rank: &Rank<'_>) -> (Scenarios, RankIndex) {
+    by_cpus(machine, rank, Numbering::of(rank.job).unwrap_or(Numbering { rank: 0, size: 1 }))
+}
+
+fn by_cpus(machine: &Machine, rank: &Rank<'_>, numbering: Numbering) -> (Scenarios, RankIndex) {
+    let location = RankLocation::of(machine, rank.placement);
+    if let Some(cpus) = &rank.placement.cpus
+        && location.gpus.is_empty()
+        && !location.nodes.is_empty()
+    {
+        let mut builder = Builder::new(machine);
+        let own = builder.with_cpus(cpus, numbering, rank.job.package_rank);
+        return (builder.scenarios, own);
+    }
+    (Scenarios::only(index_vec![location; numbering.size]), numbering.rank.into())
+}
+
+impl Numbering {
+    fn of(job: &Job) -> Option<Self> {
+        Some(Self { rank: job.local_rank? as usize, size: job.local_size? as usize })
     }
 }
 
@@ -107,13 +122,17 @@ impl Identity {
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(machine: &'a Machine) -> Self {
+        Self { machine, scenarios: Scenarios::default(), known: BTreeMap::new() }
+    }
+
     /// The rank that is `identity`, or that an earlier scenario described without its core.
     fn find(&self, identity: &Identity) -> Option<RankIndex> {
         self.known.get(&identity.without_core()).or_else(|| self.known.get(identity)).copied()
     }
 
-    fn add_scenario(&mut self, identities: impl IntoIterator<Item = Identity>) {
+    fn add_scenario(&mut self, identities: impl IntoIterator<Item = Identity>) -> &[RankIndex] {
         let mut ranks = Vec::new();
         for identity in identities {
             let rank = match self.find(&identity) {
@@ -127,6 +146,7 @@ impl Builder<'_> {
             ranks.push(rank);
         }
         self.scenarios.scenario_ranks.push(ranks);
+        self.scenarios.scenario_ranks.last().map_or(&[], Vec::as_slice)
     }
 
     fn with_gpus(&mut self, gpu: GpuIndex, numbering: Option<Numbering>) -> Option<RankIndex> {
@@ -143,7 +163,9 @@ impl Builder<'_> {
                     return Some(own);
                 }
             }
-            return None;
+            // The job has only some of the GPUs, perhaps just this one.
+            self.add_scenario((0..size).map(|rank| Identity::on_gpu(machine, Some(rank), gpu)));
+            return self.find(&Identity::on_gpu(machine, Some(rank), gpu));
         }
 
         // With a GPU each, the GPU is identity enough, whatever order the runtime gave them in.
@@ -159,35 +181,33 @@ impl Builder<'_> {
         None
     }
 
-    fn with_cpus(
-        &mut self,
-        cpus: &CpuSet,
-        numbering: Numbering,
-        package_rank: Option<u32>,
-    ) -> Option<RankIndex> {
+    fn with_cpus(&mut self, cpus: &CpuSet, numbering: Numbering, package_rank: Option<u32>) -> RankIndex {
         let (machine, topology) = (self.machine, &self.machine.topology);
-        let own = Identity { package_rank, ..Identity::on_cpus(machine, numbering.rank, cpus) };
-        let knows_package_rank = package_rank.is_some();
+        let Numbering { rank, size } = numbering;
+        let own = Identity { package_rank, ..Identity::on_cpus(machine, rank, cpus) };
+        let ranks_at = |bindings: &[CpuSet]| bound_ranks(machine, bindings, package_rank.is_some());
 
         for layout in [Layout::NumaBlock, Layout::NumaCyclic, Layout::SocketBlock, Layout::SocketCyclic] {
-            let ranks =
-                bound_ranks(machine, &layout.on_domains(topology, numbering.size), knows_package_rank);
-            self.add_scenario(ranks.iter().map(Identity::without_core));
+            self.add_scenario(
+                ranks_at(&layout.on_domains(topology, size)).iter().map(Identity::without_core),
+            );
             if let Some(own) = self.find(&own) {
-                return Some(own);
+                return own;
             }
         }
         let width = cpus.intersection(&topology.cores).len().max(1);
         for layout in [Layout::SocketCyclic, Layout::SocketBlock, Layout::Packed] {
-            let bindings = layout.on_cores(topology, numbering.size, width);
-            self.add_scenario(bound_ranks(machine, &bindings, knows_package_rank));
+            self.add_scenario(ranks_at(&layout.on_cores(topology, size, width)));
             if let Some(own) = self.find(&own) {
-                return Some(own);
+                return own;
             }
         }
-        // The last resort is a rank that differs only in its core.
-        let alike = self.known.iter().filter(|(other, _)| other.without_core() == own.without_core());
-        alike.map(|(_, &rank)| rank).max()
+
+        // The job has only a part of the node: a run of cores, or else one mask for all its ranks.
+        let run = layout::packed_around(topology, cpus, rank, size);
+        let mut ranks = ranks_at(&run.unwrap_or_else(|| vec![cpus.clone(); size]));
+        ranks[rank] = own;
+        self.add_scenario(ranks)[rank]
     }
 }
 

@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use super::Outages;
 use super::balance::{Class, Demand, NicCapacity, RankIndex, balance};
 use super::distance::{DistancesFrom, Proximity, RankLocation};
-use crate::job::CheckedPlacement;
+use crate::job::{CheckedPlacement, Job};
 use crate::model::Machine;
 use crate::select::pool::{Candidates, Inputs, PerNic, PoolIndex};
 
@@ -32,10 +32,10 @@ pub(super) struct Assignment {
 }
 
 pub(super) struct Planner<'a> {
-    inputs: Inputs<'a>,
-    pool: &'a Candidates<'a>,
+    pub inputs: Inputs<'a>,
+    pub pool: &'a Candidates<'a>,
     pub capacities: PerNic<NicCapacity>,
-    rails: usize,
+    pub rails: usize,
     /// The way to each NIC from the latest location that was asked about.
     measured: Option<(RankLocation, PerNic<Proximity>)>,
 }
@@ -64,7 +64,9 @@ impl<'a> Planner<'a> {
                 card: *first_on_card.entry(card).or_insert(index),
             });
         }
-        Self { inputs, pool, capacities, rails: rails.unwrap_or(1) as usize, measured: None }
+        // A share starts from one NIC.
+        let rails = rails.filter(|&rails| rails != Job::RAILS_SHARE).unwrap_or(1) as usize;
+        Self { inputs, pool, capacities, rails, measured: None }
     }
 
     /// Balances each scenario in turn around the answers that earlier ones fixed.
@@ -144,7 +146,7 @@ impl<'a> Planner<'a> {
         demand
     }
 
-    fn proximities(&mut self, location: &RankLocation) -> &PerNic<Proximity> {
+    pub(super) fn proximities(&mut self, location: &RankLocation) -> &PerNic<Proximity> {
         self.measured.take_if(|(from, _)| from != location);
         let (_, proximities) = self.measured.get_or_insert_with(|| {
             let distances = DistancesFrom::new(self.inputs.machine, location);

@@ -1,8 +1,8 @@
 //! Turns the outcome of the stages into a selection, with its sentences.
 
 use crate::base::text::{count, gbps, join, join_some};
-use crate::job::{CheckedPlacement, Rank};
-use crate::model::{GpuIndex, Machine, is_limited_member};
+use crate::job::{CheckedPlacement, Job, Rank};
+use crate::model::{Machine, is_limited_member};
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::pool::{Candidate, Candidates, Inputs, Pool, PoolIndex, PortRef};
 use crate::select::rules::{Choice, Rules};
@@ -29,7 +29,7 @@ pub(super) fn selection<'a>(
     for (other, cause) in rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen }) {
         pool.refused.push((pool.candidates[other].at, cause));
     }
-    Selection { nics, rejected: rejections(pool.refused), warnings }
+    Selection { nics, rejected: rejections(pool.refused), warnings, rank: None }
 }
 
 /// The whole pool, for no rank in particular.
@@ -37,7 +37,12 @@ pub(super) fn survey(inputs: Inputs<'_>, mut pool: Pool<'_>) -> Selection {
     pool.candidates.sort_by_key(Candidate::rail_order);
     let nics =
         pool.candidates.iter().map(|candidate| nic(inputs, candidate, Locality::Unknown, None)).collect();
-    Selection { nics, warnings: node_warnings(inputs.machine, &mut pool), rejected: rejections(pool.refused) }
+    Selection {
+        nics,
+        warnings: node_warnings(inputs.machine, &mut pool),
+        rejected: rejections(pool.refused),
+        rank: None,
+    }
 }
 
 pub(super) fn nics(
@@ -52,7 +57,7 @@ pub(super) fn nics(
     for &index in chosen {
         let candidate = &pool[index];
         let locality = distances.to_device(candidate.at.device).locality;
-        let nearness = nearness(inputs.machine, placement.gpu, candidate, locality);
+        let nearness = nearness(inputs.machine, placement, candidate, locality);
         nics.push(nic(inputs, candidate, locality, Some(nearness)));
     }
     rules.apply_limits(&mut nics);
@@ -108,11 +113,16 @@ fn describe(candidate: &Candidate<'_>) -> Vec<String> {
 
 fn nearness(
     machine: &Machine,
-    gpu: Option<GpuIndex>,
+    placement: &CheckedPlacement,
     candidate: &Candidate<'_>,
     locality: Locality,
 ) -> String {
-    let whose = gpu.map_or("the rank's".into(), |gpu| format!("GPU {gpu}'s"));
+    let gpu = placement.gpu;
+    let whose = match gpu {
+        Some(gpu) => format!("GPU {gpu}'s"),
+        None if placement.visible_gpus.is_empty() => "the rank's".into(),
+        None => "a visible GPU's".into(),
+    };
     match locality {
         Locality::Switch => format!("on {whose} PCIe switch"),
         Locality::HostBridge => format!("on {whose} host bridge"),
@@ -153,7 +163,7 @@ pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warni
 
 pub(super) fn fewer_rails(rails: Option<u32>, available: usize) -> Option<Warning> {
     let rails = rails?;
-    if rails == u32::MAX || available == 0 || rails as usize <= available {
+    if rails >= Job::RAILS_SHARE || available == 0 || rails as usize <= available {
         return None;
     }
     Some(WarningCode::FewerRails.saying(format!(

@@ -33,7 +33,7 @@ pub(super) fn on_switch(switch: u8, switches: u8, slot: u8) -> Place {
 }
 
 pub(super) fn add_gpu(machine: &mut Machine, place: Place) {
-    machine.gpus.push(Gpu { vendor: Some(GpuVendor::Nvidia), place });
+    machine.gpus.push(Gpu::new(Some(GpuVendor::Nvidia), None, place));
 }
 
 pub(super) fn add_device(machine: &mut Machine, number: u8, place: Place, ports: Vec<Port>) {

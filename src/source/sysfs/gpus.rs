@@ -17,7 +17,12 @@ pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
         }
         let class = bus.text(&format!("{address}/class")).and_then(|class| files::parse_hex(&class));
         let class = (class.unwrap_or(0) >> 8) as u16;
-        if !GpuVendor::has_class(class) && class != DMA_CONTROLLER {
+        // Intel has dozens of system peripherals on each socket.
+        let is_amazons = || bus.text(&format!("{address}/vendor")).is_some_and(|vendor| vendor == "0x1d0f");
+        if !GpuVendor::has_class(class)
+            && class != DMA_CONTROLLER
+            && !(class == Gpu::NEURON_CLASS && is_amazons())
+        {
             barren_card = Some(address);
             continue;
         }
@@ -25,8 +30,8 @@ pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
         let Some(id) = function.id() else { continue };
         if id == PciId::DATA_DIRECT {
             machine.dma_functions.push(DmaFunction { place: function.place(), vpd: function.vpd() });
-        } else if let Some(vendor) = GpuVendor::identify(address, class, (id.0, id.1)) {
-            machine.gpus.push(Gpu { vendor: Some(vendor), place: function.place() });
+        } else {
+            machine.gpus.extend(Gpu::identify(address, class, id, || function.place()));
         }
     }
 

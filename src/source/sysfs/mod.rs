@@ -8,6 +8,7 @@ mod cpus;
 mod details;
 mod files;
 mod gids;
+mod gpu_devices;
 mod gpus;
 mod net;
 mod pci;
@@ -78,6 +79,9 @@ impl Sysfs {
             }
             if more.contains(Detail::GPUS) {
                 gpus::add(self, machine);
+            }
+            if more.contains(Detail::GPU_DEVICES) {
+                gpu_devices::add(self, &mut machine.gpus);
             }
             if more.contains(Detail::INTERFACES) {
                 net::add_details(self, &mut machine.interfaces);

@@ -1,0 +1,79 @@
+//! Divides all the rails among ranks or GPUs, so that none is idle.
+
+use index_vec::index_vec;
+
+use super::Outages;
+use super::balance::RankIndex;
+use super::distance::RankLocation;
+use super::planner::{PerRank, Planner, Scenarios};
+use crate::model::Machine;
+use crate::select::criteria::Spread;
+use crate::select::pool::{PerNic, PoolIndex};
+
+/// A rank on each GPU of the node.
+pub(super) fn each_gpu(machine: &Machine) -> Scenarios {
+    Scenarios::only(machine.gpu_indices().map(|gpu| RankLocation::of_gpu(machine, gpu)).collect())
+}
+
+/// Each rank's share. It has the one NIC that `planner` gives it, and those that fall to it in the first
+/// scenario that it is in.
+pub(super) fn divide(planner: &mut Planner<'_>, scenarios: &Scenarios) -> PerRank<Vec<PoolIndex>> {
+    let mut shares = planner.plan(scenarios, &[]);
+    let mut is_settled: PerRank<bool> = index_vec![false; shares.len()];
+    for ranks in &scenarios.scenario_ranks {
+        let mut is_taken: PerNic<bool> = index_vec![false; planner.capacities.len()];
+        let mut takers = Vec::new();
+        for &rank in ranks {
+            shares[rank].iter().for_each(|&nic| is_taken[nic] = true);
+            if !is_settled[rank] {
+                is_settled[rank] = true;
+                takers.push(rank);
+            }
+        }
+        let left: Vec<PoolIndex> = is_taken.indices().filter(|&nic| !is_taken[nic]).collect();
+        if !left.is_empty() {
+            hand_out(planner, scenarios, left, &takers, &mut shares);
+        }
+    }
+    shares
+}
+
+/// Each NIC goes to one of the `ranks` nearest to it, and of those to the one that has fewest.
+fn hand_out(
+    planner: &mut Planner<'_>,
+    scenarios: &Scenarios,
+    mut left: Vec<PoolIndex>,
+    ranks: &[RankIndex],
+    shares: &mut PerRank<Vec<PoolIndex>>,
+) {
+    let proximities: Vec<_> =
+        ranks.iter().map(|&rank| planner.proximities(&scenarios.locations[rank]).clone()).collect();
+    let tier = |position: usize, nic: PoolIndex| proximities[position][nic].preference(Spread::Socket);
+    left.sort_by_cached_key(|&nic| (0..ranks.len()).map(|position| tier(position, nic)).min());
+    for nic in left {
+        let card = planner.capacities[nic].card;
+        let claim = |&position: &usize| {
+            let share = &shares[ranks[position]];
+            let has_card = share.iter().any(|&own| planner.capacities[own].card == card);
+            (tier(position, nic), share.len(), proximities[position][nic].distance, !has_card)
+        };
+        if let Some(position) = (0..ranks.len()).min_by_key(claim) {
+            shares[ranks[position]].push(nic);
+        }
+    }
+}
+
+/// What lives of one rank's share, or if none of it does, the NIC that the rank is moved to.
+pub(super) fn of_rank(
+    planner: &mut Planner<'_>,
+    scenarios: &Scenarios,
+    rank: RankIndex,
+    outages: Outages<'_>,
+) -> Vec<PoolIndex> {
+    let mut share = divide(planner, scenarios).swap_remove(rank);
+    share.retain(|&nic| outages.last().is_none_or(|live| live[nic]));
+    if share.is_empty() {
+        return planner.plan(scenarios, outages).swap_remove(rank);
+    }
+    share
+}
