@@ -3,13 +3,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod addresses;
 mod bad_sources;
 mod balance;
 mod check;
+mod drivers;
 mod failover;
 mod field_reports;
 mod locality;
 mod nccl_dumps;
 mod probe;
+mod rails;
 mod recorded;
 mod rules;
+mod typed;
