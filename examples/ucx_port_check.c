@@ -38,9 +38,9 @@ nicsel_config *ports_config(const struct ib_settings *ib) {
         {"UCX_NET_DEVICES", "all"},
         /* A value, even an empty one, keeps the launcher's and the NICSEL_* variables out. */
         {"local-rank", "0"}, {"local-size", "1"}, {"package-rank", ""}, {"accelerator-rank", ""},
-        {"from", ""}, {"probe", ""}, {"include", ""}, {"exclude", ""}, {"provider-include", ""},
+        {"from", ""}, {"example", ""}, {"probe", ""}, {"include", ""}, {"exclude", ""}, {"provider-include", ""},
         {"provider-exclude", ""}, {"spread", ""}, {"rails", ""}, {"gid-index", ""}, {"destination", ""},
-        {"cpus", ""}, {"gpu", ""}, {"log", ""},
+        {"pkey", ""}, {"cpus", ""}, {"gpu", ""}, {"log", ""},
     };
     nicsel_config *config;
     if (nicsel_config_new(&config)) return NULL;
