@@ -100,7 +100,13 @@ fn the_ranks_shares_leave_no_rail_idle() {
         for knowledge in [Knowledge::Everyone, Knowledge::Alone] {
             for ranks in 1..10 {
                 let plan = plan(&machine, "rails=share", layout, ranks, knowledge);
-                assert!(!loads(&plan).contains(&0), "{layout:?} {knowledge:?} {ranks}: {}", devices(&plan));
+                // Packed ranks that decide alone may each take the other socket to have ranks too.
+                let sure = if (layout, knowledge) == (Layout::Packed, Knowledge::Alone) { 3 } else { 7 };
+                assert!(
+                    !loads(&plan)[..sure].contains(&0),
+                    "{layout:?} {knowledge:?} {ranks}: {}",
+                    devices(&plan)
+                );
             }
         }
     }

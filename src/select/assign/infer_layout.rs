@@ -196,7 +196,11 @@ impl<'a> Builder<'a> {
             }
         }
         let width = cpus.intersection(&topology.cores).len().max(1);
-        for layout in [Layout::SocketCyclic, Layout::SocketBlock, Layout::Packed] {
+        // Launchers oversubscribe single cores, but so many wide bindings are one mask.
+        let has_room = width == 1 || size * width <= topology.cores.len();
+        let by_core =
+            if has_room { &[Layout::SocketCyclic, Layout::SocketBlock, Layout::Packed][..] } else { &[] };
+        for layout in by_core {
             self.add_scenario(ranks_at(&layout.on_cores(topology, size, width)));
             if let Some(own) = self.find(&own) {
                 return own;
