@@ -25,6 +25,8 @@ pub enum Command {
     Explain(commands::select::Args),
     /// Print every rank's NIC and each NIC's load
     Plan(commands::plan::Args),
+    /// Print each GPU's NICs, as a table or as vLLM, SGLang or Mooncake takes them
+    Map(commands::map::Args),
     /// Write the machine as JSON, to replay with --from or attach to a bug report
     Capture(commands::capture::Args),
     /// Tell whether nodes can talk to each other, and name those that differ

@@ -20,6 +20,7 @@ fn main() -> ExitCode {
         Command::Select(args) => commands::select::run(&args, false),
         Command::Explain(args) => commands::select::run(&args, true),
         Command::Plan(args) => commands::plan::run(&args),
+        Command::Map(args) => commands::map::run(&args),
         Command::Capture(args) => commands::capture::run(&args),
         Command::Check(args) => commands::check::run(&args),
         Command::Env(args) => commands::env::run(&args),

@@ -4,6 +4,7 @@ pub mod capture;
 pub mod check;
 pub mod env;
 pub mod manual;
+pub mod map;
 pub mod plan;
 pub mod run;
 pub mod select;

@@ -10,7 +10,7 @@ use nicsel::{Knowledge, Layout, Placement, Policy};
 use crate::flags::{self, PolicyFlags, SourceFlags};
 use crate::output::{self, Outcome};
 use crate::render::comparison::{self, Row};
-use crate::render::{loads, map, svg};
+use crate::render::{areas, loads, svg};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     if let Some(path) = &args.svg {
         let survey = nicsel::survey(&machine, context.config());
-        let picture = svg::draw(&machine, &map::areas(&machine, &survey), &plan);
+        let picture = svg::draw(&machine, &areas::of(&machine, &survey), &plan);
         std::fs::write(path, picture).with_context(|| format!("cannot write {}", path.display()))?;
     }
     if args.json {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::flags::{self, PolicyFlags, SourceFlags};
 use crate::output::{self, Outcome};
-use crate::render::{map, tree};
+use crate::render::{areas, tree};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.json {
         output::json(&Report { survey: &survey, machine: &machine })?;
     } else {
-        output::lines(tree::lines(&machine, &map::areas(&machine, &survey)))?;
+        output::lines(tree::lines(&machine, &areas::of(&machine, &survey)))?;
     }
     Ok(output::conclude(&survey.warnings, survey.failure()))
 }

@@ -1,7 +1,7 @@
 //! A plan in the terminal: a table of ranks, and a load bar for each NIC.
 
 use nicsel::text::{count, gbps, join};
-use nicsel::{Locality, NicLoad, Plan, RankPlan};
+use nicsel::{Locality, Nic, NicLoad, Plan, RankPlan};
 
 use super::{table, verdict_rows};
 
@@ -40,15 +40,19 @@ fn rank_row(rank: &RankPlan) -> Vec<String> {
         (None, Some(cpus)) => format!("CPU{} {cpus}", if cpus.len() == 1 { "" } else { "s" }),
         (None, None) => "any CPU".into(),
     };
-    let nearness = match rank.nics.iter().map(|nic| nic.locality).max() {
+    vec![rank.local_rank.to_string(), place, nearness(&rank.nics).into(), join(&rank.nics, ", ")]
+}
+
+/// What the farthest of `nics` shares with their rank.
+pub fn nearness(nics: &[Nic]) -> &'static str {
+    match nics.iter().map(|nic| nic.locality).max() {
         Some(Locality::Switch) => "PCIe switch",
         Some(Locality::HostBridge) => "host bridge",
         Some(Locality::NumaNode) => "NUMA node",
         Some(Locality::Socket) => "socket",
         Some(Locality::Remote) => "REMOTE",
         _ => "-",
-    };
-    vec![rank.local_rank.to_string(), place, nearness.into(), join(&rank.nics, ", ")]
+    }
 }
 
 fn load_row(load: &NicLoad, fullness: f64) -> Vec<String> {

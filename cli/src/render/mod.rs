@@ -1,9 +1,11 @@
 //! Turns answers into text and pictures.
 
+pub mod areas;
 pub mod comparison;
 pub mod findings;
 pub mod loads;
 pub mod map;
+pub mod programs;
 pub mod shell;
 pub mod svg;
 pub mod tree;

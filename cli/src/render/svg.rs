@@ -4,8 +4,8 @@ use nicsel::model::{CpuSet, Machine};
 use nicsel::text::{count, gbps, join};
 use nicsel::{Locality, Nic, Plan, RankPlan, Rejection};
 
+use super::areas::{self, Area, Group, Item};
 use super::loads;
-use super::map::{self, Area, Group, Item};
 
 const PANEL_WIDTH: usize = 540;
 const GAP: usize = 12;
@@ -34,7 +34,7 @@ pub fn draw(machine: &Machine, areas: &[Area<'_>], plan: &Plan) -> String {
     let mut page = Pen { shapes: String::new(), x: GAP, y: GAP, width: width - 2 * GAP };
     page.line(
         "title",
-        &format!("{} on {}", count(plan.ranks.len(), "rank"), map::summary(machine)),
+        &format!("{} on {}", count(plan.ranks.len(), "rank"), areas::summary(machine)),
         width / 11,
     );
     page.y += 4;

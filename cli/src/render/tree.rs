@@ -2,7 +2,7 @@
 
 use nicsel::model::Machine;
 
-use super::map::{self, Area, Item};
+use super::areas::{self, Area, Item};
 use super::table;
 
 /// A line of the tree, and the lines under it.
@@ -12,7 +12,7 @@ struct Branch {
 }
 
 pub fn lines(machine: &Machine, areas: &[Area<'_>]) -> Vec<String> {
-    let mut rows = vec![vec![map::summary(machine)]];
+    let mut rows = vec![vec![areas::summary(machine)]];
     add_rows(areas.iter().map(branch).collect(), "", &mut rows);
     table(rows)
 }

@@ -7,6 +7,7 @@ mod check;
 mod compat;
 mod launch;
 mod manual;
+mod map;
 mod reports;
 mod typed;
 
