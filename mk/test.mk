@@ -2,17 +2,18 @@
 
 STAGE := $(abspath $(BUILD)/stage)
 STAGED := PKG_CONFIG_PATH="$(STAGE)/lib/pkgconfig" LD_LIBRARY_PATH="$(STAGE)/lib" PATH="$(STAGE)/bin:$$PATH"
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 WARNINGS := -Wall -Wextra -Werror
 
 # A prefix that holds libfabric 2.x, to run the libfabric tests on that too.
 LIBFABRIC2_PREFIX ?=
 export LIBFABRIC2_PREFIX
 
-.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-lab lab-clients lint
+.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients lint
 
 # preload.mk and packages.mk add their suites to these.
 check: test-rust test-c-plain test-compat
-suites: test-rust test-c test-compat test-lab
+suites: test-rust test-c test-compat test-launchers test-lab
 
 # A second make, because the packages decide whether rdma-sys can be built.
 test:
@@ -36,15 +37,20 @@ test-c-plain: stage
 test-compat: stage
 	CARGO="$(CARGO)" tests/compat/run "$(STAGE)"
 
+test-launchers: stage
+	$(STAGED) tests/launchers/run
+
 lab-clients: stage
 	$(STAGED) $(MAKE) -C tests/lab/clients O="$(abspath $(BUILD)/lab)"
 
 test-lab: lab-clients
 	tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
-		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"} -- \
-		tests/lab/run-checks $(ONLY)
+		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"} \
+		-e XDG_CACHE_HOME="$(CACHE)" -- tests/lab/run-checks $(ONLY)
 
 FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
+
+RUFF := "$(CACHE)/nicsel/ruff/bin/ruff"
 
 lint:
 	$(CARGO) fmt --all --check
@@ -55,3 +61,6 @@ lint:
 	$(CARGO) clippy --locked $(FUZZER) --target-dir $(or $(CARGO_TARGET_DIR),target) -- -D warnings
 	grep -rlE '^(#!/.*\bbash|# shellcheck shell=bash)' --exclude-dir=.git --exclude-dir=build \
 		--exclude-dir=target . | xargs shellcheck -x
+	scripts/install-tools ruff
+	$(RUFF) check --no-cache tests/lab/clients
+	$(RUFF) format --no-cache --check tests/lab/clients

@@ -3,6 +3,8 @@
 
 passed=0 failed=0 skipped=0
 has=$PWD/tests/support/has
+# shellcheck disable=SC2034 # Where scripts/install-tools puts its programs, for the checks.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/nicsel
 
 # check NAME COMMAND...: passes if COMMAND does. It runs in a subshell that stops at the first
 # failure. Its output is shown if it fails; lines that start with "> " are always shown.
