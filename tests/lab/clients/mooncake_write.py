@@ -32,7 +32,8 @@ def start(content):
 
 def opened_devices():
     listing = subprocess.check_output(["rdma", "-j", "resource", "show", "pd"])
-    return sorted({pd["ifname"] for pd in json.loads(listing) if "pid" in pd})
+    own = [pd for pd in json.loads(listing) if pd.get("pid") == os.getpid()]
+    return sorted({pd["ifname"] for pd in own})
 
 
 def sent_packets():
