@@ -79,6 +79,36 @@ static void a_request_says_where_ranks_are(void) {
     nicsel_context_free(context);
 }
 
+static void the_gpu_is_found_and_reported(void) {
+    nicsel_selection *selection;
+    setenv("LOCAL_RANK", "1", 1);
+    setenv("LOCAL_WORLD_SIZE", "2", 1);
+    setenv("CUDA_VISIBLE_DEVICES", "2,3", 1);
+    nicsel_context *context = context_from(config_for("two-planes"));
+    unsetenv("LOCAL_RANK");
+    unsetenv("LOCAL_WORLD_SIZE");
+    unsetenv("CUDA_VISIBLE_DEVICES");
+
+    nicsel_request request = empty_request();
+    request.rails = NICSEL_RAILS_SHARE;
+    CHECK_OK(nicsel_select(context, &request, &selection));
+    CHECK_INT(nicsel_selection_nic_count(selection), 2);
+    CHECK_STR(nicsel_selection_nic(selection, 0)->device, "mlx5_6");
+    CHECK_STR(nicsel_selection_nic(selection, 1)->device, "mlx5_7");
+
+    const nicsel_rank *rank = nicsel_selection_rank(selection);
+    CHECK_INT(rank->struct_size, sizeof *rank);
+    CHECK(rank->local_rank == 1 && rank->local_size == 2 && rank->gpu_index == 3);
+    CHECK_STR(rank->launcher, "torchrun");
+    CHECK_STR(rank->cpus, "");
+    CHECK_CONTAINS(rank->detail, "CUDA_VISIBLE_DEVICES");
+    CHECK_CONTAINS(rank->detail, rank->gpu_pci_address);
+    CHECK_CONTAINS(nicsel_selection_explanation(selection), "\nGPU 3 at 0000:");
+    CHECK(!nicsel_selection_rank(NULL));
+    nicsel_selection_free(selection);
+    nicsel_context_free(context);
+}
+
 static void the_callers_device_list(void) {
     static struct ibv_device devices[3];
     struct ibv_device *list[] = {&devices[0], &devices[1], &devices[2], NULL};
@@ -162,6 +192,7 @@ int main(void) {
     the_common_case_is_one_call();
     no_nic_is_a_result_that_outlives_its_context();
     a_request_says_where_ranks_are();
+    the_gpu_is_found_and_reported();
     the_callers_device_list();
     ports_described_by_hand_on_a_topology_given_as_text();
     the_log_goes_to_the_callback();

@@ -741,7 +741,7 @@ const struct nicsel_warning *nicsel_selection_warning(const struct nicsel_select
 const struct nicsel_rank *nicsel_selection_rank(const struct nicsel_selection *selection);
 
 /**
- * The NICs, the verdicts and the rank as text, a line each. It belongs to the selection; "" for NULL.
+ * The NICs, the verdicts and what is known of the rank, as lines. It belongs to the selection; "" for NULL.
  */
 const char *nicsel_selection_explanation(const struct nicsel_selection *selection);
 

@@ -303,7 +303,7 @@ pub unsafe extern "C" fn nicsel_selection_rank(selection: *const nicsel_selectio
     unsafe { selection.as_ref() }.map_or(ptr::null(), |selection| &selection.rank)
 }
 
-/// The NICs, the verdicts and the rank as text, a line each. It belongs to the selection; "" for NULL.
+/// The NICs, the verdicts and what is known of the rank, as lines. It belongs to the selection; "" for NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_selection_explanation(selection: *const nicsel_selection) -> *const c_char {
     // SAFETY: the header's contract.

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::config::Config;
-use crate::job::Job;
 use crate::job::surroundings::Completed;
-use crate::model::{Detail, Machine};
+use crate::job::{Job, gpu};
+use crate::model::{Detail, GpuIndex, Machine};
 use crate::select::engine::failover::Losses;
 use crate::select::engine::offer::{self, Earlier};
 use crate::select::{Offer, Selection, WarningCode};
@@ -71,6 +71,15 @@ impl Context {
     /// How many GPUs the machine has.
     pub fn gpu_count(&self) -> Result<usize> {
         Ok(self.views(&self.readings.get(), Detail::GPUS)?.now.gpus.len())
+    }
+
+    /// The GPUs that this process sees, by position in PCI order, listed as its runtime numbers them.
+    /// A GPU is there once for each visible partition. It is an error if their order cannot be told.
+    pub fn visible_gpus(&self) -> Result<Vec<usize>> {
+        let views = self.views(&self.readings.get(), Detail::GPUS | Detail::GPU_DEVICES)?;
+        let gpus =
+            gpu::by_ordinal(&views.now, &self.config.surroundings.visibility).map_err(Error::setting)?;
+        Ok(gpus.into_iter().map(GpuIndex::index).collect())
     }
 
     /// Chooses a rank's NICs. What `job` leaves open comes from the settings, the launcher and the

@@ -36,6 +36,10 @@ pub struct Provenance {
 }
 
 impl RankReport {
+    pub(crate) fn is_blank(&self) -> bool {
+        self.local_rank.is_none() && self.local_size.is_none() && self.cpus.is_none() && self.gpu.is_none()
+    }
+
     /// A line for each fact.
     pub fn explanation(&self) -> Vec<String> {
         let number = |number: Option<u32>| number.map_or("unknown".into(), |number| number.to_string());

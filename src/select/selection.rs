@@ -125,14 +125,15 @@ impl Selection {
         self.nics.is_empty().then(|| none_usable(&self.rejected))
     }
 
-    /// A line for each NIC, for each other port, and for each fact about the rank.
+    /// A line for each NIC, for each other port, and if anything is known of the rank, for each fact about it.
     pub fn explanation(&self) -> Vec<String> {
         let chosen = self.nics.iter().map(|nic| format!("using {nic}: {}", nic.detail));
         let rejected = self
             .rejected
             .iter()
             .map(|port| format!("not {} ({}): {}", port.name(), port.reason, port.detail));
-        chosen.chain(rejected).chain(self.rank.iter().flat_map(RankReport::explanation)).collect()
+        let rank = self.rank.iter().filter(|rank| !rank.is_blank()).flat_map(RankReport::explanation);
+        chosen.chain(rejected).chain(rank).collect()
     }
 }
 

@@ -62,9 +62,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     let (name, written) = match args.program {
         Some(Program::Vllm) => ("vLLM", programs::vllm(&machine, &map)),
-        Some(Program::Sglang) => ("SGLang", programs::sglang(&map, &visible_gpus(&machine))),
+        Some(Program::Sglang) => ("SGLang", programs::sglang(&map, &visible_gpus(&context))),
         Some(Program::Mooncake) => {
-            ("Mooncake", programs::mooncake(&map, &visible_gpus(&machine), &numa_nodes(&machine, settings)?))
+            ("Mooncake", programs::mooncake(&map, &visible_gpus(&context), &numa_nodes(&machine, settings)?))
         }
         None => {
             output::lines(map::lines(&map))?;
@@ -94,14 +94,12 @@ fn add_gpus(map: &mut Map, machine: &Machine, config: &Config) -> Result<()> {
     Ok(())
 }
 
-/// The GPU of each ordinal, for a program that sees them all.
-fn visible_gpus(machine: &Machine) -> Vec<usize> {
-    for name in ["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"] {
-        if !machine.gpus.is_empty() && nicsel::variable(name).is_some() {
-            output::note(format_args!("warning: {name} is set, but the map numbers all GPUs in PCI order"));
-        }
-    }
-    (0..machine.gpus.len()).collect()
+/// The GPU of each ordinal. None is better than a wrong one, and Mooncake can do without.
+fn visible_gpus(context: &Context) -> Vec<usize> {
+    context.visible_gpus().unwrap_or_else(|error| {
+        output::note(format_args!("warning: the map has no GPUs: {error}"));
+        Vec::new()
+    })
 }
 
 /// Each NUMA node that has CPUs, with the rails that the library puts nearest to them.

@@ -61,6 +61,7 @@ pub fn sglang(map: &Map, visible: &[usize]) -> Result<Written> {
         lists.insert(ordinal, device_names(&gpu.nics)?.join(","));
         used.extend(&gpu.nics);
     }
+    ensure!(!lists.is_empty(), "no GPU is known to be visible to this process");
     let line = inert_json(&serde_json::to_string(&lists)?);
     Ok(Written { lines: vec![line], warning: mooncake_port(&used, map)? })
 }

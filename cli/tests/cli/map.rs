@@ -99,14 +99,19 @@ fn only_mooncake_needs_no_gpu() {
 }
 
 #[test]
-fn a_visible_device_variable_is_a_warning_where_keys_are_ordinals() {
-    let stderr = |program: &str| {
+fn ordinals_are_those_of_the_visible_gpus() {
+    let seeing = |gpus: &str, program: &str| {
         let mut map = command(&format!("map --example dgx-storage --for {program}"));
-        finish(map.env("CUDA_VISIBLE_DEVICES", "6,4")).exits(0).stderr
+        finish(map.env("CUDA_VISIBLE_DEVICES", gpus))
     };
-    assert_has(&stderr("sglang"), &["CUDA_VISIBLE_DEVICES is set"]);
-    assert_has(&stderr("mooncake"), &["CUDA_VISIBLE_DEVICES is set"]);
-    assert_eq!(stderr("vllm"), "");
+    assert_eq!(seeing("6,4", "sglang").exits(0).json(), json!({"0": "mlx5_10", "1": "mlx5_6"}));
+    let map = seeing("6,4", "mooncake").exits(0).json();
+    assert_eq!(json!([map["cuda:1"][0], map["cuda:2"]]), json!([["mlx5_6"], null]));
+    assert_eq!(seeing("6,4", "vllm").exits(0).stdout.matches(',').count(), 7);
+
+    assert_has(&seeing("", "sglang").exits(1).stderr, &["no GPU is known to be visible"]);
+    assert_eq!(seeing("", "mooncake").exits(0).json().as_object().unwrap().len(), 2);
+    assert_has(&seeing("first", "sglang").exits(1).stderr, &["CUDA_VISIBLE_DEVICES"]);
 }
 
 #[test]

@@ -31,6 +31,22 @@ pub(super) fn find(
     Search { how, warnings }
 }
 
+/// The GPU of each of the runtime's ordinals. The error is a phrase on why that cannot be told.
+pub(crate) fn by_ordinal(
+    machine: &Machine,
+    variables: &VisibilityVariables,
+) -> Result<Vec<GpuIndex>, String> {
+    if machine.gpus.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut warnings = Vec::new();
+    let visible = variables.visible(machine, &mut warnings);
+    if let Some(doubt) = warnings.pop() {
+        return Err(doubt);
+    }
+    Ok(visible?.devices)
+}
+
 fn choose(job: &mut Job, machine: &Machine, visible: &visible::Visible, like_torchrun: bool) -> String {
     let (devices, because) = (&visible.devices, &visible.because);
     let mut gpus = devices.clone();
