@@ -106,6 +106,18 @@ fn a_forced_gid_index_is_for_roce_and_moves_no_node_to_another_network() {
 }
 
 #[test]
+fn ports_without_an_address_stand_by_under_a_forced_index_too() {
+    let tree = Tree::new(1, 1, 2);
+    tree.slot(0x11, 0).roce("r0", 25, "eth0", "10.0.0.1");
+    tree.slot(0x13, 0).roce("bare", 400, "eth1", "10.0.0.2").without_address();
+    assert_eq!(all(&tree, "gid-index=3"), "r0:1 gid 3");
+    assert_eq!(all(&tree, "gid-index=1"), "bare:1 gid 1", "the user chose link-local addresses");
+
+    tree.slot(0x15, 0).infiniband("ib", 100);
+    assert_eq!(["", "gid-index=3", "gid-index=1"].map(|settings| tree.rails(settings)), ["ib"; 3]);
+}
+
+#[test]
 fn a_port_whose_table_a_copy_lost_goes_after_one_that_is_known_to_work() {
     let (tree, ports) = node(&[&["10.0.0.1"], &["10.0.0.2"]]);
     ports[0].remove("gids");
@@ -135,6 +147,15 @@ fn the_partition_is_the_first_with_full_membership() {
         &warnings(&in_partitions(&["0x7fff", "0x0012"]).select("")),
         &["limited_membership", "0x7fff"],
     );
+}
+
+#[test]
+fn a_virtual_function_stands_for_its_link_where_only_it_is_in_the_partition() {
+    let tree = Tree::new(1, 1, 2);
+    let card = tree.slot(0x11, 0);
+    card.infiniband("r0", 200).dir("pkeys").set("0", "0xffff");
+    card.function(1).link("physfn", &card).infiniband("vf", 200).dir("pkeys").set("0", "0x8005");
+    assert_eq!([tree.rails(""), tree.rails("pkey=0x8005")], ["r0", "vf"]);
 }
 
 #[test]

@@ -95,6 +95,25 @@ fn ports_beside_gpus_are_not_the_only_rails_unless_all_three_conditions_hold() {
 }
 
 #[test]
+fn a_display_card_needs_no_rail() {
+    let tree = dgx();
+    tree.slot(0xb1, 0).display("0x030000", "0x1002", "0x6611");
+    assert_eq!((tree.machine().gpus.len(), tree.rails("").as_str()), (9, EIGHT));
+}
+
+#[test]
+fn slow_ports_beside_the_gpus_do_not_displace_those_that_dwarf_them() {
+    let rails = |beside_gbps| {
+        let tree = Tree::with_gpus(|number, slot| _ = slot.infiniband(&format!("r{number}"), beside_gbps));
+        for socket in 0..2 {
+            tree.slot(0xa1 + 2 * socket, socket.into()).infiniband(&format!("x{socket}"), 400);
+        }
+        tree.rails("")
+    };
+    assert_eq!([rails(100), rails(40)], [EIGHT, "x0 x1"]);
+}
+
+#[test]
 fn a_roce_front_end_stands_by_at_the_rails_rate_or_below() {
     for front_end_gbps in [400, 100] {
         let tree = Tree::with_gpus(|number, slot| {
@@ -272,6 +291,45 @@ fn a_gpus_rail_may_carry_the_default_route() {
     let tree = Tree::with_gpus(roce_rail);
     tree.route("rail0", "0.0.0.0/0", "10.0.0.254", 0);
     assert_eq!(tree.rails(""), EIGHT);
+
+    // Here no other rule has the GPUs read.
+    let tree = Tree::new(1, 1, 2);
+    for number in 0..3 {
+        roce_rail(number, tree.on_switch(0, number, 0));
+    }
+    tree.on_switch(0, 3, 0).gpu();
+    tree.route("rail0", "0.0.0.0/0", "10.0.0.254", 0);
+    assert_eq!(tree.rails("gpu=none"), "r0 r1 r2");
+}
+
+fn add_virtual_function(card: &Dir, number: u8, address: &str) {
+    card.function(number).link("physfn", card).roce(
+        &format!("vf{number}"),
+        100,
+        &format!("v{number}"),
+        address,
+    );
+}
+
+#[test]
+fn a_virtual_function_is_no_second_rail_and_does_not_replace_its_front_end() {
+    let tree = routed(&["192.0.2.10", "10.0.0.1"]);
+    add_virtual_function(&tree.dir("sys/devices/pci0000:12/0000:12:01.0/0000:13:00.0"), 1, "10.0.0.2");
+    assert_eq!(tree.rails(""), "r0 r1");
+
+    let tree = routed(&["192.0.2.10", "10.0.0.1", "10.0.0.2"]);
+    add_virtual_function(&tree.dir("sys/devices/pci0000:10/0000:10:01.0/0000:11:00.0"), 1, "192.0.2.11");
+    assert_eq!(tree.rails(""), "r1 r2");
+}
+
+#[test]
+fn virtual_functions_do_not_outvote_the_rails_class_of_address() {
+    let tree = Tree::new(1, 1, 2);
+    let card = tree.slot(0x11, 0);
+    card.roce("front", 100, "eth0", "192.0.2.10");
+    (1..8).for_each(|number| add_virtual_function(&card, number, "192.0.2.11"));
+    tree.slot(0x13, 0).roce("r0", 400, "rail0", "fd00::1");
+    assert_eq!(tree.rails(""), "r0");
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn keep_gids<'a>(
     planned: impl Fn(&Candidate<'_>) -> Option<&'a Gid>,
 ) {
     if inputs.criteria.gid_index.is_some() {
-        return gid::require_forced(inputs.criteria, pool);
+        return gid::require_forced(inputs, pool);
     }
     pool.refuse_as_broken(|nic| {
         let gid = planned(nic).filter(|gid| lacks_gid_like(nic, gid))?;

@@ -1,18 +1,22 @@
 //! One RoCE version and one class of address for the node, since the ends of a connection must agree.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use crate::model::{AddressClass, Gid};
+use super::gid;
+use crate::model::{AddressClass, Gid, Kind};
 use crate::select::pool::{Candidate, Inputs, Pool};
 use crate::select::verdict::{Cause, Reason};
 
 pub(super) fn unify(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
-    // A forced index leaves no choice, and says that the user knows the tables.
-    if inputs.criteria.gid_index.is_some() {
-        return;
-    }
     let Some(model) = model_gid(pool) else { return };
+    // A forced index says that the user knows the tables, but must not tip a choice between fabrics.
+    let is_all_roce = pool.candidates.iter().all(|nic| nic.at.port.kind == Kind::Roce);
+    let trusts_index = inputs.criteria.gid_index.is_some() && is_all_roce;
     pool.refuse_as_broken(|nic| {
+        if trusts_index && gid::check_forced(inputs.criteria, nic).is_ok() {
+            return None;
+        }
         let own = nic.roce_gid()?;
         (!own.can_talk_to(model) && nic.gid_like(model).is_none()).then(|| cause(nic, own, model))
     });
@@ -48,14 +52,20 @@ fn model_gid<'a>(pool: &Pool<'a>) -> Option<&'a Gid> {
     sorts.sort_by_key(|gid| (sort_of(gid), gid.preference()));
     sorts.dedup_by_key(|gid| sort_of(gid));
 
-    let mbps = |nic: &Candidate<'_>| u64::from(nic.at.port.bandwidth_mbps().unwrap_or(1));
-    let total: u64 = ports.iter().map(|(nic, _)| mbps(nic)).sum();
-    let carried = |sort: &Gid| -> u64 {
+    let total = mbps_of_links(ports.iter().map(|&(nic, _)| nic));
+    let carried = |sort: &Gid| {
         let able = ports.iter().filter(|(nic, own)| own.can_talk_to(sort) || nic.gid_like(sort).is_some());
-        able.map(|(nic, _)| mbps(nic)).sum()
+        mbps_of_links(able.map(|&(nic, _)| nic))
     };
     let with_half = sorts.iter().copied().find(|sort| 2 * carried(sort) >= total);
     with_half.or_else(|| sorts.into_iter().min_by_key(|sort| Reverse(carried(sort))))
+}
+
+/// The functions of one physical port count once.
+fn mbps_of_links<'a>(nics: impl Iterator<Item = &'a Candidate<'a>>) -> u64 {
+    let mut seen = BTreeSet::new();
+    let links = nics.filter(|nic| nic.at.link().is_none_or(|link| seen.insert(link)));
+    links.map(|nic| u64::from(nic.at.port.bandwidth_mbps().unwrap_or(1))).sum()
 }
 
 fn cause(nic: &Candidate<'_>, own: &Gid, model: &Gid) -> Cause {

@@ -20,11 +20,8 @@ pub(super) fn stand_by(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
 
     let mut front_ends: Vec<PortId> = Vec::new();
     for nic in defaults {
-        let is_other_link =
-            |other: &&&Candidate<'_>| other.at.link().is_none() || other.at.link() != nic.at.link();
         let of_its_kind = others.iter().filter(|other| other.at.port.kind == nic.at.port.kind);
-        let rails: Vec<&&Candidate<'_>> =
-            of_its_kind.filter(is_other_link).filter(|other| can_replace(other, nic)).collect();
+        let rails: Vec<_> = of_its_kind.filter(|other| can_replace(other, nic)).collect();
         if rails.len() >= FEWEST_RAILS
             && !rails.iter().any(|rail| may_share_subnet(node, routes, nic, rail))
             && !gpu_rails::is_rail(node, nic.at)
@@ -44,6 +41,11 @@ pub(super) fn may_apply(pool: &Pool<'_>) -> bool {
     let ethernet: Vec<_> = pool.candidates.iter().filter(|nic| nic.at.port.kind.is_ethernet()).collect();
     ethernet.len() > FEWEST_RAILS
         && ethernet.iter().any(|nic| nic.subnet.is_none() || nic.subnet != ethernet[0].subnet)
+}
+
+/// Whether it may matter that the port of the default route is a GPU's rail.
+pub(super) fn needs_gpus(pool: &Pool<'_>) -> bool {
+    may_apply(pool) && pool.candidates.iter().any(|nic| !nic.at.device.place.switches.is_empty())
 }
 
 /// Where the main table sends what it has no route for: by IPv4, or on a node without that, by IPv6.

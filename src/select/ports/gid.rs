@@ -3,7 +3,7 @@
 use crate::base::text::join_some;
 use crate::model::{Gid, Kind};
 use crate::select::criteria::Criteria;
-use crate::select::pool::{Inputs, Pool, PortRef};
+use crate::select::pool::{Candidate, Inputs, Pool, PortRef};
 use crate::select::verdict::{Cause, Check, Reason};
 
 /// A GID index, or why there is none to use. `None` where there is no table to choose from.
@@ -26,11 +26,35 @@ pub(crate) fn best(at: PortRef<'_>, allowed: &[&Gid]) -> Option<u32> {
     }
 }
 
-/// Refuses the ports on which the forced index cannot be used.
-pub(crate) fn require_forced(criteria: &Criteria, pool: &mut Pool<'_>) {
-    pool.refuse_as_broken(|nic| {
-        require(nic.at, &nic.allowed_gids, criteria.gid_index_for(nic.at.port.kind)?).err()
-    });
+/// Gives each RoCE port its best GID until [`require_forced`], so that its role is as without a forced index.
+pub(super) fn ignore_forced(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+    for nic in &mut pool.candidates {
+        if inputs.criteria.gid_index_for(nic.at.port.kind).is_some()
+            && let Some(gid) = best(nic.at, &nic.allowed_gids).and_then(|index| nic.at.port.gid(index))
+        {
+            nic.use_gid(inputs.machine, gid);
+        }
+    }
+}
+
+/// Gives each port the forced index, and refuses those on which it cannot be used.
+pub(crate) fn require_forced(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
+    pool.refuse_as_broken(|nic| check_forced(inputs.criteria, nic).err());
+    for nic in &mut pool.candidates {
+        if let Some(gid) =
+            inputs.criteria.gid_index_for(nic.at.port.kind).and_then(|index| nic.at.port.gid(index))
+        {
+            nic.use_gid(inputs.machine, gid);
+        }
+    }
+}
+
+/// Whether it has the forced index, if there is one.
+pub(super) fn check_forced(criteria: &Criteria, nic: &Candidate<'_>) -> Check {
+    match criteria.gid_index_for(nic.at.port.kind) {
+        Some(index) => require(nic.at, &nic.allowed_gids, index),
+        None => Ok(()),
+    }
 }
 
 /// Whether slot `index` is among `allowed`, as far as the source can tell.

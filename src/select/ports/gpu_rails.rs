@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::text::count;
-use crate::model::{CpuSet, Kind, Machine, PciAddress, Place};
+use crate::model::{CpuSet, Gpu, Kind, Machine, PciAddress, Place};
 use crate::select::pool::{Inputs, Pool, PortRef};
 use crate::select::verdict::Reason;
 
@@ -68,17 +68,32 @@ fn links_by_kind(node: &Machine) -> BTreeMap<Kind, Vec<PortRef<'_>>> {
 }
 
 /// How many of `ports` are beside a GPU, if that makes them the rails: every GPU has one, they are most
-/// of the ports, and they lie on every socket that has any.
+/// of the ports, they lie on every socket that has any, and the others do not dwarf them.
 fn rail_count(node: &Machine, ports: &[PortRef<'_>]) -> Option<usize> {
     let (rails, others): (Vec<PortRef<'_>>, Vec<_>) = ports.iter().partition(|&&at| is_beside_gpu(node, at));
     let served: BTreeSet<_> = rails.iter().map(|&at| switch_for_gpus(node, at)).collect();
-    let every_gpu_has_one = node.gpus.iter().all(|gpu| served.contains(&outer_switch(&gpu.place)));
+    let every_gpu_has_one = compute_gpus(node).all(|gpu| served.contains(&outer_switch(&gpu.place)));
     let sockets = |ports: &[PortRef<'_>]| {
         let nodes: Vec<_> = ports.iter().flat_map(|at| node.topology.numa_near(&at.device.place)).collect();
         node.topology.socket_cpus(&nodes)
     };
     let on_every_socket = CpuSet::is_subset(&sockets(&others), &sockets(&rails));
-    (every_gpu_has_one && rails.len() > others.len() && on_every_socket).then_some(rails.len())
+    let are_rails = every_gpu_has_one && rails.len() > others.len() && on_every_socket;
+    (are_rails && !dwarf(&others, &rails)).then_some(rails.len())
+}
+
+/// Those of the commonest maker. Another's is for a display.
+fn compute_gpus(node: &Machine) -> impl Iterator<Item = &Gpu> {
+    let of_its_maker = |gpu: &Gpu| node.gpus.iter().filter(|other| other.vendor == gpu.vendor).count();
+    let most = node.gpus.iter().map(of_its_maker).max();
+    node.gpus.iter().filter(move |gpu| Some(of_its_maker(gpu)) == most)
+}
+
+/// Whether `others` have over twice the bandwidth of `rails`. A dead rail counts as the fastest.
+fn dwarf(others: &[PortRef<'_>], rails: &[PortRef<'_>]) -> bool {
+    let mbps = |at: &PortRef<'_>| at.port.bandwidth_mbps().map(u64::from);
+    let Some(fastest) = rails.iter().filter_map(mbps).max() else { return false };
+    others.iter().filter_map(mbps).sum::<u64>() > 2 * fastest * rails.len() as u64
 }
 
 fn is_beside_gpu(node: &Machine, at: PortRef<'_>) -> bool {

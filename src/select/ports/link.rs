@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use super::{gid, partition};
 use crate::select::criteria::Criteria;
 use crate::select::pool::{Candidate, Pool};
 use crate::select::verdict::Reason;
 
 pub(super) fn count_once(criteria: &Criteria, pool: &mut Pool<'_>) {
-    let lacks_forced_gid = |nic: &Candidate<'_>| {
-        criteria.gid_index_for(nic.at.port.kind).is_some_and(|index| nic.gid_index != Some(index))
+    let is_unfit = |nic: &Candidate<'_>| {
+        gid::check_forced(criteria, nic).is_err() || partition::lacks_named(criteria, nic.at.port)
     };
     let mut in_order: Vec<&Candidate<'_>> = pool.candidates.iter().collect();
-    in_order.sort_by_key(|nic| {
-        (lacks_forced_gid(nic), nic.at.device.parent_function().is_some(), nic.pci_order())
-    });
+    in_order.sort_by_key(|nic| (is_unfit(nic), nic.at.device.parent_function().is_some(), nic.pci_order()));
     let mut first_on_link = BTreeMap::new();
     for nic in in_order {
         if let Some(link) = nic.at.link() {

@@ -16,10 +16,9 @@ pub(super) fn first_full(pool: &mut Pool<'_>) {
 /// The partition that the user named, if any. A port whose table is known and lacks it cannot serve.
 pub(crate) fn apply_setting(criteria: &Criteria, pool: &mut Pool<'_>) {
     let Some(partition) = criteria.partition else { return };
-    let has_table = |port: &Port| port.kind.has_subnet_manager() && !port.pkeys.is_empty();
     pool.refuse_as_broken(|nic| {
         let port = nic.at.port;
-        if !has_table(port) || index_of(port, partition).is_some() {
+        if !lacks_named(criteria, port) {
             return None;
         }
         let keys = port.pkeys.iter().filter(|&key| key & !FULL_MEMBER != 0).map(|key| format!("{key:#06x}"));
@@ -32,6 +31,14 @@ pub(crate) fn apply_setting(criteria: &Criteria, pool: &mut Pool<'_>) {
     for nic in pool.candidates.iter_mut().filter(|nic| has_table(nic.at.port)) {
         nic.pkey_index = index_of(nic.at.port, partition).unwrap_or(0) as u32;
     }
+}
+
+pub(super) fn lacks_named(criteria: &Criteria, port: &Port) -> bool {
+    has_table(port) && criteria.partition.is_some_and(|partition| index_of(port, partition).is_none())
+}
+
+fn has_table(port: &Port) -> bool {
+    port.kind.has_subnet_manager() && !port.pkeys.is_empty()
 }
 
 /// A table may have both memberships of one partition.
