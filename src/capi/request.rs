@@ -131,6 +131,7 @@ pub(super) unsafe fn job(request: *const nicsel_request) -> Result<Job> {
             .transpose()
             .map_err(|error| error.about("request->destination"))?,
         rails: Some(request.rails).filter(|&rails| rails > 0),
+        ..Job::default()
     })
 }
 

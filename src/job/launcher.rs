@@ -6,7 +6,7 @@ use crate::base::parse::Environment;
 use crate::base::text::quote;
 
 /// A launcher, and its variables.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Launcher {
     pub name: &'static str,
     pub rank: &'static str,
@@ -79,17 +79,25 @@ impl Launch {
         let mut reader = Reader { environment, warnings: Vec::new() };
         let mut found = LAUNCHERS.into_iter().filter_map(|launcher| reader.launch(launcher));
         let mut launch = found.next().unwrap_or_default();
-        // Flux and scripts run inside a launcher that starts one task a node, and leave its variables set.
-        if launch.may_be_outer(environment) {
-            let is_inner = |inner: &Self| [Some(FLUX), Some(SCRIPT)].contains(&inner.launcher);
-            if let Some(inner) = found.find(|inner| is_inner(inner) && inner.job.local_size != Some(1)) {
-                launch = inner;
-            }
+        // A launcher that starts one task a node may have started another, which leaves its variables set.
+        if launch.may_be_outer(environment)
+            && let Some(inner) = found.find(Self::may_be_inner)
+        {
+            launch = inner;
         }
         if launch.launcher.is_none() {
             launch.job.job_rank = ["PMIX_RANK", "PMI_RANK"].into_iter().find_map(|name| reader.hint(name));
         }
         Self { warnings: reader.warnings, ..launch }
+    }
+
+    fn may_be_inner(&self) -> bool {
+        match (self.launcher, self.job.local_size) {
+            // An allocation's variables say how many tasks it has room for.
+            (Some(SLURM), _) => false,
+            (launcher, None) => [Some(FLUX), Some(SCRIPT)].contains(&launcher),
+            (_, Some(size)) => size > 1,
+        }
     }
 
     fn may_be_outer(&self, environment: Environment<'_>) -> bool {

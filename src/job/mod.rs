@@ -15,6 +15,7 @@ pub(crate) use self::placement::CheckedPlacement;
 pub use self::placement::{Binding, GpuId, Placement};
 pub(crate) use self::rank::{CheckedJob, Rank, check_rail_count, check_rank_count};
 pub use self::report::{Provenance, RankReport};
+use crate::model::GpuIndex;
 
 /// One rank's request. Every part is optional; the more it has, the better the balance.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +39,8 @@ pub struct Job {
     pub destination: Option<IpAddr>,
     /// How many NICs it wants: a number, `u32::MAX` for all, or [`Job::RAILS_SHARE`].
     pub rails: Option<u32>,
+    /// For a rank that is far from the GPU of its number: each local rank's, which those near theirs assume.
+    pub(crate) assumed_gpus: Vec<GpuIndex>,
 }
 
 impl Job {

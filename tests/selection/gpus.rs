@@ -1,6 +1,7 @@
 //! Finding the rank's GPU.
 
-use nicsel::{Context, Job, Placement, Selection, Source};
+use nicsel::model::Machine;
+use nicsel::{Context, Job, Knowledge, Layout, Placement, Selection, Source};
 
 use crate::support::sysfs::{Dir, Tree};
 use crate::support::*;
@@ -257,6 +258,38 @@ fn a_caller_that_gives_all_bindings_still_gets_each_ranks_gpu() {
 
 fn device(context: &Context) -> String {
     context.select(&Job::default()).unwrap().nics[0].device.to_string()
+}
+
+/// With a rank for each GPU, those on their GPU's socket assume it, and the others are placed by their CPUs.
+fn assert_assuming_costs_no_balance(machine: &Machine, name: &str) {
+    let (size, source) = (machine.gpus.len() as u32, captured(machine));
+    for layout in [Layout::SocketCyclic, Layout::SocketBlock, Layout::Packed] {
+        let by_cpus = plan(machine, "", layout, size, Knowledge::Alone);
+        let mut chosen = Vec::new();
+        for rank in &by_cpus.ranks {
+            let cpus = rank.cpus.as_ref().map_or(String::new(), |cpus| format!("cpus={cpus}"));
+            let context = context_under(source.clone(), &cpus, &mpirun(rank.local_rank, size));
+            chosen.push(nics(&context.select(&Job::default()).unwrap()));
+        }
+        let busiest = chosen.iter().map(|nic| chosen.iter().filter(|&other| other == nic).count()).max();
+        assert!(busiest <= loads(&by_cpus).into_iter().max(), "{name}, {layout:?}: {chosen:?}");
+    }
+}
+
+#[test]
+fn ranks_that_assume_a_gpu_and_ranks_that_do_not_fit_together() {
+    for name in ["efa-node", "slingshot-node", "dgx-storage"] {
+        assert_assuming_costs_no_balance(&example(name), name);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn so_they_do_on_recorded_machines() {
+    for file in ["aws-p4d", "aws-p5", "lenovo-sd665n-h200", "summit-power9", "tioga-ex235a"] {
+        let path = shared("topologies").join(format!("{file}.hwloc2.xml"));
+        assert_assuming_costs_no_balance(&Source::Path(path).load().unwrap(), file);
+    }
 }
 
 #[test]

@@ -64,6 +64,9 @@ fn a_batch_script_is_no_rank() {
 fn an_outer_launcher_with_one_task_yields() {
     let hydra = "MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1";
     assert_eq!(found(&format!("{hydra} FLUX_TASK_LOCAL_ID=2 FLUX_JOB_SIZE=4 FLUX_JOB_NNODES=1")), "Flux 2/4");
+    let open_mpi = "OMPI_COMM_WORLD_LOCAL_RANK=0 OMPI_COMM_WORLD_LOCAL_SIZE=1";
+    assert_eq!(found(&format!("{open_mpi} MPI_LOCALRANKID=2 MPI_LOCALNRANKS=4")), "Hydra 2/4");
+    assert_eq!(found(&format!("{open_mpi} SLURM_LOCALID=0 SLURM_TASKS_PER_NODE=8")), "Open MPI 0/1");
     for outer in [BATCH, ONE_TASK, hydra, "SLURM_LOCALID=0"] {
         let nic = |rank| nics(&under(&format!("{outer} LOCAL_RANK={rank}")));
         assert_eq!(

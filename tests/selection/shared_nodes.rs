@@ -77,6 +77,17 @@ fn ranks_on_one_gpu_go_round_its_nics() {
 }
 
 #[test]
+fn so_do_ranks_that_are_dealt_out_to_a_few_gpus_or_lack_the_local_size() {
+    let machine = example("efa-node");
+    for gpus in [2, 4] {
+        let placements: Vec<_> = (0..8).map(|rank| Placement::on_gpu(GpuId::Index(rank % gpus))).collect();
+        assert_eq!(loads(&alone(&machine, "", &placements)).into_iter().max(), Some(1), "{gpus} GPUs");
+    }
+    let nic = |rank| nics(&select(&machine, &format!("gpu=0 local-rank={rank}")));
+    assert_eq!(std::collections::BTreeSet::from([0, 1, 2, 3].map(nic)).len(), 4);
+}
+
+#[test]
 fn a_gpus_share_is_its_own_nics_whatever_the_job() {
     for job in ["", "local-rank=0 local-size=1", "local-rank=9 local-size=16"] {
         let share = select(&example("efa-node"), &format!("rails=share gpu=1 {job}"));

@@ -77,6 +77,7 @@ fn choose(job: &mut Job, machine: &Machine, visible: &visible::Visible, like_tor
                 devices.len()
             );
         }
+        job.assumed_gpus = devices[..size as usize].to_vec();
         how = format!("visible GPU number {rank} is on another socket than its CPUs");
     }
     let is_unbound = job.placement.cpus().is_none_or(|cpus| machine.topology.cpus().is_subset(cpus));
@@ -98,15 +99,19 @@ fn has_a_gpu_each(job: &Job, size: usize, visible: &visible::Visible, like_torch
     size == devices && (job.peers.is_empty() || !visible.because.is_empty())
 }
 
-/// A rank that is bound to another socket was not placed for this GPU.
 fn give_if_near(placement: &mut Placement, machine: &Machine, gpu: GpuIndex) -> bool {
-    let topology = &machine.topology;
-    let socket: CpuSet = topology.socket_cpus(&topology.numa_near(&machine.gpu(gpu).place));
-    let is_near = socket.is_empty() || placement.cpus().is_none_or(|cpus| cpus.intersects(&socket));
+    let is_near = placement.cpus().is_none_or(|cpus| is_near(machine, cpus, gpu));
     if is_near {
         placement.gpu = Some(id(gpu));
     }
     is_near
+}
+
+/// A rank that is bound to another socket was not placed for this GPU.
+pub(crate) fn is_near(machine: &Machine, cpus: &CpuSet, gpu: GpuIndex) -> bool {
+    let topology = &machine.topology;
+    let socket = topology.socket_cpus(&topology.numa_near(&machine.gpu(gpu).place));
+    socket.is_empty() || cpus.intersects(&socket)
 }
 
 fn id(gpu: GpuIndex) -> GpuId {

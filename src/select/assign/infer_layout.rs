@@ -11,7 +11,7 @@ use super::balance::RankIndex;
 use super::distance::{DistancesFrom, RankLocation};
 use super::planner::Scenarios;
 use crate::job::layout::{self, Distribution};
-use crate::job::{Job, Layout, Rank};
+use crate::job::{Job, Layout, Rank, gpu};
 use crate::model::{CpuSet, GpuIndex, Machine};
 use crate::select::pool::Candidates;
 use crate::select::selection::Locality;
@@ -55,8 +55,8 @@ pub(super) fn scenarios(
         return Some((builder.scenarios, own));
     }
     let location = RankLocation::of(machine, rank.placement);
-    if job.package_rank.is_some() && location.gpus.is_empty() && round_robin_is_best(machine, pool, &location)
-    {
+    let are_all_placed_by_cpus = location.gpus.is_empty() && job.assumed_gpus.is_empty();
+    if job.package_rank.is_some() && are_all_placed_by_cpus && round_robin_is_best(machine, pool, &location) {
         return None;
     }
     Some(by_cpus(machine, rank, numbering?))
@@ -74,7 +74,7 @@ fn by_cpus(machine: &Machine, rank: &Rank<'_>, numbering: Numbering) -> (Scenari
         && !location.nodes.is_empty()
     {
         let mut builder = Builder::new(machine);
-        let own = builder.with_cpus(cpus, numbering, rank.job.package_rank);
+        let own = builder.with_cpus(cpus, numbering, rank.job);
         return (builder.scenarios, own);
     }
     (Scenarios::only(index_vec![location; numbering.size]), numbering.rank.into())
@@ -105,6 +105,11 @@ fn round_robin_is_best(machine: &Machine, pool: &Candidates<'_>, own: &RankLocat
 impl Identity {
     fn on_gpu(machine: &Machine, local_rank: Option<usize>, gpu: GpuIndex) -> Self {
         Self { local_rank, location: RankLocation::of_gpu(machine, gpu), ..Self::default() }
+    }
+
+    /// As [`Builder::with_gpus`] knows it: by its number only where ranks outnumber the GPUs.
+    fn assuming(machine: &Machine, numbering: Numbering, gpu: GpuIndex) -> Self {
+        Self::on_gpu(machine, (numbering.size > machine.gpus.len()).then_some(numbering.rank), gpu)
     }
 
     fn on_cpus(machine: &Machine, local_rank: usize, cpus: &CpuSet) -> Self {
@@ -181,11 +186,19 @@ impl<'a> Builder<'a> {
         None
     }
 
-    fn with_cpus(&mut self, cpus: &CpuSet, numbering: Numbering, package_rank: Option<u32>) -> RankIndex {
+    fn with_cpus(&mut self, cpus: &CpuSet, numbering: Numbering, job: &Job) -> RankIndex {
         let (machine, topology) = (self.machine, &self.machine.topology);
         let Numbering { rank, size } = numbering;
-        let own = Identity { package_rank, ..Identity::on_cpus(machine, rank, cpus) };
-        let ranks_at = |bindings: &[CpuSet]| bound_ranks(machine, bindings, package_rank.is_some());
+        let own = Identity { package_rank: job.package_rank, ..Identity::on_cpus(machine, rank, cpus) };
+        let ranks_at = |bindings: &[CpuSet]| bound_ranks(machine, bindings, job);
+
+        // Peers that assume a GPU plan among the GPUs alone, so their answers are fixed first.
+        for (rank, &gpu) in job.assumed_gpus.iter().enumerate() {
+            let peer = Numbering { rank, size };
+            if self.find(&Identity::assuming(machine, peer, gpu)).is_none() {
+                self.with_gpus(gpu, Some(peer));
+            }
+        }
 
         for layout in [Layout::NumaBlock, Layout::NumaCyclic, Layout::SocketBlock, Layout::SocketCyclic] {
             self.add_scenario(
@@ -215,17 +228,22 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The ranks of a job that has these bindings.
-fn bound_ranks(machine: &Machine, bindings: &[CpuSet], knows_package_rank: bool) -> Vec<Identity> {
+/// The ranks of `job`, if it has these bindings.
+fn bound_ranks(machine: &Machine, bindings: &[CpuSet], job: &Job) -> Vec<Identity> {
     let sockets = &machine.topology.sockets;
     let mut on_socket = vec![0; sockets.len()];
     let mut ranks = Vec::with_capacity(bindings.len());
     for (local_rank, cpus) in bindings.iter().enumerate() {
         let mut identity = Identity::on_cpus(machine, local_rank, cpus);
-        if knows_package_rank {
+        if job.package_rank.is_some() {
             let socket = sockets.iter().position(|socket| socket.cpus.intersects(cpus)).unwrap_or(0);
             identity.package_rank = Some(on_socket[socket]);
             on_socket[socket] += 1;
+        }
+        if let Some(&gpu) = job.assumed_gpus.get(local_rank)
+            && gpu::is_near(machine, cpus, gpu)
+        {
+            identity = Identity::assuming(machine, Numbering { rank: local_rank, size: bindings.len() }, gpu);
         }
         ranks.push(identity);
     }

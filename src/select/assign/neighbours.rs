@@ -18,12 +18,12 @@ pub(super) fn step_aside(
     rank: &Rank<'_>,
     planned: &[PoolIndex],
 ) -> Option<Vec<PoolIndex>> {
-    let (local_rank, size) = (rank.job.local_rank? as usize, rank.job.local_size? as usize);
+    let (local_rank, size) = (rank.job.local_rank? as usize, rank.job.local_size.map(|size| size as usize));
     let location = RankLocation::of(planner.inputs.machine, rank.placement);
     let (mut alike, turn) = match (rank.placement.gpu, &rank.placement.cpus) {
         (Some(gpu), _) => on_one_gpu(planner, gpu, local_rank, size, planned)?,
-        (None, Some(cpus)) if location.gpus.is_empty() => {
-            beside_other_jobs(planner, &location, cpus, local_rank, size, planned)?
+        (None, Some(cpus)) if location.gpus.is_empty() && rank.job.assumed_gpus.is_empty() => {
+            beside_other_jobs(planner, &location, cpus, local_rank, size?, planned)?
         }
         _ => return None,
     };
@@ -59,12 +59,12 @@ fn on_one_gpu(
     planner: &mut Planner<'_>,
     gpu: GpuIndex,
     local_rank: usize,
-    size: usize,
+    size: Option<usize>,
     planned: &[PoolIndex],
 ) -> Option<(Vec<PoolIndex>, usize)> {
     let (inputs, pool) = (planner.inputs, planner.pool);
     // With more ranks than GPUs, the layouts have several on each.
-    if size == 1 || size > inputs.machine.gpus.len() || local_rank == gpu.index() {
+    if size.is_some_and(|size| size == 1 || size > inputs.machine.gpus.len()) || local_rank == gpu.index() {
         return None;
     }
     let shares = share::divide(&mut Planner::new(inputs, pool, None), &share::each_gpu(inputs.machine));
@@ -76,8 +76,19 @@ fn on_one_gpu(
         return None;
     }
     own.sort_by_key(|nic| (!planned.contains(nic), *nic));
-    let turn = (local_rank + turns - gpu.index() % turns) % turns;
+    let turn = (skewed(local_rank, turns) + turns - skewed(gpu.index(), turns)) % turns;
     (turn > 0).then_some((own, turn))
+}
+
+/// Like `rank % turns`, but it also parts ranks at a stride, as when they are dealt out to the GPUs in
+/// turn. It is the sum of the rank's digits in base `turns`.
+fn skewed(mut rank: usize, turns: usize) -> usize {
+    let mut sum = 0;
+    while rank > 0 {
+        sum += rank % turns;
+        rank /= turns;
+    }
+    sum % turns
 }
 
 /// A job with fewer ranks than its socket has NICs takes a block of them, by where its cores are. Each
