@@ -2,11 +2,14 @@
 
 mod library;
 
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::model::Device;
 
 /// Whether this build can probe, which every build can. libibverbs is loaded when a probe needs it.
 pub const AVAILABLE: bool = true;
+
+const UNLISTED: &str =
+    "libibverbs does not list it, which means that no provider for its driver is installed";
 
 /// Opens and closes each of `devices`, and records the outcome in it.
 pub(crate) fn probe(devices: Vec<&mut Device>) -> Result<()> {
@@ -16,8 +19,13 @@ pub(crate) fn probe(devices: Vec<&mut Device>) -> Result<()> {
     let list = library::DeviceList::new()?;
     for device in devices {
         match list.open(&device.name) {
-            Err(cause) => device.open_error = Some(cause.into()),
-            Ok(open) => {
+            None => device.open_error = Some(UNLISTED.into()),
+            // This says nothing of the device. ENOMEM may: a driver gives it when the NIC has no room.
+            Some(Err(error)) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
+                return Err(Error::bad_source(format!("probe: cannot open {}: {error}", device.name)));
+            }
+            Some(Err(error)) => device.open_error = Some(format!("ibv_open_device failed: {error}").into()),
+            Some(Ok(open)) => {
                 for port in &mut device.ports {
                     match open.active_mtu(port.number) {
                         Ok(mtu) => port.mtu = mtu,

@@ -67,23 +67,22 @@ impl DeviceList {
         Ok(Self { functions, devices: unsafe { (functions.get_device_list)(std::ptr::null_mut()) } })
     }
 
-    pub(super) fn open(&self, name: &str) -> std::result::Result<OpenDevice<'_>, String> {
-        let unlisted =
-            "libibverbs does not list it, which means that no provider for its driver is installed";
+    /// `None` if libibverbs does not list it.
+    pub(super) fn open(&self, name: &str) -> Option<io::Result<OpenDevice<'_>>> {
         if self.devices.is_null() {
-            return Err(unlisted.into());
+            return None;
         }
         // SAFETY: the array ends in NULL, and its devices live as long as `self`.
         let context = unsafe {
             let mut listed =
                 (0..).map(|index| *self.devices.add(index)).take_while(|device| !device.is_null());
             let device = listed.find(|&device| (*device).name() == name.as_bytes());
-            (self.functions.open_device)(device.ok_or(unlisted)?)
+            (self.functions.open_device)(device?)
         };
         if context.is_null() {
-            return Err(format!("ibv_open_device failed: {}", io::Error::last_os_error()));
+            return Some(Err(io::Error::last_os_error()));
         }
-        Ok(OpenDevice { functions: self.functions, context, list: PhantomData })
+        Some(Ok(OpenDevice { functions: self.functions, context, list: PhantomData }))
     }
 }
 
