@@ -60,8 +60,9 @@ impl FromStr for Filter {
 
     fn from_str(list: &str) -> Result<Self> {
         let item = |text: String| {
-            let pattern =
-                parse(&text).map_err(|why| Error::setting(format!("the item {} {why}", quote(&text))))?;
+            let within = if text == list { String::new() } else { format!("in {}, ", quote(list)) };
+            let pattern = parse(&text)
+                .map_err(|why| Error::setting(format!("{within}the item {} {why}", quote(&text))))?;
             Ok(Item { text: text.into(), pattern })
         };
         Ok(Self { items: names(list)?.into_iter().map(item).collect::<Result<_>>()? })
