@@ -42,7 +42,7 @@ pub mod edge;
 pub mod capi;
 
 pub use base::parse::Environment;
-pub use base::{Error, ErrorKind, Result, limits, text};
+pub use base::{Error, ErrorKind, Result, hosts, limits, text};
 pub use config::{Config, LogLevel, Settings};
 pub use context::{Context, plan, select, survey};
 pub use job::{Binding, GpuId, Job, Layout, Placement, Provenance, RankReport};

@@ -24,3 +24,5 @@ pub const RANKS: u32 = 8192;
 pub const RAILS_ON_NODE: usize = 262_144;
 /// A rate above this many Mb/s is taken as garbled.
 pub const RATE_MBPS: u32 = 16_000_000;
+/// Hosts in a host list.
+pub const HOSTS: usize = 1_000_000;

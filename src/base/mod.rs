@@ -1,6 +1,7 @@
 //! Errors, limits and text, which every other folder may use.
 
 mod error;
+pub mod hosts;
 pub mod limits;
 pub mod parse;
 pub mod text;

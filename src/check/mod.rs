@@ -1,12 +1,14 @@
 //! Whether the nodes of a job agree, judged from their descriptions before it is launched.
 
 mod compare;
+mod finding;
 mod majority;
 mod profile;
 mod remedy;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub use finding::{Effect, Finding};
 use majority::Majority;
 use profile::Profile;
 use serde::Serialize;
@@ -48,33 +50,6 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// A setting under which nothing breaks, as its variable and its value.
     pub setting: Option<Setting>,
-}
-
-/// One cause, and the nodes that have it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// What it does to the job.
-    pub effect: Effect,
-    /// What differs. These codes never change.
-    pub cause: &'static str,
-    /// The cause in a sentence.
-    pub detail: String,
-    /// The nodes.
-    pub nodes: Vec<Label>,
-}
-
-/// What a finding does to the job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Effect {
-    /// It fails or hangs.
-    Breaks,
-    /// It runs, but slower.
-    Slows,
-    /// That depends on routes, which are not compared.
-    DependsOnRouting,
 }
 
 /// A variable to set on every node.
@@ -125,12 +100,11 @@ impl<'a> Survey<'a> {
                 causes.entry(difference).or_default().extend(class.nodes.iter().cloned())
             });
         }
-        let finding = |(difference, mut nodes): (compare::Difference, Vec<Label>)| {
-            nodes.sort();
-            Finding { effect: difference.effect, cause: difference.cause, detail: difference.detail, nodes }
+        let finding = |(difference, nodes): (compare::Difference, Vec<Label>)| {
+            Finding::new(difference.effect, difference.cause, difference.detail, nodes)
         };
         let mut findings: Vec<Finding> = causes.into_iter().map(finding).collect();
-        findings.sort_by(|a, b| (a.effect, &a.nodes[0]).cmp(&(b.effect, &b.nodes[0])));
+        Finding::sort(&mut findings);
         alike.sort();
 
         let nodes = census.iter().map(|(_, nodes)| nodes).sum();

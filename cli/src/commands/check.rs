@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::flags::{self, PolicyFlags};
 use crate::output::{self, Outcome};
-use crate::render::findings;
+use crate::render::health;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             unreadable: &unreadable,
         })?;
     } else {
-        output::lines(findings::lines(&report, &unreadable))?;
+        output::lines(health::lines(&report, &unreadable))?;
     }
     Ok(match () {
         () if !unreadable.is_empty() => Outcome::BadInput,

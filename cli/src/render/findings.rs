@@ -1,57 +1,82 @@
-//! A check's report, in one screen however many nodes there are.
+//! Findings for someone who was just woken: the verdict first, nodes as host lists, lines that fit.
 
-use nicsel::check::{Effect, Report};
-use nicsel::text::{Label, count, join_some};
+use std::collections::BTreeSet;
 
-const MOST_LINES: usize = 8;
-const MOST_NODES: usize = 4;
+use nicsel::check::{Effect, Finding};
+use nicsel::hosts;
+use nicsel::text::{Label, count};
 
-pub fn lines(report: &Report, unreadable: &[String]) -> Vec<String> {
-    let mut lines = vec![headline(report)];
-    let mut section = |title: &str, entries: Vec<String>| {
-        if !entries.is_empty() {
-            lines.extend([String::new(), format!("{title}:")]);
-            lines.extend(entries.iter().take(MOST_LINES).map(|entry| format!("  {entry}")));
-        }
-        if entries.len() > MOST_LINES {
-            lines.push(format!("  and {} more; --json lists all", entries.len() - MOST_LINES));
-        }
+pub const WIDTH: usize = 80;
+/// Of one effect.
+const MOST_FINDINGS: usize = 8;
+const MOST_LINES_OF_HOSTS: usize = 4;
+
+/// The first line, such as "FAIL: 2 of 64 nodes will break a job: n[3-4]". `nodes` counts absent ones too.
+pub fn verdict(findings: &[Finding], nodes: usize, strict: bool) -> String {
+    let with = |effect| findings.iter().filter(move |finding| finding.effect == effect);
+    let worst =
+        Effect::WORST_FIRST.iter().find(|&&effect| effect.fails(true) && with(effect).next().is_some());
+    let Some(&worst) = worst else { return format!("OK: no fault on {}.", count(nodes, "node")) };
+    let sick: BTreeSet<&Label> = with(worst).flat_map(|finding| &finding.nodes).collect();
+    let harm = match worst {
+        Effect::Breaks => "will break",
+        Effect::MayBreak => "may break",
+        _ => "will slow",
     };
-    let with = |effect| {
-        let findings = report.findings.iter().filter(|finding| finding.effect == effect);
-        let line = |finding: &nicsel::check::Finding| {
-            // What hangs on routing is about the network, so it singles out no node.
-            let who = match finding.nodes.len() {
-                nodes if nodes > 1 && (nodes == report.nodes || effect == Effect::DependsOnRouting) => {
-                    count(nodes, "node")
-                }
-                _ => join_some(&finding.nodes, ", ", MOST_NODES),
-            };
-            format!("{who}: {}", finding.detail)
-        };
-        findings.map(line).collect()
-    };
-    section("Could not be read", unreadable.to_vec());
-    section("Will break the job", with(Effect::Breaks));
-    section("Will slow the job", with(Effect::Slows));
-    section("Depends on routing", with(Effect::DependsOnRouting));
+    let who = if nodes == 1 { "1 node".into() } else { format!("{} of {nodes} nodes", sick.len()) };
+    let start = format!("{}: {who} {harm} a job: ", if worst.fails(strict) { "FAIL" } else { "WARNING" });
+    let list = hosts::fold_within(sick, WIDTH.saturating_sub(start.len()), 1).concat();
+    wrap(&(start + &list), "").join("\n")
+}
 
-    lines.push(String::new());
-    if let Some(setting) = &report.setting {
-        let assignment = super::shell::assignment(setting.variable, &setting.value);
-        lines.push(format!("All nodes agree with {}", Label::from(assignment)));
+/// A section for each effect that there is, each after an empty line.
+pub fn sections(findings: &[Finding]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for &effect in Effect::WORST_FIRST {
+        let entries = findings.iter().filter(|finding| finding.effect == effect).map(entry);
+        lines.extend(section(title(effect), entries));
     }
-    lines.push("Not checked: routes, cabling and switch settings.".into());
     lines
 }
 
-fn headline(report: &Report) -> String {
-    let checked = format!("Checked {}", count(report.nodes, "node"));
-    match report.alike.len() {
-        0 => format!("{checked}."),
-        1 if report.nodes == 1 => format!("{checked}: {}.", report.usual),
-        1 => format!("{checked}. {} is taken as right: {}.", report.alike[0], report.usual),
-        alike if alike == report.nodes => format!("{checked}. All agree: {}.", report.usual),
-        alike => format!("{checked}. {alike} are alike: {}.", report.usual),
+fn title(effect: Effect) -> &'static str {
+    match effect {
+        Effect::Breaks => "Will break the job",
+        Effect::MayBreak => "May break the job",
+        Effect::Slows => "Will slow the job",
+        Effect::DependsOnRouting => "Depends on routing",
+        _ => "Differs, with no known harm",
     }
+}
+
+/// An empty line, a title and the lines of the first few entries. Nothing without entries.
+pub fn section(title: &str, mut entries: impl Iterator<Item = Vec<String>>) -> Vec<String> {
+    let mut lines: Vec<String> = entries.by_ref().take(MOST_FINDINGS).flatten().collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    lines.splice(..0, [String::new(), format!("{title}:")]);
+    match entries.count() {
+        0 => {}
+        more => lines.push(format!("  and {more} more; --json lists all")),
+    }
+    lines
+}
+
+fn entry(finding: &Finding) -> Vec<String> {
+    let mut lists = hosts::fold_within(&finding.nodes, WIDTH - "  :".len(), MOST_LINES_OF_HOSTS);
+    let last = lists.pop().map(|list| list + ": ").unwrap_or_default();
+    let mut lines: Vec<String> = lists.iter().flat_map(|list| wrap(list, "  ")).collect();
+    lines.extend(wrap(&(last + &finding.detail), "  "));
+    lines
+}
+
+/// `text` in lines that fit. Under an indented first line the others are indented further.
+pub fn wrap(text: &str, indent: &str) -> Vec<String> {
+    let hanging = indent.repeat(2);
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(indent)
+        .subsequent_indent(&hanging)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&Label::from(text).to_string(), options).into_iter().map(Into::into).collect()
 }

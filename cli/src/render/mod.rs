@@ -3,6 +3,7 @@
 pub mod areas;
 pub mod comparison;
 pub mod findings;
+pub mod health;
 pub mod loads;
 pub mod map;
 pub mod programs;
