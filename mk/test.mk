@@ -43,10 +43,20 @@ test-launchers: stage
 lab-clients: stage
 	$(STAGED) $(MAKE) -C tests/lab/clients O="$(abspath $(BUILD)/lab)"
 
+LAB = tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
+	-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"} -e XDG_CACHE_HOME="$(CACHE)"
+
+# A name that is not a two-node check's goes to run-checks, which refuses one that it does not know.
+ONLY_TWO = $(filter $(basename $(notdir $(wildcard tests/lab/two-nodes/*.sh))),$(ONLY))
+ONLY_ONE = $(filter-out $(ONLY_TWO),$(ONLY))
+
 test-lab: lab-clients
-	tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
-		-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"} \
-		-e XDG_CACHE_HOME="$(CACHE)" -- tests/lab/run-checks $(ONLY)
+ifneq ($(if $(ONLY),$(ONLY_ONE),all),)
+	$(LAB) -- tests/lab/run-checks $(ONLY_ONE)
+endif
+ifneq ($(if $(ONLY),$(ONLY_TWO),all),)
+	$(LAB) -2 -- tests/lab/run-two-nodes $(ONLY_TWO)
+endif
 
 FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
 

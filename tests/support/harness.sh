@@ -52,6 +52,19 @@ check_with() {
     if can_run "$1" "$2"; then check "${@:2}"; fi
 }
 
+# run_files FOLDER [NAME...]: runs the checks in FOLDER/NAME.sh, or in every file there.
+run_files() {
+    local folder=$1 names=("${@:2}") name
+    ((${#names[@]})) || mapfile -t names < <(basename -s .sh "$folder"/*.sh)
+    for name in "${names[@]}"; do
+        echo "== $name"
+        bash -n "$folder/$name.sh" || check "$name.sh loads" false
+        # Not part of an "||" list, which would switch off "set -e" in every check.
+        # shellcheck source=/dev/null
+        . "$folder/$name.sh"
+    done
+}
+
 finish() {
     echo "$passed passed, $failed failed, $skipped skipped"
     ((failed == 0 && passed + skipped > 0))
