@@ -40,7 +40,7 @@ nicsel_config *ports_config(const struct ib_settings *ib) {
         {"local-rank", "0"}, {"local-size", "1"}, {"package-rank", ""}, {"accelerator-rank", ""},
         {"from", ""}, {"example", ""}, {"probe", ""}, {"include", ""}, {"exclude", ""}, {"provider-include", ""},
         {"provider-exclude", ""}, {"spread", ""}, {"rails", ""}, {"gid-index", ""}, {"destination", ""},
-        {"pkey", ""}, {"cpus", ""}, {"gpu", ""}, {"log", ""},
+        {"pkey", ""}, {"planes", ""}, {"cpus", ""}, {"gpu", ""}, {"log", ""},
     };
     nicsel_config *config;
     if (nicsel_config_new(&config)) return NULL;

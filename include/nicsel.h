@@ -83,11 +83,13 @@ enum nicsel_status
      */
     NICSEL_OK = 0,
     /**
-     * Not a fault: no port is usable. The selection is still returned, and holds the verdicts.
+     * Not a fault: no port is usable, or none reaches the peer. A selection is still returned, and
+     * holds the verdicts.
      */
     NICSEL_NO_NIC = 1,
     /**
-     * A NULL pointer, a short `struct_size`, an unknown flag or enum value, or a bad described port.
+     * A NULL pointer, a short `struct_size`, an unknown flag or enum value, a bad described port or
+     * a bad record.
      */
     NICSEL_ERR_ARGUMENT = 2,
     /**
@@ -103,7 +105,7 @@ enum nicsel_status
      */
     NICSEL_ERR_UNSUPPORTED = 5,
     /**
-     * A length is too short for the message prefix, or would overflow.
+     * A length is too short for the message prefix or for a record, or would overflow.
      */
     NICSEL_ERR_LENGTH = 6,
     /**
@@ -220,6 +222,31 @@ enum nicsel_log_level
 };
 #ifndef __cplusplus
 typedef int32_t nicsel_log_level;
+#endif // __cplusplus
+
+/**
+ * How two rails reach each other.
+ */
+enum nicsel_path
+#ifdef __cplusplus
+  : int32_t
+#endif // __cplusplus
+ {
+    /**
+     * Nothing that is known stands against it. Such pairs are given only where there are no others.
+     */
+    NICSEL_PATH_ASSUMED = 0,
+    /**
+     * They are in one subnet, or in one plane of the "planes" setting.
+     */
+    NICSEL_PATH_DIRECT = 1,
+    /**
+     * Each has a route to the other.
+     */
+    NICSEL_PATH_ROUTED = 2,
+};
+#ifndef __cplusplus
+typedef int32_t nicsel_path;
 #endif // __cplusplus
 
 /**
@@ -440,6 +467,18 @@ typedef struct nicsel_nic {
      * What it is and why it was chosen, in a sentence.
      */
     const char *detail;
+    /**
+     * Its plane, from 0; -1 if unknown. Ports of different planes do not reach each other. Since 1.1.
+     */
+    int32_t plane;
+    /**
+     * Its place in the rank's order of preference, from 0 for the NIC to send on first. Since 1.1.
+     */
+    uint32_t preference;
+    /**
+     * Its position among the node's rails, which is the same for every rank of the node. Since 1.1.
+     */
+    uint32_t node_index;
 } nicsel_nic;
 
 /**
@@ -610,6 +649,28 @@ typedef struct nicsel_port_info {
      */
     uint32_t numa_node;
 } nicsel_port_info;
+
+/**
+ * Two rails that can talk. This struct never grows.
+ */
+typedef struct nicsel_pair {
+    /**
+     * This rank's end, as an index for nicsel_selection_nic().
+     */
+    uint32_t rail;
+    /**
+     * The peer's end, as an index into its selection.
+     */
+    uint32_t peer_rail;
+    /**
+     * The nominal rate of the slower end in megabits a second; 0 if neither is known.
+     */
+    uint32_t bandwidth_mbps;
+    /**
+     * How they reach each other.
+     */
+    nicsel_path path;
+} nicsel_pair;
 
 /**
  * How one libfabric endpoint wants its message buffers laid out. Plain data: copy and share it freely.
@@ -825,6 +886,42 @@ void nicsel_context_free(struct nicsel_context *context);
  * @param port Copied. Of several ports of one device, the first gives the device's place.
  */
 nicsel_status nicsel_config_add_port(struct nicsel_config *config, const struct nicsel_port_info *port);
+
+/**
+ * Write the record of a rank's rails, to be sent to its peers as any address is. It is the same on every
+ * architecture, and takes 10 bytes and some tens for each rail. Since 1.1.
+ *
+ * @param context     The one that made `selection`, or NULL if that was NULL.
+ * @param selection   Of at most 255 NICs. One with none has a record too.
+ * @param[out] record Room for `capacity` bytes. NULL with a capacity of 0 asks only for the size.
+ * @param[out] size   The record's length, set with NICSEL_OK and NICSEL_ERR_LENGTH.
+ * @return NICSEL_OK; NICSEL_ERR_LENGTH if `record` is too short, and then it is not written; or an error.
+ */
+nicsel_status nicsel_record_export(const struct nicsel_context *context,
+                                   const struct nicsel_selection *selection,
+                                   void *record,
+                                   size_t capacity,
+                                   size_t *size);
+
+/**
+ * Find which of this rank's rails to connect to which of a peer's: as many pairs as there can be with no
+ * rail in two, and of those lists the fastest, best pair first. The peer gets the same list with the
+ * ends exchanged, so when a pair fails, both go on to the next. It reads nothing but its arguments, and
+ * keeps no memory. Since 1.1.
+ *
+ * @param ours, theirs Records from nicsel_record_export(). Padding after either is ignored.
+ * @param[out] pairs   Room for `capacity` pairs. There are no more than this rank has NICs.
+ * @param[out] count   How many were written: the best `capacity` of them.
+ * @return NICSEL_OK; NICSEL_NO_NIC if no two rails can talk, and nicsel_last_error() says why;
+ *         NICSEL_ERR_ARGUMENT for a cut or garbled record; NICSEL_ERR_UNSUPPORTED for a newer one.
+ */
+nicsel_status nicsel_record_pair(const void *ours,
+                                 size_t ours_size,
+                                 const void *theirs,
+                                 size_t theirs_size,
+                                 struct nicsel_pair *pairs,
+                                 size_t capacity,
+                                 size_t *count);
 
 /**
  * Give the result of fi_cq_readerr() one meaning on every version of libfabric.

@@ -28,6 +28,7 @@ mod sys;
 mod select;
 mod source;
 
+pub mod peers;
 mod policy;
 
 mod config;

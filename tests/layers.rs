@@ -14,7 +14,7 @@ const ROWS: &[&[&str]] = &[
     &["select::rules"],
     &["select::engine"],
     &["select"],
-    &["policy"],
+    &["policy", "peers"],
     &["config"],
     &["context", "check"],
     &["edge"],
@@ -22,7 +22,7 @@ const ROWS: &[&[&str]] = &[
 ];
 
 /// These reach neither the operating system nor a source.
-const PURE: [&str; 4] = ["job", "select", "policy", "check"];
+const PURE: [&str; 5] = ["job", "select", "policy", "peers", "check"];
 
 /// The part that a module path is in, and its row.
 fn part_of(path: &str) -> Option<(&'static str, usize)> {

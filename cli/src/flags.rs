@@ -93,6 +93,10 @@ pub struct PolicyFlags {
     /// How far from a rank its NICs may be [default: socket]
     #[arg(long, ignore_case = true, value_parser = names(Spread::NAMES))]
     pub spread: Option<String>,
+    /// Which ports reach each other: "one", or lists such as 'mlx5_0,mlx5_2;mlx5_1,mlx5_3' [default: by
+    /// subnets, routes and subnet managers]
+    #[arg(long, value_name = "LISTS")]
+    pub planes: Option<String>,
     /// How many NICs each rank gets, "all", or "share" for its part of all
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub rails: Option<String>,
@@ -114,6 +118,7 @@ impl Flags for PolicyFlags {
             ("exclude", list(&self.exclude)),
             ("policy", text(&self.policy)),
             ("spread", text(&self.spread)),
+            ("planes", text(&self.planes)),
             ("rails", text(&self.rails)),
             ("gid-index", text(&self.gid_index)),
             ("pkey", text(&self.pkey)),

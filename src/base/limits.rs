@@ -2,6 +2,8 @@
 
 /// Bytes in a capture or an XML file.
 pub const FILE_BYTES: usize = 32 << 20;
+/// Bytes in a site's file of settings.
+pub const SITE_FILE_BYTES: usize = 64 << 10;
 /// Objects in a capture.
 pub const CAPTURE_OBJECTS: usize = 100_000;
 /// Depth of elements in an XML file.

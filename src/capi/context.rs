@@ -17,7 +17,15 @@ pub struct nicsel_context {
 }
 
 impl nicsel_context {
-    pub(super) fn new(config: &nicsel_config) -> Result<Self> {
+    /// Does `work` on the caller's context, or without one, on the defaults and this machine.
+    pub(super) fn with<T>(context: Option<&Self>, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        match context {
+            Some(context) => work(context),
+            None => work(&Self::new(&nicsel_config::default())?),
+        }
+    }
+
+    fn new(config: &nicsel_config) -> Result<Self> {
         Ok(Self { context: Context::new(config.settings.resolve()?)?, logger: config.logger })
     }
 }

@@ -17,6 +17,8 @@ pub mod context;
 pub mod port;
 pub mod request;
 
+pub mod peers;
+
 pub mod completion;
 pub mod prefix;
 

@@ -1,6 +1,6 @@
 //! Reads and writes the caller's memory: handles, strings and size-prefixed structs.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -29,6 +29,16 @@ pub(super) unsafe fn optional_str<'a>(text: *const c_char, name: &str) -> Result
 pub(super) unsafe fn required_str<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
     // SAFETY: the caller's promise.
     unsafe { optional_str(text, name) }?.ok_or_else(|| null_argument(name))
+}
+
+/// # Safety
+/// `start` is NULL, or readable for `size` bytes during `'a`.
+pub(super) unsafe fn bytes<'a>(start: *const c_void, size: usize, name: &str) -> Result<&'a [u8]> {
+    if start.is_null() {
+        return Err(null_argument(name));
+    }
+    // SAFETY: the caller's promise, and not NULL.
+    Ok(unsafe { std::slice::from_raw_parts(start.cast(), size) })
 }
 
 /// A struct that starts with `uint32_t struct_size` and only grows at its end.

@@ -1,6 +1,5 @@
 //! The three ways to select.
 
-use super::config::nicsel_config;
 use super::context::nicsel_context;
 use super::guard;
 use super::pointer::{Output, null_argument};
@@ -105,17 +104,11 @@ unsafe fn choose(
 ) -> Result<Selection> {
     // SAFETY: the caller's promise.
     let (context, job) = unsafe { (context.as_ref(), request::job(request)?) };
-    let for_this_call;
-    let nicsel_context { context, logger } = match context {
-        Some(context) => context,
-        None => {
-            for_this_call = nicsel_context::new(&nicsel_config::default())?;
-            &for_this_call
-        }
-    };
-    let selection = context.select_from(offer, &job)?;
-    logger.report(context.config().log, &selection);
-    Ok(selection)
+    nicsel_context::with(context, |nicsel_context { context, logger }| {
+        let selection = context.select_from(offer, &job)?;
+        logger.report(context.config().log, &selection);
+        Ok(selection)
+    })
 }
 
 fn status_of(selection: &Selection) -> nicsel_status {

@@ -70,6 +70,12 @@ pub struct nicsel_nic {
     pub netdev: *const c_char,
     /// What it is and why it was chosen, in a sentence.
     pub detail: *const c_char,
+    /// Its plane, from 0; -1 if unknown. Ports of different planes do not reach each other. Since 1.1.
+    pub plane: i32,
+    /// Its place in the rank's order of preference, from 0 for the NIC to send on first. Since 1.1.
+    pub preference: u32,
+    /// Its position among the node's rails, which is the same for every rank of the node. Since 1.1.
+    pub node_index: u32,
 }
 
 /// Why a port was not chosen. It belongs to its selection, and later releases may add fields at its end.
@@ -129,6 +135,8 @@ pub struct nicsel_selection {
     warnings: Vec<nicsel_warning>,
     rank: nicsel_rank,
     explanation: CString,
+    /// The same answer, for the calls that take it further.
+    pub(super) answer: Selection,
     /// What the structs point at.
     _strings: Strings,
 }
@@ -180,6 +188,7 @@ impl nicsel_selection {
             warnings,
             rank: nicsel_rank::new(&selection.rank.clone().unwrap_or_default(), &mut strings),
             explanation: c_string(&(lines.join("\n") + "\n")),
+            answer: selection.clone(),
             _strings: strings,
         }
     }
@@ -242,6 +251,9 @@ impl nicsel_nic {
             pci_address: strings.keep(&or_empty(nic.pci)),
             netdev: strings.keep(nic.interface.as_deref().unwrap_or_default()),
             detail: strings.keep(&nic.detail),
+            plane: or_minus_one(nic.plane),
+            preference: nic.preference,
+            node_index: nic.node_index,
         }
     }
 }

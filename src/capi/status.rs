@@ -17,9 +17,11 @@ pub const NICSEL_VERSION_MINOR: u32 = 1;
 pub enum nicsel_status {
     /// The call did what was asked.
     NICSEL_OK = 0,
-    /// Not a fault: no port is usable. The selection is still returned, and holds the verdicts.
+    /// Not a fault: no port is usable, or none reaches the peer. A selection is still returned, and
+    /// holds the verdicts.
     NICSEL_NO_NIC = 1,
-    /// A NULL pointer, a short `struct_size`, an unknown flag or enum value, or a bad described port.
+    /// A NULL pointer, a short `struct_size`, an unknown flag or enum value, a bad described port or
+    /// a bad record.
     NICSEL_ERR_ARGUMENT = 2,
     /// A malformed setting or variable, or a rank that does not fit the machine.
     NICSEL_ERR_SETTING = 3,
@@ -27,7 +29,7 @@ pub enum nicsel_status {
     NICSEL_ERR_SOURCE = 4,
     /// This build or this machine cannot do what was asked.
     NICSEL_ERR_UNSUPPORTED = 5,
-    /// A length is too short for the message prefix, or would overflow.
+    /// A length is too short for the message prefix or for a record, or would overflow.
     NICSEL_ERR_LENGTH = 6,
     /// A bug in nicsel. The call had no effect.
     NICSEL_ERR_INTERNAL = 7,

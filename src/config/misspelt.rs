@@ -1,11 +1,12 @@
 //! Variables that look like nicsel's and are not.
 
+use super::site;
 use crate::base::text::Label;
 use crate::select::{Warning, WarningCode};
 
 pub(super) const PREFIX: &str = "NICSEL_";
 /// Those that are no setting.
-const OTHER_VARIABLES: [&str; 1] = ["NICSEL_PRELOAD"];
+const OTHER_VARIABLES: [&str; 2] = ["NICSEL_PRELOAD", site::VARIABLE];
 
 /// A warning for each of `present` that is not one of `settings`, which names the nearest that is.
 pub(super) fn warnings(
@@ -15,6 +16,7 @@ pub(super) fn warnings(
     let known: Vec<String> = settings.chain(OTHER_VARIABLES.map(String::from)).collect();
     let mut unknown: Vec<String> = present.filter(|name| !known.contains(name)).collect();
     unknown.sort();
+    unknown.dedup();
     let warning = |name: String| {
         let upper = name.to_ascii_uppercase();
         let nearest = known.iter().min_by_key(|known| strsim::osa_distance(known, &upper));

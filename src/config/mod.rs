@@ -2,6 +2,7 @@
 
 mod misspelt;
 mod settings;
+mod site;
 mod table;
 
 use std::sync::Arc;

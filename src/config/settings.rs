@@ -1,5 +1,6 @@
-//! Settings: what the caller sets wins over `NICSEL_*` variables, which win over defaults.
+//! Settings: what the caller sets wins over `NICSEL_*` variables, then the site's file, then defaults.
 
+use super::site::SiteFile;
 use super::table::{SETTINGS, is_source};
 use super::{Config, misspelt};
 use crate::base::parse::Environment;
@@ -91,34 +92,56 @@ impl Settings {
         self
     }
 
-    /// Combines the settings with this process's variables.
+    /// Combines the settings with this process's variables and the site's file.
     pub fn resolve(&self) -> Result<Config> {
-        let mut config = self.resolve_in(&os::variable)?;
+        let site = SiteFile::find()?;
+        let mut config = self.resolve_with(&os::variable, &site)?;
         // A path need not be UTF-8.
-        if let (None, Source::Path(path)) = (&self.source, &mut config.source) {
-            *path = os::raw_variable("NICSEL_FROM").unwrap_or_default().into();
+        if let (None, Source::Path(path)) = (&self.source, &mut config.source)
+            && let Some(raw) = os::raw_variable("NICSEL_FROM").filter(|raw| raw.to_str().is_none())
+        {
+            *path = raw.into();
         }
-        let present = os::variable_names(misspelt::PREFIX);
-        config.criteria.warnings.extend(misspelt::warnings(present, Self::names().map(Self::variable)));
+        let known = || Self::names().map(Self::variable);
+        let warnings = &mut config.criteria.warnings;
+        warnings.extend(misspelt::warnings(os::variable_names(misspelt::PREFIX), known()));
+        for warning in misspelt::warnings(site.names(), known()) {
+            warnings.push(warning.code.saying(format!("{}: {}", site.path.display(), warning.detail)));
+        }
         Ok(config)
     }
 
-    /// Combines the settings with the variables of `environment`.
+    /// Combines the settings with the variables of `environment`. It reads no file.
     pub fn resolve_in(&self, environment: Environment<'_>) -> Result<Config> {
+        self.resolve_with(environment, &SiteFile::default())
+    }
+
+    fn resolve_with(&self, environment: Environment<'_>, site: &SiteFile) -> Result<Config> {
         let mut config = Config { described: self.described.clone(), ..Config::default() };
+        let variable_value = |variable: &str| environment(variable).filter(|value| !value.trim().is_empty());
+        let user_names_source =
+            ["NICSEL_FROM", "NICSEL_EXAMPLE"].iter().any(|name| variable_value(name).is_some());
         for (name, apply) in SETTINGS {
             if is_source(name) && self.source.is_some() {
                 continue;
             }
             let variable = Self::variable(name);
-            let value = self.value(name).or_else(|| environment(&variable)).unwrap_or_default();
+            let (value, origin) =
+                match (self.value(name).or_else(|| variable_value(&variable)), site.line(&variable)) {
+                    (Some(value), _) => (value, variable),
+                    (None, Some(line)) if !(is_source(name) && user_names_source) => (
+                        line.value.clone(),
+                        format!("{}: line {}: {variable}", site.path.display(), line.number),
+                    ),
+                    (None, _) => continue,
+                };
             if value.trim().is_empty() {
                 continue;
             }
             if is_source(name) && !config.source.is_live() {
                 return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
             }
-            apply(&mut config, &value).map_err(|error| error.about(variable))?;
+            apply(&mut config, &value).map_err(|error| error.about(origin))?;
         }
         config.source = self.source.clone().unwrap_or(config.source);
         if config.job.local_rank.is_none() || config.job.local_size.is_none() {

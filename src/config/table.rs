@@ -11,7 +11,7 @@ use crate::source::{Source, check_example_name};
 
 type Apply = fn(&mut Config, &str) -> Result<()>;
 
-pub(super) const SETTINGS: [(&str, Apply); 20] = [
+pub(super) const SETTINGS: [(&str, Apply); 21] = [
     ("from", |config, path| store(&mut config.source, Source::Path(path.into()))),
     ("example", |config, name| store(&mut config.source, Source::Example(check_example_name(name)?))),
     ("probe", |config, value| store(&mut config.criteria.heed_probe, switch(value)?)),
@@ -21,6 +21,7 @@ pub(super) const SETTINGS: [(&str, Apply); 20] = [
     ("provider-exclude", |config, list| store(&mut config.criteria.provider_exclude, filter::names(list)?)),
     ("policy", |config, name| store(&mut config.policy, name.trim().parse()?)),
     ("spread", |config, name| store(&mut config.criteria.spread, name.trim().parse()?)),
+    ("planes", |config, value| store(&mut config.criteria.planes, value.parse()?)),
     ("rails", |config, value| store(&mut config.job.rails, Some(rails(value)?))),
     ("gid-index", |config, value| store(&mut config.criteria.gid_index, Some(slot(value)?))),
     ("pkey", |config, value| store(&mut config.criteria.partition, Some(partition(value)?))),

@@ -13,6 +13,7 @@ use crate::config::Config;
 use crate::job::surroundings::Completed;
 use crate::job::{Job, gpu};
 use crate::model::{Detail, GpuIndex, Machine};
+use crate::peers::Record;
 use crate::select::engine::failover::Losses;
 use crate::select::engine::offer::{self, Earlier};
 use crate::select::{Offer, Selection, WarningCode};
@@ -110,6 +111,11 @@ impl Context {
             .extend(warnings.into_iter().map(|warning| WarningCode::IgnoredVariable.saying(warning)));
         selection.rank = Some(report);
         Ok(selection)
+    }
+
+    /// What a peer needs to know of a selection that this context made.
+    pub fn record(&self, selection: &Selection) -> Result<Record> {
+        Record::of(&self.views(&self.readings.get(), Record::detail(selection))?.now, selection)
     }
 
     /// Reads the machine again. From now on a rank whose port has died gets another, of the same

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::base::Result;
 use crate::config::Config;
 use crate::model::{Detail, DeviceIndex, Machine};
-use crate::select::ports::wanted;
+use crate::select::ports::{planes, wanted};
 use crate::source::{Source, described, verbs};
 
 /// A request sees only the details that it asked for itself, so that no read changes another's answer.
@@ -41,7 +41,8 @@ impl Reading {
         if criteria.heed_probe && source.is_live() {
             probe(config, &mut machine)?;
         }
-        let more = rules.detail_for(config.inputs(&machine), &config.usable_ports(&machine));
+        let pool = config.usable_ports(&machine);
+        let more = rules.detail_for(config.inputs(&machine), &pool) | planes::detail(&pool);
         source.extend(&mut machine, more - detail)?;
         Ok(Self { views: vec![(detail | more, Arc::new(machine))] })
     }

@@ -41,6 +41,8 @@ pub struct Job {
     pub rails: Option<u32>,
     /// For a rank that is far from the GPU of its number: each local rank's, which those near theirs assume.
     pub(crate) assumed_gpus: Vec<GpuIndex>,
+    /// Whether it may talk to any rank even if it has a GPU, as when nobody named that GPU.
+    pub(crate) talks_across_rails: bool,
 }
 
 impl Job {
@@ -85,6 +87,11 @@ impl Job {
 
     pub(crate) fn wants_share(&self) -> bool {
         self.rails == Some(Self::RAILS_SHARE)
+    }
+
+    /// A caller that names a destination or a GPU knows whom its rails have to reach.
+    pub(crate) fn keeps_to_planes(&self, placement: &CheckedPlacement) -> bool {
+        self.destination.is_none() && (placement.gpu.is_none() || self.talks_across_rails)
     }
 
     /// Its own placement, and then its peers'.

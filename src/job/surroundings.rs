@@ -75,6 +75,7 @@ impl Surroundings {
             let like_torchrun = launcher.is_some_and(|launcher| launcher.is_like_torchrun());
             let search = gpu::find(&mut job, machine, &self.visibility, like_torchrun);
             (how.gpu, warnings) = (search.how, search.warnings);
+            job.talks_across_rails = true;
         } else if job.placements().all(|placement| placement.gpu.is_none()) {
             how.gpu = "this policy uses only one that is named".into();
         }

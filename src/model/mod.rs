@@ -33,7 +33,7 @@ pub(crate) use self::identity::{DmaFunction, PciId, Vpd};
 pub(crate) use self::kind::Hardware;
 pub use self::kind::{Kind, LinkLayer};
 pub use self::network::Interface;
-pub(crate) use self::network::{InterfaceKind, Route};
+pub(crate) use self::network::{Destinations, InterfaceKind, Route};
 pub(crate) use self::pci::thousandths;
 pub use self::pci::{PciAddress, PcieLink, Place};
 pub use self::topology::{NumaNode, Socket, Topology};

@@ -1,5 +1,6 @@
 //! Network interfaces and routes.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -67,5 +68,23 @@ impl Route {
 
     pub(crate) fn is_default(&self) -> bool {
         self.destination.prefix_len() == 0
+    }
+}
+
+/// The networks that each interface has a route to, in any table.
+pub(crate) struct Destinations<'a>(HashMap<&'a str, Vec<IpNet>>);
+
+impl<'a> Destinations<'a> {
+    pub(crate) fn new(routes: &'a [Route]) -> Self {
+        let mut by_interface = HashMap::<&str, Vec<IpNet>>::new();
+        for route in routes {
+            by_interface.entry(&route.interface).or_default().push(route.destination);
+        }
+        Self(by_interface)
+    }
+
+    /// As few networks as cover exactly the same addresses.
+    pub(crate) fn out_of(&self, interface: &str) -> Vec<IpNet> {
+        self.0.get(interface).map(IpNet::aggregate).unwrap_or_default()
     }
 }

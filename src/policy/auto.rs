@@ -31,6 +31,10 @@ impl Rules for Auto {
         pool.candidates.sort_by_key(|nic| (nic.at.port.gids.is_none(), nic.pci_order()));
     }
 
+    fn goes_round_planes(&self) -> bool {
+        true
+    }
+
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
         self.reassign(inputs, pool, rank, &[])
     }
@@ -42,8 +46,7 @@ impl Rules for Auto {
         placements: &[CheckedPlacement],
         job: &Job,
     ) -> Option<Vec<Vec<PoolIndex>>> {
-        let ranks = assign::all_ranks(inputs, pool, placements, job);
-        Some(ranks.into_iter().map(|nics| in_rail_order(pool, nics)).collect())
+        Some(assign::all_ranks(inputs, pool, placements, job))
     }
 
     fn reassign(
@@ -53,7 +56,7 @@ impl Rules for Auto {
         rank: &Rank<'_>,
         outages: Outages<'_>,
     ) -> Vec<PoolIndex> {
-        in_rail_order(pool, assign::one_rank(inputs, pool, rank, outages))
+        assign::one_rank(inputs, pool, rank, outages)
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
@@ -61,16 +64,17 @@ impl Rules for Auto {
         let distances = DistancesFrom::rank(inputs.machine, rank.placement);
         let preference =
             |nic: PoolIndex| distances.to_device(pool[nic].at.device).preference(inputs.criteria.spread);
-        let farthest = chosen.iter().copied().max_by_key(|&nic| preference(nic));
-        choice.judge_others(|other| match farthest {
-            Some(own) if preference(own) < preference(other) => Reason::Far
-                .because(format!("{} is nearer to this rank; --spread node allows any", pool[own].at)),
-            _ => left_to_others(),
+        choice.judge_others(|other| {
+            let is_rival =
+                |&own: &PoolIndex| pool[own].plane == pool[other].plane || !rank.job.keeps_to_planes(rank.placement);
+            match chosen.iter().copied().filter(is_rival).max_by_key(|&own| preference(own)) {
+                None => Reason::OtherPlane.because(
+                    "it is in a later plane than this rank has rails, and ranks must meet; ask for more rails to use it",
+                ),
+                Some(own) if preference(own) < preference(other) => Reason::Far
+                    .because(format!("{} is nearer to this rank; --spread node allows any", pool[own].at)),
+                Some(_) => left_to_others(),
+            }
         })
     }
-}
-
-fn in_rail_order(pool: &Candidates<'_>, mut nics: Vec<PoolIndex>) -> Vec<PoolIndex> {
-    nics.sort_by_key(|&nic| pool[nic].rail_order());
-    nics
 }

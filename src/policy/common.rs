@@ -10,8 +10,8 @@ use crate::job::Job;
 use crate::model::{CpuSet, Gid, Machine, Place};
 use crate::select::ports::gid;
 use crate::select::ports::gid::GidChoice;
+use crate::select::ports::items;
 use crate::select::ports::usable;
-use crate::select::ports::wanted;
 use crate::select::{
     Cause, Check, Choice, Inputs, PerNic, Pool, PoolIndex, PortRef, Reason, Warning, WarningCode,
 };
@@ -65,7 +65,7 @@ pub(super) fn unmatched(machine: &Machine, list: &Setting, items: &[&str]) -> Op
         return None;
     }
     let items = join_some(items.iter().map(|item| quote(item)), ", ", 16);
-    let inventory = wanted::inventory(machine);
+    let inventory = items::inventory(machine);
     Some(list.warning(WarningCode::UnmatchedItem, &format_args!("nothing matches {items}; {inventory}")))
 }
 

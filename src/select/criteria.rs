@@ -5,7 +5,8 @@ use std::str::FromStr;
 use super::filter::Filter;
 use super::verdict::Warning;
 use crate::base::parse::choose;
-use crate::base::{Error, Result};
+use crate::base::text::quote;
+use crate::base::{Error, Result, limits};
 use crate::model::Kind;
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,7 @@ pub(crate) struct Criteria {
     pub provider_include: Vec<String>,
     pub provider_exclude: Vec<String>,
     pub spread: Spread,
+    pub planes: Planes,
     pub gid_index: Option<u32>,
     /// A partition key, without its membership bit.
     pub partition: Option<u16>,
@@ -34,6 +36,37 @@ impl Criteria {
             Kind::Roce | Kind::Unknown => self.gid_index,
             _ => None,
         }
+    }
+}
+
+/// What the user says of which ports reach each other.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Planes {
+    /// Nothing, so subnets, routes and subnet managers tell.
+    #[default]
+    Inferred,
+    One,
+    /// The ports of each plane, in order.
+    Listed(Vec<Filter>),
+}
+
+impl FromStr for Planes {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.trim().eq_ignore_ascii_case("one") {
+            return Ok(Self::One);
+        }
+        if text.split([';', ',']).nth(limits::PORTS).is_some() {
+            return Err(Error::setting(format!("it has more than the limit of {} items", limits::PORTS)));
+        }
+        let mut lists: Vec<Filter> = text.split(';').map(str::parse).collect::<Result<_>>()?;
+        lists.retain(|list| !list.items.is_empty());
+        if lists.is_empty() {
+            let detail = "is neither \"one\" nor lists of ports such as mlx5_0,mlx5_2;mlx5_1,mlx5_3";
+            return Err(Error::setting(format!("{} {detail}", quote(text))));
+        }
+        Ok(Self::Listed(lists))
     }
 }
 

@@ -8,10 +8,11 @@
 //! | wanted | Do the lists and the destination allow it? | [`ports::wanted`] |
 //! | GID | Which of its GIDs serves best? | [`ports::gid`] |
 //! | rails | Which of the ports that are left are the node's rails? | [`ports::rails`] |
+//! | planes | Which of them reach one another? | [`ports::planes`] |
 //! | near | Which rails are nearest to this rank? | [`assign::distance`] |
 //! | balanced | Which of those keep the load even? | [`assign`] |
 //!
-//! The first four give every rank of a node the same [`Pool`]. A policy replaces any stage through
+//! The first five give every rank of a node the same [`Pool`]. A policy replaces any stage through
 //! [`Rules`], and [`listed`] first cuts the machine down to a caller's own list.
 
 pub(crate) mod assign;

@@ -55,9 +55,21 @@ pub(crate) struct Candidate<'a> {
     pub allowed_gids: Vec<&'a Gid>,
     pub gid_index: Option<u32>,
     pub subnet: Option<IpNet>,
+    /// `None` while the node's planes are unknown.
+    pub plane: Option<Plane>,
+    /// Its position among the node's rails.
+    pub node_index: u32,
     pub pkey_index: u32,
     pub lid_count: u32,
     pub listing: Option<&'a Listing>,
+}
+
+/// A set of ports that reach one another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Plane {
+    pub number: u32,
+    /// Whether the user put the port there.
+    pub is_declared: bool,
 }
 
 /// The ports that are left, and what became of the others.
@@ -144,7 +156,18 @@ impl<'a> Candidate<'a> {
         gid_index: Option<u32>,
     ) -> Self {
         let subnet = at.subnet(inputs.machine, gid_index.and_then(|index| at.port.gid(index)));
-        Self { at, allowed_gids, gid_index, subnet, pkey_index: 0, lid_count: 1, listing: inputs.listing(at) }
+        let listing = inputs.listing(at);
+        Self {
+            at,
+            allowed_gids,
+            gid_index,
+            subnet,
+            plane: None,
+            node_index: 0,
+            pkey_index: 0,
+            lid_count: 1,
+            listing,
+        }
     }
 
     pub(crate) fn use_gid(&mut self, machine: &Machine, gid: &Gid) {
@@ -169,18 +192,23 @@ impl<'a> Candidate<'a> {
         self.at.port.gid(self.gid_index?)
     }
 
+    /// The interface of its GID, or else of its port.
+    pub(crate) fn interface(&self) -> Option<&'a Label> {
+        self.gid().and_then(|gid| gid.interface.as_ref()).or(self.at.port.interface.as_ref())
+    }
+
     /// By PCI address, those without one last. The name only parts ports that nothing else does.
     pub(crate) fn pci_order(&self) -> impl Ord + use<'a> {
         let pci = self.at.device.place.pci;
         (pci.is_none(), pci, self.at.port.number, &self.at.device.name)
     }
 
-    /// By network, then by PCI address, so that rail n is the same network on every node.
+    /// By plane, network and PCI address, so that rail n is the same network on every node.
     pub(crate) fn rail_order(&self) -> impl Ord + use<'a> {
         // With its prefix length unknown, an address still sorts where its network does.
         let routed = self.roce_gid().filter(|gid| gid.class() != AddressClass::LinkLocal);
         let network = self.subnet.map(|subnet| subnet.addr()).or(routed.map(Gid::ip));
-        (network.is_none(), network, self.pci_order())
+        (self.plane, network.is_none(), network, self.pci_order())
     }
 }
 

@@ -50,6 +50,11 @@ pub(crate) trait Rules: Debug + Send + Sync {
     /// Leaves the node's rails. They come in the machine's order, and leave in the one that `assign` wants.
     fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>);
 
+    /// Whether `assign` orders a rank's NICs by plane. Otherwise its order is one of preference.
+    fn goes_round_planes(&self) -> bool {
+        false
+    }
+
     /// A rank's NICs, in order.
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex>;
 

@@ -49,6 +49,12 @@ pub struct Nic {
     pub roce_version: Option<RoceVersion>,
     /// That GID's subnet.
     pub subnet: Option<IpNet>,
+    /// Its plane, from 0. Ports of different planes do not reach each other. `None` if that cannot be told.
+    pub plane: Option<u32>,
+    /// Its place in the rank's order of preference, from 0 for the NIC to send on first.
+    pub preference: u32,
+    /// Its position among the node's rails, which is the same for every rank of the node.
+    pub node_index: u32,
     /// The index of the partition key.
     pub pkey_index: u32,
     /// How many LIDs to use, from the port's base LID.
@@ -74,6 +80,8 @@ pub struct Nic {
     pub list_position: Option<usize>,
     #[serde(skip)]
     pub(crate) device_index: DeviceIndex,
+    #[serde(skip)]
+    pub(crate) is_plane_declared: bool,
 }
 
 /// What a NIC shares with a rank's GPU or CPUs, nearest first.

@@ -102,6 +102,8 @@ coded_enum! {
         NoRetryHandler = "no_retry_handler",
         /// It is a Slingshot NIC that has not been given its address in the fabric.
         NoFabricAddress = "no_fabric_address",
+        /// It is in a plane that the rank's rails do not get round to.
+        OtherPlane = "other_plane",
     }
 }
 
@@ -116,7 +118,7 @@ coded_enum! {
         GarbledValue = "garbled_value",
         /// Ethernet won because the ports of a dedicated fabric cannot be used.
         FabricDown = "fabric_down",
-        /// The node's ports are in more than one subnet.
+        /// The node's ports are in several planes, or in subnets that may be.
         SeveralSubnets = "several_subnets",
         /// No port shares a subnet with the destination.
         NoSharedSubnet = "no_shared_subnet",
@@ -136,6 +138,8 @@ coded_enum! {
         UnknownDataDirect = "unknown_data_direct",
         /// A launcher's or a GPU runtime's variable cannot be understood.
         IgnoredVariable = "ignored_variable",
+        /// The planes are given as lists, and a rail is in none of them.
+        UnlistedPort = "unlisted_port",
     }
 }
 

@@ -24,7 +24,8 @@ pub struct Group {
 
 pub enum Item<'a> {
     Gpu(usize, &'a Gpu),
-    Usable(&'a Nic),
+    /// With its plane, on a node that has several.
+    Usable(&'a Nic, Option<u32>),
     /// Ports of one device that lost alike.
     Rejected(Option<PciAddress>, &'a [Rejection]),
 }
@@ -33,7 +34,7 @@ impl Item<'_> {
     pub fn name(&self) -> String {
         match self {
             Self::Gpu(index, _) => format!("GPU {index}"),
-            Self::Usable(nic) => nic.name(),
+            Self::Usable(nic, _) => nic.name(),
             Self::Rejected(_, ports) => super::run_name(ports),
         }
     }
@@ -41,7 +42,7 @@ impl Item<'_> {
     pub fn pci(&self) -> Option<PciAddress> {
         match self {
             Self::Gpu(_, gpu) => gpu.place.pci,
-            Self::Usable(nic) => nic.pci,
+            Self::Usable(nic, _) => nic.pci,
             Self::Rejected(pci, _) => *pci,
         }
     }
@@ -80,7 +81,10 @@ pub fn of<'a>(machine: &'a Machine, survey: &'a Selection) -> Vec<Area<'a>> {
     let unknown = Place::default();
     let place_of = |device: &str| machine.device(device).map_or(&unknown, |device| &device.place);
     machine.gpus.iter().enumerate().for_each(|(index, gpu)| add(&gpu.place, Item::Gpu(index, gpu)));
-    survey.nics.iter().for_each(|nic| add(place_of(&nic.device), Item::Usable(nic)));
+    let has_planes = survey.nics.iter().any(|nic| nic.plane != survey.nics[0].plane);
+    for nic in &survey.nics {
+        add(place_of(&nic.device), Item::Usable(nic, if has_planes { nic.plane } else { None }));
+    }
     for ports in super::runs(&survey.rejected) {
         let place = place_of(&ports[0].device);
         add(place, Item::Rejected(place.pci, ports));

@@ -18,6 +18,7 @@ const STYLE: &str = "text{font:13px 'DejaVu Sans',Verdana,sans-serif;fill:#1f293
 .title{font-size:17px;font-weight:bold}.bold{font-weight:bold}.small{font-size:11px;fill:#52606d}\
 .faded{fill:#7b8794}.far{font-size:11px;fill:#b44d12}.page{fill:#fff}.area{fill:#f0f4f8;stroke:#bcccdc}\
 .group{fill:#fff;stroke:#d9e2ec}.gpu{fill:#e3f9e5;stroke:#57ae5b}.nic{fill:#e6f6ff;stroke:#2186eb}\
+.plane1{fill:#f2ebfe;stroke:#8662c7}.plane2{fill:#fffbea;stroke:#cb9b17}.plane3{fill:#ffeef4;stroke:#da4a91}\
 .rejected{fill:#f5f5f5;stroke:#c4c4c4;stroke-dasharray:4 3}.track{fill:#fff;stroke:#9fb3c8}.load{fill:#2186eb}";
 
 /// Shapes, drawn from the top down at one indentation.
@@ -101,7 +102,7 @@ impl Drawing<'_> {
         pen.y += 5;
         match item {
             Item::Gpu(index, _) => pen.boxed("gpu", 5, |pen| self.gpu(pen, item, *index)),
-            Item::Usable(nic) => pen.boxed("nic", 5, |pen| self.nic(pen, nic)),
+            Item::Usable(nic, plane) => pen.boxed(&nic_class(*plane), 5, |pen| self.nic(pen, nic, *plane)),
             Item::Rejected(_, ports) => pen.boxed("rejected", 5, |pen| rejected(pen, item, &ports[0])),
         }
     }
@@ -123,7 +124,7 @@ impl Drawing<'_> {
         pen.line("bold", &item.name(), 16);
     }
 
-    fn nic(&self, pen: &mut Pen, nic: &Nic) {
+    fn nic(&self, pen: &mut Pen, nic: &Nic, plane: Option<u32>) {
         let is_this = |other: &Nic| other.id() == nic.id();
         let position = self.plan.loads.iter().position(|load| load.id() == nic.id());
         let (x, y) = (pen.x + pen.width - BAR_WIDTH as usize, pen.y + 4);
@@ -136,6 +137,7 @@ impl Drawing<'_> {
             );
         }
         let facts = [
+            plane.map(|plane| format!("plane {plane}")),
             Some(nic.kind.to_string()),
             nic.bandwidth_mbps.map(gbps),
             nic.gid_index.map(|index| format!("GID {index}")),
@@ -159,6 +161,11 @@ impl Drawing<'_> {
             pen.paragraph("far", &format!("serves {} from another socket", listed(&far)));
         }
     }
+}
+
+/// Neighbouring planes differ in colour.
+fn nic_class(plane: Option<u32>) -> String {
+    plane.map_or("nic".into(), |plane| format!("nic plane{}", plane % 4))
 }
 
 fn rejected(pen: &mut Pen, item: &Item<'_>, port: &Rejection) {

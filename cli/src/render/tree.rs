@@ -40,9 +40,10 @@ fn branch(area: &Area<'_>) -> Branch {
 fn cells(item: &Item<'_>) -> Vec<String> {
     let description = match item {
         Item::Gpu(_, gpu) => gpu.vendor.map(|vendor| vendor.to_string()).unwrap_or_default(),
-        Item::Usable(nic) => {
+        Item::Usable(nic, plane) => {
             let gid = nic.gid_index.map(|index| format!(", GID {index}")).unwrap_or_default();
-            format!("usable: {}{gid}", nic.detail)
+            let plane = plane.map(|plane| format!(", plane {plane}")).unwrap_or_default();
+            format!("usable: {}{gid}{plane}", nic.detail)
         }
         Item::Rejected(_, ports) => format!("{}: {}", ports[0].reason, ports[0].detail),
     };

@@ -1,90 +1,20 @@
-//! Shares the pool out among the node's ranks, by what one rank knows of the others.
+//! Shares the pool out among the node's ranks.
 //!
-//! With every rank's place, [`planner`] finds the best plan. Without, [`infer_layout`] supplies the
-//! layouts that the node may be in, and a rank that lacks the local size goes round-robin in
-//! [`rotation`]. [`neighbours`] then allows for ranks that no layout shows. [`share`] hands out all rails.
+//! [`rails`] takes a rank round the planes, and [`in_plane`] finds its NICs in each.
 
 mod balance;
 pub(crate) mod distance;
 mod flow;
+mod in_plane;
 mod infer_layout;
 mod neighbours;
 mod planner;
+mod rails;
 mod rotation;
 mod share;
 
-use self::balance::RankIndex;
-use self::distance::RankLocation;
-use self::planner::{Planner, Scenarios};
-use crate::job::{CheckedPlacement, Job, Rank};
-use crate::model::Machine;
-use crate::select::pool::{Candidates, Inputs, PerNic, PoolIndex};
+pub(crate) use self::rails::{all_ranks, one_rank};
+use crate::select::pool::PerNic;
 
 /// Which of the pool's NICs work, at each step of a history of failures.
 pub(crate) type Outages<'a> = &'a [PerNic<bool>];
-
-/// One rank's NICs, after each of `outages` has moved the ranks that it hit.
-pub(crate) fn one_rank(
-    inputs: Inputs<'_>,
-    pool: &Candidates<'_>,
-    rank: &Rank<'_>,
-    outages: Outages<'_>,
-) -> Vec<PoolIndex> {
-    let machine = inputs.machine;
-    let mut planner = Planner::new(inputs, pool, rank.job.rails);
-    if rank.job.wants_share() {
-        return share_of(&mut planner, rank, outages);
-    }
-    if let Some((scenarios, own)) = known_layout(machine, rank) {
-        return planner.plan(&scenarios, outages).swap_remove(own);
-    }
-
-    let location = RankLocation::of(machine, rank.placement);
-    let inferred = infer_layout::scenarios(machine, pool, rank);
-    let choose = |planner: &mut Planner<'_>, outages| match &inferred {
-        Some((scenarios, own)) => planner.plan(scenarios, outages).swap_remove(*own),
-        None => rotation::assign(planner, &location, rank, outages),
-    };
-    let planned = choose(&mut planner, &[]);
-    match neighbours::step_aside(&mut planner, rank, &planned) {
-        Some(alternatives) => neighbours::first_alive(&mut planner, &location, &alternatives, outages),
-        None if outages.is_empty() => planned,
-        None => choose(&mut planner, outages),
-    }
-}
-
-/// Every rank's NICs, by local rank.
-pub(crate) fn all_ranks(
-    inputs: Inputs<'_>,
-    pool: &Candidates<'_>,
-    placements: &[CheckedPlacement],
-    job: &Job,
-) -> Vec<Vec<PoolIndex>> {
-    let mut planner = Planner::new(inputs, pool, job.rails);
-    let scenarios = Scenarios::exactly(inputs.machine, placements);
-    if !job.wants_share() {
-        return planner.plan(&scenarios, &[]).raw;
-    }
-    let mut shares = share::divide(&mut planner, &scenarios).raw;
-    let by_gpu = share::divide(&mut planner, &share::each_gpu(inputs.machine)).raw;
-    for (share, placement) in shares.iter_mut().zip(placements) {
-        if let Some(gpu) = placement.gpu {
-            share.clone_from(&by_gpu[gpu.index()]);
-        }
-    }
-    shares
-}
-
-fn known_layout(machine: &Machine, rank: &Rank<'_>) -> Option<(Scenarios, RankIndex)> {
-    let own = RankIndex::from_raw(rank.job.local_rank?);
-    (!rank.peers.is_empty()).then(|| (Scenarios::exactly(machine, rank.peers), own))
-}
-
-fn share_of(planner: &mut Planner<'_>, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
-    let machine = planner.inputs.machine;
-    let (scenarios, own) = match rank.placement.gpu {
-        Some(gpu) => (share::each_gpu(machine), RankIndex::new(gpu.index())),
-        None => known_layout(machine, rank).unwrap_or_else(|| infer_layout::likeliest(machine, rank)),
-    };
-    share::of_rank(planner, &scenarios, own, outages)
-}

@@ -67,7 +67,7 @@ fn on_one_gpu(
     if size.is_some_and(|size| size == 1 || size > inputs.machine.gpus.len()) || local_rank == gpu.index() {
         return None;
     }
-    let shares = share::divide(&mut Planner::new(inputs, pool, None), &share::each_gpu(inputs.machine));
+    let shares = share::divide(&mut Planner::new(inputs, pool, 1), &share::each_gpu(inputs.machine));
     let alike = like(planner, &RankLocation::of_gpu(inputs.machine, gpu), *planned.first()?);
     let mut own: Vec<PoolIndex> =
         shares.raw[gpu.index()].iter().copied().filter(|nic| alike.contains(nic)).collect();

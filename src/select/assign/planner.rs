@@ -52,7 +52,7 @@ impl Scenarios {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(inputs: Inputs<'a>, pool: &'a Candidates<'a>, rails: Option<u32>) -> Self {
+    pub(super) fn new(inputs: Inputs<'a>, pool: &'a Candidates<'a>, rails: u32) -> Self {
         let slowest_mbps = pool.iter().filter_map(|nic| nic.at.port.bandwidth_mbps()).min().unwrap_or(1);
         let mut first_on_card = BTreeMap::new();
         let mut capacities = PerNic::with_capacity(pool.len());
@@ -65,7 +65,7 @@ impl<'a> Planner<'a> {
             });
         }
         // A share starts from one NIC.
-        let rails = rails.filter(|&rails| rails != Job::RAILS_SHARE).unwrap_or(1) as usize;
+        let rails = if rails == Job::RAILS_SHARE { 1 } else { rails as usize };
         Self { inputs, pool, capacities, rails, measured: None }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::preference::Chosen;
 use super::{assign, choose_fabric, node_ports, report, select, usable_ports};
 use crate::base::Result;
 use crate::job::{CheckedJob, Job};
@@ -64,10 +65,13 @@ pub(crate) fn reselect(
     let working = positions(&pool);
     let chosen = if planned.candidates.iter().any(|nic| working.contains_key(&nic.at.id())) {
         let outages = outages(&planned, &working, losses);
-        let chosen = rules.reassign(first, &planned.candidates, &rank, &outages);
+        let chosen =
+            Chosen::by(rules, &rank, |rank| rules.reassign(first, &planned.candidates, rank, &outages));
         keep_to_plan(&mut pool, &planned);
         let left = positions(&pool);
-        chosen.iter().filter_map(|&nic| left.get(&planned.candidates[nic].at.id())).copied().collect()
+        let today = |nic: PoolIndex| left.get(&planned.candidates[nic].at.id()).copied();
+        let rails = chosen.rails.into_iter().filter_map(today).collect();
+        Chosen { rails, favourite: chosen.favourite.and_then(today) }
     } else {
         // Nothing of the plan is left, so ports that stood by get their turn.
         let fabric = sample.at.port.kind;
@@ -154,6 +158,7 @@ fn keep_to_plan(pool: &mut Pool<'_>, planned: &Pool<'_>) {
     for nic in &mut pool.candidates {
         let old = &planned.candidates[in_plan[&nic.at.id()]];
         (nic.pkey_index, nic.lid_count) = (old.pkey_index, old.lid_count);
+        (nic.plane, nic.node_index) = (old.plane, old.node_index);
     }
     pool.warnings.clone_from(&planned.warnings);
 }

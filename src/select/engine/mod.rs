@@ -3,13 +3,15 @@
 pub(crate) mod failover;
 pub(crate) mod offer;
 pub(crate) mod plan;
+mod preference;
 mod report;
 
+use self::preference::Chosen;
 use crate::base::Result;
 use crate::job::{CheckedJob, Job, Rank};
-use crate::select::pool::{Candidate, Inputs, Pool, PoolIndex, PortRef};
-use crate::select::ports::partition;
+use crate::select::pool::{Candidate, Inputs, Pool, PortRef};
 use crate::select::ports::wanted::Wanted;
+use crate::select::ports::{partition, planes, subnets};
 use crate::select::rules::Rules;
 use crate::select::selection::Selection;
 use crate::select::verdict::{Cause, Reason};
@@ -38,6 +40,10 @@ pub(crate) fn node_ports<'a>(inputs: Inputs<'a>, rules: &dyn Rules, job: &Job) -
 fn choose_fabric(inputs: Inputs<'_>, rules: &dyn Rules, pool: &mut Pool<'_>) {
     rules.choose_fabric(inputs, pool);
     partition::apply_setting(inputs.criteria, pool);
+    planes::label(inputs, pool);
+    if rules.goes_round_planes() {
+        subnets::warn(pool);
+    }
 }
 
 /// The ports that are usable and wanted, each with its GID. Each is judged alone.
@@ -66,9 +72,9 @@ pub(crate) fn usable_ports<'a>(inputs: Inputs<'a>, rules: &dyn Rules, job: &Job)
     pool
 }
 
-fn assign(inputs: Inputs<'_>, rules: &dyn Rules, pool: &Pool<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+fn assign(inputs: Inputs<'_>, rules: &dyn Rules, pool: &Pool<'_>, rank: &Rank<'_>) -> Chosen {
     if pool.candidates.is_empty() {
-        return Vec::new();
+        return Chosen::default();
     }
-    rules.assign(inputs, &pool.candidates, rank)
+    Chosen::by(rules, rank, |rank| rules.assign(inputs, &pool.candidates, rank))
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::preference::{Chosen, with_one_rail};
 use super::{node_ports, report};
 use crate::base::Result;
 use crate::base::text::Label;
@@ -112,12 +113,19 @@ pub(crate) fn plan(
         CheckedJob::new(&Job { peers: placements.to_vec(), ..job.clone() }, inputs.machine)?.peers;
 
     let mut pool = node_ports(inputs, rules, &job);
-    let chosen = assign_each(inputs, rules, &pool.candidates, &job, &placements, knowledge)?;
+    let assign = |job: &Job| assign_each(inputs, rules, &pool.candidates, job, &placements, knowledge);
+    let mut chosen: Vec<Chosen> =
+        assign(&job)?.into_iter().map(|rails| Chosen { rails, favourite: None }).collect();
+    if rules.goes_round_planes() && chosen.iter().any(|chosen| chosen.rails.len() > 1) {
+        for (chosen, only) in chosen.iter_mut().zip(assign(&with_one_rail(&job))?) {
+            chosen.favourite = only.first().copied();
+        }
+    }
 
     let mut loads: PerNic<NicLoad> = pool.candidates.iter().map(NicLoad::idle).collect();
     let mut ranks = Vec::with_capacity(placements.len());
     for ((local_rank, placement), chosen) in (0..).zip(placements).zip(chosen) {
-        for &nic in &chosen {
+        for &nic in &chosen.rails {
             loads[nic].ranks.push(local_rank);
         }
         let nics = report::nics(inputs, rules, &pool.candidates, &placement, &chosen);

@@ -1,21 +1,22 @@
 //! Turns the outcome of the stages into a selection, with its sentences.
 
+use super::preference::Chosen;
 use crate::base::text::{count, gbps, join, join_some};
 use crate::job::{CheckedPlacement, Job, Rank};
 use crate::model::{Machine, is_limited_member};
 use crate::select::assign::distance::DistancesFrom;
-use crate::select::pool::{Candidate, Candidates, Inputs, Pool, PoolIndex, PortRef};
+use crate::select::pool::{Candidate, Candidates, Inputs, Pool, PortRef};
 use crate::select::rules::{Choice, Rules};
 use crate::select::selection::{Locality, Nic, Selection};
 use crate::select::verdict::{Cause, Rejection, Warning, WarningCode};
 
-/// The answer for a rank that was given the candidates at `chosen`.
+/// The answer for a rank that was given `chosen`.
 pub(super) fn selection<'a>(
     inputs: Inputs<'a>,
     rules: &dyn Rules,
     mut pool: Pool<'a>,
     rank: &Rank<'_>,
-    chosen: &[PoolIndex],
+    chosen: &Chosen,
 ) -> Selection {
     let nics = nics(inputs, rules, &pool.candidates, rank.placement, chosen);
     let distances = DistancesFrom::rank(inputs.machine, rank.placement);
@@ -26,7 +27,9 @@ pub(super) fn selection<'a>(
         warnings.extend(unknown_data_direct(inputs.node, &pool.candidates));
     }
     warnings.extend(remote_warning(&distances, &nics, &pool.refused));
-    for (other, cause) in rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen }) {
+    for (other, cause) in
+        rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen: &chosen.rails })
+    {
         pool.refused.push((pool.candidates[other].at, cause));
     }
     Selection { nics, rejected: rejections(pool.refused), warnings, rank: None }
@@ -34,7 +37,7 @@ pub(super) fn selection<'a>(
 
 /// The whole pool, for no rank in particular.
 pub(super) fn survey(inputs: Inputs<'_>, mut pool: Pool<'_>) -> Selection {
-    pool.candidates.sort_by_key(Candidate::rail_order);
+    pool.candidates.sort_by_key(|nic| nic.node_index);
     let nics =
         pool.candidates.iter().map(|candidate| nic(inputs, candidate, Locality::Unknown, None)).collect();
     Selection {
@@ -50,15 +53,15 @@ pub(super) fn nics(
     rules: &dyn Rules,
     pool: &Candidates<'_>,
     placement: &CheckedPlacement,
-    chosen: &[PoolIndex],
+    chosen: &Chosen,
 ) -> Vec<Nic> {
     let distances = DistancesFrom::rank(inputs.machine, placement);
-    let mut nics = Vec::with_capacity(chosen.len());
-    for &index in chosen {
+    let mut nics = Vec::with_capacity(chosen.rails.len());
+    for (&index, preference) in chosen.rails.iter().zip(chosen.preferences(pool, &distances)) {
         let candidate = &pool[index];
         let locality = distances.to_device(candidate.at.device).locality;
         let nearness = nearness(inputs.machine, placement, candidate, locality);
-        nics.push(nic(inputs, candidate, locality, Some(nearness)));
+        nics.push(Nic { preference, ..nic(inputs, candidate, locality, Some(nearness)) });
     }
     rules.apply_limits(&mut nics);
     nics
@@ -76,10 +79,13 @@ fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearne
         gid: gid.map(|gid| gid.address),
         roce_version: gid.and_then(|gid| gid.version),
         subnet: candidate.subnet,
+        plane: candidate.plane.map(|plane| plane.number),
+        preference: candidate.node_index,
+        node_index: candidate.node_index,
         pkey_index: candidate.pkey_index,
         lid_count: candidate.lid_count,
         kind: port.kind,
-        interface: gid.and_then(|gid| gid.interface.clone()).or(port.interface.clone()),
+        interface: candidate.interface().cloned(),
         pci: device.place.pci,
         numa_node: device.place.numa_node,
         bandwidth_mbps: port.bandwidth_mbps(),
@@ -87,6 +93,7 @@ fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearne
         locality,
         detail: facts.join(", "),
         list_position: None,
+        is_plane_declared: candidate.plane.is_some_and(|plane| plane.is_declared),
         device_index,
     }
 }

@@ -1,6 +1,6 @@
 //! Which of the usable ports are the node's rails. A port's role is decided before its rate.
 
-use super::{address, fabric, front_end, gid, gpu_rails, link, management, partition, subnets};
+use super::{address, fabric, front_end, gid, gpu_rails, link, management, partition};
 use crate::model::Detail;
 use crate::select::pool::{Inputs, Pool};
 
@@ -17,7 +17,6 @@ pub(crate) fn choose(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
     // These come last, so that neither moves the node to another network.
     gid::require_forced(inputs, pool);
     partition::first_full(pool);
-    subnets::warn(pool);
 }
 
 /// What [`choose`] needs beyond the first pass over sysfs, on a node whose usable ports are `pool`.
@@ -26,7 +25,5 @@ pub(crate) fn detail(inputs: Inputs<'_>, pool: &Pool<'_>) -> Detail {
     detail.set(Detail::GPUS, gpu_rails::may_apply(inputs.node) || front_end::needs_gpus(pool));
     detail.set(Detail::TABLES, address::may_need_other_gids(pool));
     detail.set(Detail::ROUTES, front_end::may_apply(pool));
-    let managed = pool.candidates.iter().filter(|nic| nic.at.port.kind.has_subnet_manager());
-    detail.set(Detail::SUBNET_MANAGERS, managed.count() > 1);
     detail
 }

@@ -6,31 +6,45 @@ use crate::base::text::{join, join_some};
 use crate::select::pool::{Candidate, Pool};
 use crate::select::verdict::WarningCode;
 
-pub(super) fn warn(pool: &mut Pool<'_>) {
-    // A port whose subnet manager is unknown is no evidence of a second one.
-    let managers: BTreeSet<u16> = pool.candidates.iter().filter_map(|nic| nic.at.port.sm_lid).collect();
-    let mut subnets = BTreeMap::<_, Vec<&Candidate<'_>>>::new();
+/// It follows [`planes::label`](super::planes::label). A user who has declared the planes knows of them.
+pub(crate) fn warn(pool: &mut Pool<'_>) {
+    let mut groups = BTreeMap::<_, Vec<&Candidate<'_>>>::new();
     for nic in &pool.candidates {
-        if let Some(subnet) = nic.subnet {
-            let manager = if managers.len() > 1 { nic.at.port.sm_lid } else { None };
-            subnets.entry((subnet, manager)).or_default().push(nic);
+        match (nic.plane, nic.subnet) {
+            (Some(plane), _) if plane.is_declared => return,
+            (Some(plane), _) => groups.entry((Some(plane), None)).or_default().push(nic),
+            (None, Some(subnet)) => groups.entry((None, Some(subnet))).or_default().push(nic),
+            (None, None) => {}
         }
     }
-    if subnets.len() < 2 {
+    let number = groups.len();
+    if number < 2 {
         return;
     }
-    let mut choices = Vec::new();
-    for ((subnet, manager), nics) in &mut subnets {
-        nics.sort_by_key(|nic| nic.pci_order());
-        let ports = join(nics.iter().map(|nic| nic.at), ",");
-        choices.push(match manager {
-            Some(lid) => format!("{ports} (subnet manager {lid:#x})"),
-            None => format!("{subnet} ({ports})"),
-        });
+    let are_planes = groups.keys().all(|(plane, _)| plane.is_some());
+    let groups = groups.into_values().map(describe);
+    let detail = if are_planes {
+        format!(
+            "the ports are in {number} planes that do not reach each other, and ranks with one rail all use the first: {}; \
+             if the network does join them, set planes to one",
+            join_some(groups, ", ", 16)
+        )
+    } else {
+        format!(
+            "the ports span {number} subnets, and ranks in different ones can talk only if a router joins them; \
+             to keep to one, include {}",
+            join_some(groups, " or ", 16)
+        )
+    };
+    pool.warnings.push(WarningCode::SeveralSubnets.saying(detail));
+}
+
+fn describe(mut nics: Vec<&Candidate<'_>>) -> String {
+    nics.sort_by_key(|nic| nic.pci_order());
+    let ports = join(nics.iter().map(|nic| nic.at), ",");
+    if let Some(lid) = nics.iter().find_map(|nic| nic.at.port.sm_lid) {
+        return format!("{ports} (subnet manager {lid:#x})");
     }
-    let choices = join_some(choices, " or ", 16);
-    pool.warnings.push(WarningCode::SeveralSubnets.saying(format!(
-        "the ports span {} subnets, and ranks in different ones can talk only if a router joins them; to keep to one, include {choices}",
-        subnets.len()
-    )));
+    let subnets: BTreeSet<_> = nics.iter().filter_map(|nic| nic.subnet).collect();
+    format!("{} ({ports})", join_some(subnets, ",", 4))
 }

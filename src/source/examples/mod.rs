@@ -3,7 +3,9 @@
 mod clusters;
 mod parts;
 
-use self::parts::{add_device, add_gpu, infiniband, on_node, on_switch, roce, with_sockets};
+use self::parts::{
+    add_device, add_gpu, infiniband, on_node, on_switch, roce, route_to_own_subnet, with_sockets,
+};
 use crate::base::Result;
 use crate::base::parse::choose;
 use crate::model::{DeviceNode, Gid, Kind, Machine, Port, PortState, RoceVersion};
@@ -118,5 +120,6 @@ fn two_planes() -> Machine {
             add_device(&mut machine, number, on_switch(switch, 8, 4 + plane), vec![port]);
         }
     }
+    machine.routes = Some(machine.interfaces.iter().map(route_to_own_subnet).collect());
     machine
 }

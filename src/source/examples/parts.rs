@@ -6,7 +6,7 @@ use ipnet::Ipv4Net;
 
 use crate::model::{
     CpuSet, Device, Gid, Gpu, GpuVendor, Interface, Kind, Machine, NumaNode, PciAddress, Place, Port,
-    PortState, RoceVersion, Socket,
+    PortState, RoceVersion, Route, Socket,
 };
 
 pub(super) fn with_sockets(sockets: u32, cores_each: u32) -> Machine {
@@ -79,6 +79,11 @@ pub(super) fn roce(
         ..Interface::default()
     });
     Port { rate_mbps: Some(rate_mbps), gids: Some(gids), ..active(Kind::Roce, interface.to_owned()) }
+}
+
+pub(super) fn route_to_own_subnet(interface: &Interface) -> Route {
+    let (destination, interface) = (interface.addresses[0].trunc(), interface.name.clone());
+    Route { destination, interface, gateway: None, table: Route::MAIN_TABLE, metric: 0 }
 }
 
 pub(super) fn infiniband(number: u8, rate_mbps: u32) -> Port {

@@ -1,0 +1,180 @@
+//! A record as bytes. docs/planes.md has the layout; numbers are big-endian, and zero stands for unknown.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use crc::{CRC_32_ISO_HDLC, Crc};
+use ipnet::IpNet;
+
+use super::rail::{MOST_ROUTES, Rail, Routes};
+use crate::base::{Error, ErrorKind, Result};
+use crate::model::{Kind, RoceVersion};
+
+const MAGIC: [u8; 2] = *b"NS";
+const VERSION: u8 = 1;
+const HEADER_BYTES: usize = 6;
+const CHECKSUM_BYTES: usize = 4;
+static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+
+/// The code of each is its position.
+const KINDS: [Kind; 9] = [
+    Kind::Unknown,
+    Kind::InfiniBand,
+    Kind::Roce,
+    Kind::Iwarp,
+    Kind::Efa,
+    Kind::OmniPath,
+    Kind::Slingshot,
+    Kind::Usnic,
+    Kind::Ethernet,
+];
+const ROCE_VERSIONS: [Option<RoceVersion>; 3] = [None, Some(RoceVersion::V1), Some(RoceVersion::V2)];
+
+pub(super) fn write(rails: &[Rail]) -> Result<Vec<u8>> {
+    let count = u8::try_from(rails.len()).map_err(|_| {
+        Error::setting(format!("a record has room for {} rails, not {}; ask for fewer", u8::MAX, rails.len()))
+    })?;
+    let mut body = Vec::new();
+    for rail in rails {
+        write_rail(rail, &mut body);
+    }
+    let length = (HEADER_BYTES + body.len() + CHECKSUM_BYTES) as u16;
+    let mut bytes = [&MAGIC[..], &[VERSION, count], &length.to_be_bytes(), &body].concat();
+    bytes.extend(CRC.checksum(&bytes).to_be_bytes());
+    Ok(bytes)
+}
+
+fn write_rail(rail: &Rail, bytes: &mut Vec<u8>) {
+    bytes.extend([code(&KINDS, rail.kind), code(&ROCE_VERSIONS, rail.roce_version), rail.preference as u8]);
+    bytes.extend(rail.mbps.unwrap_or(0).to_be_bytes());
+    for number in [rail.declared_plane.map(|plane| plane as u16 + 1), rail.sm_lid, rail.pkey] {
+        bytes.extend(number.unwrap_or(0).to_be_bytes());
+    }
+    let address = rail.address.map(octets).unwrap_or_default();
+    bytes.push(address.len() as u8);
+    bytes.extend(address);
+    bytes.push(rail.prefix_len.unwrap_or(0));
+
+    let (knowledge, networks) = match &rail.routes {
+        Routes::Unknown => (0, &[][..]),
+        Routes::Exactly(networks) => (1, &networks[..]),
+        Routes::Within(networks) => (2, &networks[..]),
+    };
+    bytes.extend([knowledge, networks.len() as u8]);
+    for network in networks {
+        bytes.push(network.prefix_len());
+        bytes.extend(&octets(network.addr())[..network.prefix_len().div_ceil(8).into()]);
+    }
+}
+
+fn code<T: PartialEq>(table: &[T], value: T) -> u8 {
+    table.iter().position(|known| *known == value).unwrap_or(0) as u8
+}
+
+fn octets(address: IpAddr) -> Vec<u8> {
+    match address {
+        IpAddr::V4(address) => address.octets().into(),
+        IpAddr::V6(address) => address.octets().into(),
+    }
+}
+
+/// The rails of the record that `bytes` starts with, and its length.
+pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Rail>, usize)> {
+    let cut =
+        |length: usize| Error::argument(format!("it is cut short, at {} of {length} bytes", bytes.len()));
+    let garbled = |what: &str| Error::argument(format!("it is garbled: {what}"));
+    if !bytes.starts_with(&MAGIC[..bytes.len().min(MAGIC.len())]) {
+        return Err(Error::argument("it is not a record of nicsel's"));
+    }
+    let Some(&[_, _, version, count, high, low]) = bytes.first_chunk::<HEADER_BYTES>() else {
+        return Err(cut(HEADER_BYTES + CHECKSUM_BYTES));
+    };
+    if version > VERSION {
+        let detail = format!(
+            "it is of version {version}, and this nicsel reads {VERSION}; use one release on all nodes"
+        );
+        return Err(Error::new(ErrorKind::Unsupported, detail));
+    }
+    let length = usize::from(u16::from_be_bytes([high, low]));
+    let record = bytes.get(..length).ok_or_else(|| cut(length))?;
+    let body = match record.split_last_chunk() {
+        Some((checked, &checksum)) if CRC.checksum(checked) == u32::from_be_bytes(checksum) => checked,
+        _ => return Err(garbled("its checksum is wrong")),
+    };
+
+    let mut reader = Reader(body.get(HEADER_BYTES..).unwrap_or_default());
+    let mut rails = Vec::with_capacity(count.into());
+    for position in 0..count {
+        rails.push(reader.rail().ok_or_else(|| garbled(&format!("rail {position} is malformed")))?);
+    }
+    if version != VERSION || !reader.0.is_empty() {
+        return Err(garbled("its header does not fit its rails"));
+    }
+    Ok((rails, length))
+}
+
+/// What is left of a record. A read gives `None` at its end, or for a value that cannot be.
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn rail(&mut self) -> Option<Rail> {
+        let [kind, roce_version, preference] = self.array()?;
+        let mbps = Some(u32::from_be_bytes(self.array()?)).filter(|&mbps| mbps != 0);
+        let (plane, sm_lid, pkey) = (self.optional_u16()?, self.optional_u16()?, self.optional_u16()?);
+        let address = match self.array()? {
+            [0] => None,
+            [4] => Some(IpAddr::from(self.array::<4>()?)),
+            [16] => Some(IpAddr::from(self.array::<16>()?)),
+            _ => return None,
+        };
+        let [prefix_len, knowledge, count] = self.array()?;
+        if prefix_len != 0 {
+            IpNet::new(address?, prefix_len).ok()?;
+        }
+        if usize::from(count) > MOST_ROUTES {
+            return None;
+        }
+        let networks = (0..count).map(|_| self.network(address?)).collect::<Option<_>>()?;
+        Some(Rail {
+            kind: *KINDS.get(usize::from(kind))?,
+            roce_version: *ROCE_VERSIONS.get(usize::from(roce_version))?,
+            preference: preference.into(),
+            mbps,
+            declared_plane: plane.map(|plane| u32::from(plane) - 1),
+            sm_lid,
+            pkey,
+            address,
+            prefix_len: Some(prefix_len).filter(|&length| length != 0),
+            routes: match knowledge {
+                0 => Routes::Unknown,
+                1 => Routes::Exactly(networks),
+                2 => Routes::Within(networks),
+                _ => return None,
+            },
+        })
+    }
+
+    /// A network of the family of `like`.
+    fn network(&mut self, like: IpAddr) -> Option<IpNet> {
+        let [prefix_len] = self.array()?;
+        let start = self.bytes(prefix_len.div_ceil(8).into())?;
+        let mut octets = [0; 16];
+        octets.get_mut(..start.len())?.copy_from_slice(start);
+        let address = match like {
+            IpAddr::V4(_) => Ipv4Addr::from(*octets.first_chunk::<4>()?).into(),
+            IpAddr::V6(_) => Ipv6Addr::from(octets).into(),
+        };
+        IpNet::new(address, prefix_len).ok()
+    }
+
+    fn optional_u16(&mut self) -> Option<Option<u16>> {
+        Some(Some(u16::from_be_bytes(self.array()?)).filter(|&number| number != 0))
+    }
+
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N)?.try_into().ok()
+    }
+
+    fn bytes(&mut self, length: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..length)
+    }
+}
