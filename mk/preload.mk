@@ -27,9 +27,12 @@ $(PRELOAD): $(BUILD)/preload.o $(BUILD)/preload.map
 	$(LINK_SHARED) -nostartfiles -Wl,-Bsymbolic,-soname,$(@F),--version-script=$(BUILD)/preload.map \
 		-o $@ $< $(SYSTEM_LIBS)
 
-.PHONY: install-preload test-preload
+.PHONY: install-preload test-preload test-aarch64
 install-preload: $(PRELOAD)
 	install -D -m 755 $< "$(DESTDIR)$(LIBDIR)/$(<F)"
 
 test-preload: stage
 	$(STAGED) preload/tests/run "$(STAGE)/lib/$(notdir $(PRELOAD))"
+
+test-aarch64:
+	preload/tests/run-aarch64

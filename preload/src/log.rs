@@ -13,6 +13,13 @@ pub fn line(text: String) {
     }
 }
 
+/// A line that nobody has asked for.
+pub fn failure(text: String) {
+    if log::may_print_unasked() {
+        line(text);
+    }
+}
+
 pub fn selection(asked: LogLevel, selection: &Selection) {
     if asked > LogLevel::Off && SAID.add(selection.explanation().concat()) {
         log::print(asked, selection);

@@ -12,7 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREADS = 3, CHILDREN = 30 };
+#ifndef CHILDREN
+#define CHILDREN 30
+#endif
+
+enum { THREADS = 3 };
 static atomic_bool stop;
 
 __attribute__((noinline)) static int length(void) {

@@ -5,11 +5,13 @@
 #include <infiniband/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST = 64 };
 
 struct ibv_device **ibv_get_device_list(int *count) {
     const char *names = getenv(VARIABLE);
+    usleep(0); /* The real one reads files, so a thread can be cancelled in it. */
     if (!names) return errno = ENOSYS, NULL;
     struct ibv_device **list = calloc(MOST + 1, sizeof *list), device = {0};
     int length = 0;

@@ -17,15 +17,33 @@ pub fn catch_quietly<T>(body: impl FnOnce() -> T) -> Result<T, String> {
     silence_guarded_panics();
     let was_guarded = GUARDED.replace(true);
     // A cancellation would unwind through `catch_unwind`, which aborts. It waits for the host's next call.
-    let cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
+    let no_cancellation = NoCancellation::begin();
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
-    set_cancel_state(cancel_state);
+    drop(no_cancellation);
     GUARDED.set(was_guarded);
     outcome.map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         format!("internal error in nicsel, please report it: {cause}")
     })
+}
+
+/// While it lives, a cancellation of this thread waits.
+pub struct NoCancellation {
+    previous: c_int,
+}
+
+impl NoCancellation {
+    /// From now on.
+    pub fn begin() -> Self {
+        Self { previous: set_cancel_state(PTHREAD_CANCEL_DISABLE) }
+    }
+}
+
+impl Drop for NoCancellation {
+    fn drop(&mut self) {
+        set_cancel_state(self.previous);
+    }
 }
 
 /// Gives the state that it replaces.

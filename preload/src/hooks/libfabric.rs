@@ -9,9 +9,9 @@ use nicsel::edge::fi_abi::fi_info;
 use nicsel::edge::lists::read_entries;
 
 use super::{Edit, ReentryGuard, guarded, plan_edit};
-use crate::loader::{Library, Symbol};
+use crate::loader::{Address, Binding, Library, Lookup, Symbol};
 
-pub type GetInfo =
+type GetInfo =
     unsafe extern "C" fn(u32, *const c_char, *const c_char, u64, *const c_void, *mut *mut fi_info) -> c_int;
 type FreeInfo = unsafe extern "C" fn(*mut fi_info);
 type GetVersion = unsafe extern "C" fn() -> u32;
@@ -33,13 +33,14 @@ macro_rules! versions {
                 info: *mut *mut fi_info,
             ) -> c_int {
                 // SAFETY: the arguments are the real function's.
-                unsafe { get_info(&$symbol, flags, info, &|real| real(api, node, service, flags, hints, info)) }
+                unsafe {
+                    let call = |real: GetInfo| real(api, node, service, flags, hints, info);
+                    get_info(&|| $symbol.for_caller(), flags, info, &call)
+                }
             }
         )*
 
-        /// Every version, with its hook.
-        #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
-        pub static VERSIONS: &[(&Symbol<2>, GetInfo)] = &[$((&$symbol, $hook)),*];
+        static VERSIONS: &[&Symbol<2>] = &[$(&$symbol),*];
     };
 }
 
@@ -54,16 +55,40 @@ versions! {
     nicsel_hook_fi_getinfo_1_10: V1_10 = c"FABRIC_1.10",
 }
 
+static SLOTS: &[GetInfo] = for_each_slot!(looked_up);
+
+unsafe extern "C" fn looked_up<const SLOT: usize>(
+    api: u32,
+    node: *const c_char,
+    service: *const c_char,
+    flags: u64,
+    hints: *const c_void,
+    info: *mut *mut fi_info,
+) -> c_int {
+    // SAFETY: the arguments are the real function's.
+    unsafe {
+        get_info(&|| LIBRARY.in_slot(SLOT), flags, info, &|real| real(api, node, service, flags, hints, info))
+    }
+}
+
+/// The hook that stands in for `found`.
+pub fn hook_for(found: Address, lookup: Lookup) -> Option<*const c_void> {
+    if !VERSIONS.iter().any(|symbol| symbol.is(found)) {
+        return None;
+    }
+    SLOTS.get(LIBRARY.slot_for(found, lookup)?).map(|&hook| hook as *const c_void)
+}
+
 /// # Safety
 /// `call` passes `flags` and `info` to the function that it is given.
 unsafe fn get_info(
-    symbol: &'static Symbol<2>,
+    bind: &dyn Fn() -> Option<Binding<2>>,
     flags: u64,
     info: *mut *mut fi_info,
     call: &dyn Fn(GetInfo) -> c_int,
 ) -> c_int {
     let guard = ReentryGuard::begin();
-    let Some(binding) = guarded(|| Ok(symbol.for_caller())) else { return -FI_ENOSYS };
+    let Some(binding) = guarded(|| Ok(bind())) else { return -FI_ENOSYS };
     // SAFETY: this is the function's type.
     let status = call(unsafe { transmute::<*mut c_void, GetInfo>(binding.function.get()) });
     let (Some(client), Some([free, version])) = (binding.client, binding.companions) else { return status };

@@ -1,9 +1,21 @@
 //! The entry points, and what they share. `preload/exports` gives them their public names.
 
 #![allow(unsafe_code)]
+#![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
+
+/// A hook for each slot of a library, since a function pointer can carry no data. A lookup that needs one
+/// more gets the real function.
+macro_rules! for_each_slot {
+    ($hook:ident) => {
+        for_each_slot!($hook: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($hook:ident: $($slot:literal)*) => {
+        &[$($hook::<$slot>),*]
+    };
+}
 
 mod libfabric;
-#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod lookup;
 mod verbs;
 
@@ -11,7 +23,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use nicsel::Offer;
-use nicsel::edge::panic::catch_quietly;
+use nicsel::edge::panic::{NoCancellation, catch_quietly};
 
 use crate::log;
 use crate::session::Session;
@@ -26,11 +38,13 @@ thread_local! {
 /// meanwhile get the real answer, so that a list is cut once.
 struct ReentryGuard {
     is_nested: bool,
+    /// Held over the real function too: cancelled in there, a thread would unwind through the hook.
+    _no_cancellation: NoCancellation,
 }
 
 impl ReentryGuard {
     fn begin() -> Self {
-        Self { is_nested: INSIDE.replace(true) }
+        Self { _no_cancellation: NoCancellation::begin(), is_nested: INSIDE.replace(true) }
     }
 }
 
@@ -49,7 +63,7 @@ fn set_errno(value: c_int) {
 fn guarded<T>(work: impl FnOnce() -> Result<Option<T>, String>) -> Option<T> {
     let errno = std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
     let outcome = catch_quietly(work).and_then(|outcome| outcome).unwrap_or_else(|cause| {
-        log::line(format!("not steering: {cause}"));
+        log::failure(format!("not steering: {cause}"));
         None
     });
     set_errno(errno);

@@ -7,8 +7,7 @@ use std::ptr;
 use nicsel::edge::lists::{ibv_device, read_devices};
 
 use super::{Edit, ReentryGuard, guarded, plan_edit, set_errno};
-use crate::loader::{Library, Symbol};
-use nicsel::edge::pinning::Client;
+use crate::loader::{Address, Binding, Library, Lookup, Symbol};
 
 type List = *mut *mut ibv_device;
 type GetList = unsafe extern "C" fn(*mut c_int) -> List;
@@ -17,26 +16,34 @@ type FreeList = unsafe extern "C" fn(List);
 pub static LIBRARY: Library<1> = Library::new(c"ibv_get_device_list", [c"ibv_free_device_list"]);
 
 /// `IBVERBS_1.0` has other structs, and calls this version for its list.
-pub static SYMBOL: Symbol<1> = Symbol::new(&LIBRARY, c"IBVERBS_1.1");
+static SYMBOL: Symbol<1> = Symbol::new(&LIBRARY, c"IBVERBS_1.1");
+
+static SLOTS: &[GetList] = for_each_slot!(looked_up);
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn nicsel_hook_ibv_get_device_list(count: *mut c_int) -> List {
+unsafe extern "C" fn nicsel_hook_ibv_get_device_list(count: *mut c_int) -> List {
     // SAFETY: the argument is the real function's.
-    unsafe { get_device_list(count, None) }
+    unsafe { get_device_list(count, &|| SYMBOL.for_caller()) }
 }
 
-/// What `dlvsym` hands out. NCCL loads libibverbs that way, and may be linked into anything.
-#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
-pub unsafe extern "C" fn get_device_list_for_nccl(count: *mut c_int) -> List {
+unsafe extern "C" fn looked_up<const SLOT: usize>(count: *mut c_int) -> List {
     // SAFETY: the argument is the real function's.
-    unsafe { get_device_list(count, Some(Client::Nccl)) }
+    unsafe { get_device_list(count, &|| LIBRARY.in_slot(SLOT)) }
+}
+
+/// The hook that stands in for `found`.
+pub fn hook_for(found: Address, lookup: Lookup) -> Option<*const c_void> {
+    if !SYMBOL.is(found) {
+        return None;
+    }
+    SLOTS.get(LIBRARY.slot_for(found, lookup)?).map(|&hook| hook as *const c_void)
 }
 
 /// # Safety
 /// `count` is NULL or writable.
-unsafe fn get_device_list(count: *mut c_int, client: Option<Client>) -> List {
+unsafe fn get_device_list(count: *mut c_int, bind: &dyn Fn() -> Option<Binding<1>>) -> List {
     let guard = ReentryGuard::begin();
-    let Some(binding) = guarded(|| Ok(SYMBOL.for_caller())) else {
+    let Some(binding) = guarded(|| Ok(bind())) else {
         // SAFETY: the caller's promise.
         unsafe { store(count, 0) };
         set_errno(libc::ENOSYS);
@@ -44,7 +51,7 @@ unsafe fn get_device_list(count: *mut c_int, client: Option<Client>) -> List {
     };
     // SAFETY: this is the function's type, and the caller's argument.
     let list = unsafe { transmute::<*mut c_void, GetList>(binding.function.get())(count) };
-    let (Some(client), Some([free])) = (client.or(binding.client), binding.companions) else { return list };
+    let (Some(client), Some([free])) = (binding.client, binding.companions) else { return list };
     if guard.is_nested || list.is_null() {
         return list;
     }

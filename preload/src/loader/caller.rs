@@ -1,34 +1,44 @@
 //! Who called a hook.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 
-use super::Address;
+use super::{Address, objects};
 use nicsel::edge::pinning::Client;
 
-type Visitor = unsafe extern "C" fn(frame: *mut c_void, found: *mut Option<Address>) -> c_int;
+type Visitor = unsafe extern "C" fn(frame: *mut c_void, search: *mut c_void) -> c_int;
 
 const KEEP_UNWINDING: c_int = 0;
 const STOP_UNWINDING: c_int = 4;
 
 unsafe extern "C" {
-    fn _Unwind_Backtrace(visit: Visitor, found: *mut Option<Address>) -> c_int;
+    fn _Unwind_Backtrace(visit: Visitor, search: *mut c_void) -> c_int;
     fn _Unwind_GetIP(frame: *mut c_void) -> *mut c_void;
 }
 
-/// The nearest return address outside this library.
-pub(super) fn call_site() -> Option<Address> {
-    unsafe extern "C" fn visit(frame: *mut c_void, found: *mut Option<Address>) -> c_int {
-        // SAFETY: the frame is the unwinder's, and `found` is the local below.
-        let found = unsafe {
-            *found = Address::new(_Unwind_GetIP(frame));
-            *found
-        };
-        if found.is_some_and(Address::is_ours) { KEEP_UNWINDING } else { STOP_UNWINDING }
+struct Search {
+    function: &'static CStr,
+    found: Option<Address>,
+}
+
+/// The nearest return address that is neither in the shim nor in a tracer of `function` ahead of it.
+pub(super) fn call_site(function: &'static CStr) -> Option<Address> {
+    unsafe extern "C" fn visit(frame: *mut c_void, search: *mut c_void) -> c_int {
+        // SAFETY: the frame is the unwinder's, and `search` is the local below.
+        let (place, search) = unsafe { (Address::new(_Unwind_GetIP(frame)), &mut *search.cast::<Search>()) };
+        if place.is_some_and(|place| place.is_ours() || is_in_tracer(place, search.function)) {
+            return KEEP_UNWINDING;
+        }
+        search.found = place;
+        STOP_UNWINDING
     }
-    let mut found = None;
-    // SAFETY: the walk only reads this thread's stack, and `found` outlives it.
-    unsafe { _Unwind_Backtrace(visit, &mut found) };
-    found.filter(|place| !place.is_ours())
+    let mut search = Search { function, found: None };
+    // SAFETY: the walk only reads this thread's stack, and `search` outlives it.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut search).cast()) };
+    search.found
+}
+
+fn is_in_tracer(place: Address, function: &CStr) -> bool {
+    objects::before_the_shim().any(|object| object.holds(place.get()) && object.function(function).is_some())
 }
 
 /// `None` for a caller that must get the real answer.
@@ -37,13 +47,16 @@ pub(super) fn client(call_site: Address) -> Option<Client> {
     classify(path.rsplit('/').next().unwrap_or_default(), &function)
 }
 
+/// They match all of a node's accelerators to all of its NICs. nccom is NCCL for Trainium.
+const NCCL_AND_KIN: [&str; 5] = ["libnccl", "librccl", "libnccom", "libnvshmem", "nvshmem_transport_"];
+
 fn classify(file: &str, function: &str) -> Option<Client> {
-    let is_any = |stems: [&str; 2]| stems.iter().any(|stem| file.starts_with(stem));
+    let is_any = |stems: &[&str]| stems.iter().any(|stem| file.starts_with(stem));
     match function {
         // It searches the list for a device that another process opened.
         "ibv_import_device" => None,
-        _ if is_any(["libnccl", "librccl"]) => Some(Client::Nccl),
-        _ if is_any(["librdmacm", "libfabric"]) || file.ends_with("-fi.so") => Some(Client::Resolver),
+        _ if is_any(&NCCL_AND_KIN) => Some(Client::Nccl),
+        _ if is_any(&["librdmacm", "libfabric"]) || file.ends_with("-fi.so") => Some(Client::Resolver),
         _ => Some(Client::Program),
     }
 }
@@ -54,7 +67,11 @@ mod tests {
 
     #[test]
     fn libraries_are_known_by_their_files_even_when_renamed() {
-        assert_eq!(classify("libnccl-net-ofi.so", ""), Some(Client::Nccl));
+        for file in
+            ["libnccl-net-ofi.so", "libnccom-net.so", "libnvshmem_host.so.3", "nvshmem_transport_ibrc.so.3"]
+        {
+            assert_eq!(classify(file, ""), Some(Client::Nccl), "{file}");
+        }
         assert_eq!(classify("librdmacm-3f2a9c.so.1.3", "rdma_get_devices"), Some(Client::Resolver));
         assert_eq!(classify("libverbs-fi.so", ""), Some(Client::Resolver));
         assert_eq!(classify("libibverbs.so.1", "ibv_get_device_list"), Some(Client::Program));

@@ -5,6 +5,11 @@ use std::mem::MaybeUninit;
 use std::num::NonZeroUsize;
 use std::ptr;
 
+use super::bootstrap::C_LIBRARY;
+use super::objects::{self, Object};
+
+const RTLD_DL_LINKMAP: c_int = 2;
+
 /// A place in a loaded object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
@@ -30,6 +35,25 @@ impl Address {
             static _DYNAMIC: u8;
         }
         (&raw const __ehdr_start..&raw const _DYNAMIC).contains(&self.get().cast_const().cast())
+    }
+
+    /// Whether it is in this shim or in another copy.
+    pub(super) fn is_in_a_shim(self) -> bool {
+        self.object_is(Object::is_a_shim)
+    }
+
+    /// Whether it is in the program, or in what was preloaded ahead of the shim.
+    pub(super) fn is_before_the_shim(self) -> bool {
+        self.object_is(|object| objects::before_the_shim().any(|earlier| ptr::eq(earlier, object)))
+    }
+
+    fn object_is(self, test: impl FnOnce(&Object) -> bool) -> bool {
+        let (mut info, mut object) = (MaybeUninit::uninit(), ptr::null_mut());
+        // SAFETY: any address may be asked about, and whoever found it in a scope still has that open.
+        unsafe {
+            libc::dladdr1(self.get(), info.as_mut_ptr(), &mut object, RTLD_DL_LINKMAP);
+            object.cast::<Object>().as_ref().is_some_and(test)
+        }
     }
 
     /// Whether both are in one object.
@@ -94,12 +118,19 @@ impl Scope {
 
     pub(super) fn find(&self, name: &CStr) -> Option<Address> {
         // SAFETY: the handle is open and the name is a C string.
-        checked(unsafe { real::dlsym()?(self.0, name.as_ptr()) })
+        checked(unsafe { C_LIBRARY.dlsym()?(self.0, name.as_ptr()) })
+    }
+
+    /// That version, or an interposer's unversioned definition, which stands for every version.
+    pub(super) fn find_version_or_plain(&self, name: &CStr, version: &CStr) -> Option<Address> {
+        let default = self.find(name)?;
+        let exact = Self::around(default)?.find_version(name, version);
+        Some(exact.filter(|exact| exact.is_beside(default)).unwrap_or(default))
     }
 
     pub(super) fn find_version(&self, name: &CStr, version: &CStr) -> Option<Address> {
         // SAFETY: the handle is open and the names are C strings.
-        checked(unsafe { real::dlvsym()?(self.0, name.as_ptr(), version.as_ptr()) })
+        checked(unsafe { C_LIBRARY.dlvsym()?(self.0, name.as_ptr(), version.as_ptr()) })
     }
 }
 
@@ -119,21 +150,4 @@ fn checked(result: *mut c_void) -> Option<Address> {
         unsafe { libc::dlerror() };
     }
     Address::new(result)
-}
-
-#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
-use super::bootstrap as real;
-
-/// Where lookups are not hooked, the names mean what they say.
-#[cfg(not(all(target_arch = "x86_64", target_env = "gnu")))]
-mod real {
-    use crate::loader::signatures::{Dlsym, Dlvsym};
-
-    pub fn dlsym() -> Option<Dlsym> {
-        Some(libc::dlsym)
-    }
-
-    pub fn dlvsym() -> Option<Dlvsym> {
-        Some(libc::dlvsym)
-    }
 }
