@@ -33,6 +33,8 @@ mod policy;
 
 mod config;
 
+mod steer;
+
 pub mod check;
 mod context;
 

@@ -16,13 +16,14 @@ const ROWS: &[&[&str]] = &[
     &["select"],
     &["policy", "peers"],
     &["config"],
+    &["steer"],
     &["context", "check"],
     &["edge"],
     &["capi"],
 ];
 
 /// These reach neither the operating system nor a source.
-const PURE: [&str; 5] = ["job", "select", "policy", "peers", "check"];
+const PURE: [&str; 6] = ["steer", "job", "select", "policy", "peers", "check"];
 
 /// The part that a module path is in, and its row.
 fn part_of(path: &str) -> Option<(&'static str, usize)> {

@@ -5,6 +5,7 @@ mod commands;
 mod flags;
 mod output;
 mod render;
+mod sigpipe;
 
 use std::process::ExitCode;
 

@@ -1,7 +1,7 @@
 //! `libnicsel-preload.so`: steers unmodified programs by editing the lists that libibverbs and
 //! libfabric give them. See docs/preload.md.
 //!
-//! [`hooks`] are the entry points, [`loader`] finds the functions behind them, and [`steer`] asks nicsel
+//! [`hooks`] are the entry points, [`loader`] finds the functions behind them, and [`session`] asks nicsel
 //! what stays in a list. Nothing runs until a hook is called.
 
 mod append_only;
@@ -9,4 +9,3 @@ mod hooks;
 mod loader;
 mod log;
 mod session;
-mod steer;

@@ -1,7 +1,8 @@
 //! The log. Libraries ask for the same list many times, so nothing is said twice.
 
+use nicsel::LogLevel;
 use nicsel::edge::log;
-use nicsel::{LogLevel, Selection};
+use nicsel::edge::steering::Edit;
 
 use crate::append_only::AppendOnlySet;
 
@@ -20,8 +21,12 @@ pub fn failure(text: String) {
     }
 }
 
-pub fn selection(asked: LogLevel, selection: &Selection) {
-    if asked > LogLevel::Off && SAID.add(selection.explanation().concat()) {
-        log::print(asked, selection);
+/// As much of what was done to a list as `asked` wants.
+pub fn edit(asked: LogLevel, edit: &Edit) {
+    if asked >= LogLevel::Info {
+        edit.explanation.iter().cloned().for_each(line);
+    }
+    if asked >= LogLevel::Warning {
+        edit.warnings.iter().for_each(|warning| line(format!("warning: {warning}")));
     }
 }

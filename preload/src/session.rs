@@ -3,41 +3,34 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use nicsel::edge::steering::{self, Client, Mode, Process};
 use nicsel::model::PortId;
-use nicsel::{Context, Result, Settings};
+use nicsel::{Context, LogLevel, Offer, Result, Settings};
 use once_cell::race::OnceBox;
 
 use crate::append_only::AppendOnlySet;
-use nicsel::edge::pinning::Mode;
+use crate::log;
 
 /// A burst of calls shares one reading of the ports.
 const FRESH_FOR_MS: u64 = 100;
 /// How long a thread that reads them again is trusted to finish. A child of `fork` may lack that thread.
 const CLAIMED_FOR_MS: u64 = 10_000;
 
-/// The ports that a rank was given, best first.
-#[derive(PartialEq)]
-pub struct Share {
-    pub mode: Mode,
-    pub ports: Vec<PortId>,
-}
-
 pub struct Session {
-    pub context: Context,
+    context: Context,
     /// The program's arguments, each ending in NUL.
-    pub arguments: String,
+    arguments: String,
     /// A share holds for later lists, of either library, wherever the process has moved since.
-    pub shares: AppendOnlySet<Share>,
+    shares: AppendOnlySet<Vec<PortId>>,
     started: Instant,
     stale_at_ms: AtomicU64,
 }
 
 impl Session {
-    pub fn new(settings: &Settings, arguments: String) -> Result<Self> {
-        let context = Context::new(settings.resolve()?)?;
+    fn new() -> Result<Self> {
         Ok(Self {
-            context,
-            arguments,
+            context: Context::new(Settings::new().resolve()?)?,
+            arguments: own_arguments(),
             shares: AppendOnlySet::new(),
             started: Instant::now(),
             stale_at_ms: FRESH_FOR_MS.into(),
@@ -48,10 +41,28 @@ impl Session {
     pub fn current() -> Result<&'static Self> {
         static SESSION: OnceBox<Session> = OnceBox::new();
         // A failure is not kept, as it may have been for want of a descriptor.
-        let session =
-            SESSION.get_or_try_init(|| Self::new(&Settings::new(), own_arguments()).map(Box::new))?;
+        let session = SESSION.get_or_try_init(|| Self::new().map(Box::new))?;
         session.refresh_if_stale()?;
         Ok(session)
+    }
+
+    /// The positions in `list` that stay, in their new order. `None` leaves it as it is.
+    pub fn arrange(&self, client: Client, list: &Offer) -> Result<Option<Vec<usize>>> {
+        let (environment, config) = (&nicsel::variable, self.context.config());
+        let mode = Mode::read(environment, Some(config))?;
+        if mode == Mode::Off {
+            return Ok(None);
+        }
+        let earlier_shares: Vec<&[PortId]> = self.shares.iter().map(Vec::as_slice).collect();
+        let process =
+            Process { environment, arguments: &self.arguments, mode, earlier_shares: &earlier_shares };
+        let edit = steering::edit(&self.context, process, client, list)?;
+
+        log::edit(if mode == Mode::Observe { LogLevel::Info } else { config.log_level() }, &edit);
+        for share in edit.shares {
+            self.shares.add(share);
+        }
+        Ok((mode != Mode::Observe).then_some(edit.kept))
     }
 
     /// One thread reads, and meanwhile the others use the last reading.

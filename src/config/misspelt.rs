@@ -5,8 +5,10 @@ use crate::base::text::Label;
 use crate::select::{Warning, WarningCode};
 
 pub(super) const PREFIX: &str = "NICSEL_";
+pub(crate) const MODE_VARIABLE: &str = "NICSEL_PRELOAD";
+pub(crate) const MARKS_VARIABLE: &str = "NICSEL_MARKS";
 /// Those that are no setting.
-const OTHER_VARIABLES: [&str; 2] = ["NICSEL_PRELOAD", site::VARIABLE];
+const OTHER_VARIABLES: [&str; 3] = [MODE_VARIABLE, MARKS_VARIABLE, site::VARIABLE];
 
 /// A warning for each of `present` that is not one of `settings`, which names the nearest that is.
 pub(super) fn warnings(

@@ -1,12 +1,15 @@
 //! Settings, and the checked form of them that the rest of the library takes.
 
 mod misspelt;
+mod request;
 mod settings;
 mod site;
 mod table;
 
 use std::sync::Arc;
 
+pub(crate) use self::misspelt::{MARKS_VARIABLE, MODE_VARIABLE};
+pub(crate) use self::request::Request;
 pub use self::settings::Settings;
 use crate::job::Job;
 use crate::job::surroundings::Surroundings;
@@ -26,6 +29,8 @@ pub struct Config {
     pub(crate) job: Job,
     pub(crate) surroundings: Surroundings,
     pub(crate) log: LogLevel,
+    /// What the site has for `NICSEL_PRELOAD`. Only steering reads it, so a bad value stops nothing else.
+    pub(crate) site_mode: Option<String>,
 }
 
 /// What `NICSEL_LOG` asks to see on standard error.
@@ -95,6 +100,7 @@ impl Default for Config {
             job: Job::default(),
             surroundings: Surroundings { seeks_gpu: true, ..Surroundings::default() },
             log: LogLevel::Off,
+            site_mode: None,
         }
     }
 }

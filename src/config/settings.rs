@@ -151,6 +151,7 @@ impl Settings {
             config.criteria.warnings.extend(warnings);
             config.surroundings.launch = launch;
         }
+        config.site_mode = site.line(misspelt::MODE_VARIABLE).map(|line| line.value.clone());
         config.surroundings.visibility = VisibilityVariables::read(environment);
         config.surroundings.seeks_gpu = config.policy == Policy::Auto;
         config.criteria.skip_retry_handler_check = environment("CXIP_SKIP_RH_CHECK").is_some();

@@ -9,15 +9,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
 use crate::base::{Error, Result};
-use crate::config::Config;
-use crate::job::surroundings::Completed;
+use crate::config::{Config, Request};
 use crate::job::{Job, gpu};
 use crate::model::{Detail, GpuIndex, Machine};
 use crate::peers::Record;
 use crate::select::engine::failover::Losses;
 use crate::select::engine::offer::{self, Earlier};
-use crate::select::{Offer, Selection, WarningCode};
+use crate::select::{Offer, Selection};
 use crate::source::Source;
+use crate::steer;
 use crate::sys::lock::Latest;
 use crate::sys::os;
 
@@ -91,26 +91,40 @@ impl Context {
 
     /// The same, among what the caller's own list offers.
     pub fn select_from(&self, offer: &Offer, job: &Job) -> Result<Selection> {
+        let readings = self.readings.get();
+        let needed = offer::detail(self.config.inputs(readings.now().machine()), &*self.config.rules, offer);
+        self.with_request(&readings, job, needed, |request| request.select(offer, &request.rank.job))
+    }
+
+    /// Does `work` for this process, with enough read of the machine to steer all of `offer`.
+    pub(crate) fn for_steering<T>(
+        &self,
+        offer: &Offer,
+        work: impl FnOnce(&Request<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let readings = self.readings.get();
+        self.with_request(&readings, &Job::default(), steer::detail(readings.now().machine(), offer), work)
+    }
+
+    fn with_request<T>(
+        &self,
+        readings: &Arc<Readings>,
+        job: &Job,
+        mut needed: Detail,
+        work: impl FnOnce(&Request<'_>) -> Result<T>,
+    ) -> Result<T> {
         let config = &self.config;
         let job = job.or(&config.job);
-        let readings = self.readings.get();
-        let mut needed = offer::detail(config.inputs(readings.now().machine()), &*config.rules, offer);
         if job.destination.is_some() {
             needed |= Detail::TABLES;
         }
         needed |= config.surroundings.detail(&job);
-        let Views { now, first } = self.views(&readings, needed)?;
+        let Views { now, first } = self.views(readings, needed)?;
 
         let affinity = if config.source.is_live() { os::affinity() } else { None };
-        let Completed { job, report, warnings } =
-            config.surroundings.complete(job, first.as_ref().unwrap_or(&now), affinity)?;
+        let rank = config.surroundings.complete(job, first.as_ref().unwrap_or(&now), affinity)?;
         let earlier = first.as_ref().map(|machine| Earlier { machine, losses: &readings.losses });
-        let mut selection = offer::select_from(config.inputs(&now), earlier, &*config.rules, offer, &job)?;
-        selection
-            .warnings
-            .extend(warnings.into_iter().map(|warning| WarningCode::IgnoredVariable.saying(warning)));
-        selection.rank = Some(report);
-        Ok(selection)
+        work(&Request { config, machine: &now, earlier, rank })
     }
 
     /// What a peer needs to know of a selection that this context made.

@@ -6,7 +6,6 @@ pub mod fi_abi;
 pub mod lists;
 pub mod log;
 pub mod panic;
-pub mod pinning;
-pub mod variables;
+pub mod steering;
 
 pub use crate::transport::constants;

@@ -21,6 +21,8 @@ pub(crate) struct Surroundings {
 pub(crate) struct Completed {
     pub job: Job,
     pub report: RankReport,
+    /// For a rank that has no GPU that is known, those that it may yet use.
+    pub possible_gpus: Vec<GpuIndex>,
     /// A sentence on each variable that could not be understood.
     pub warnings: Vec<String>,
 }
@@ -70,14 +72,18 @@ impl Surroundings {
             gpu: GIVEN.into(),
         };
 
-        let mut warnings = Vec::new();
+        let (mut warnings, mut possible_gpus) = (Vec::new(), Vec::new());
         if self.searches_for(&job) {
             let like_torchrun = launcher.is_some_and(|launcher| launcher.is_like_torchrun());
             let search = gpu::find(&mut job, machine, &self.visibility, like_torchrun);
             (how.gpu, warnings) = (search.how, search.warnings);
             job.talks_across_rails = true;
+            if job.placement.gpu.is_none() {
+                possible_gpus = search.possible;
+            }
         } else if job.placements().all(|placement| placement.gpu.is_none()) {
             how.gpu = "this policy uses only one that is named".into();
+            possible_gpus = machine.gpu_indices().collect();
         }
 
         let gpu = match job.placement.gpu {
@@ -93,7 +99,7 @@ impl Surroundings {
             gpu_pci: gpu.and_then(|gpu| machine.gpu(gpu).place.pci),
             how,
         };
-        Ok(Completed { job, report, warnings })
+        Ok(Completed { job, report, possible_gpus, warnings })
     }
 }
 

@@ -55,6 +55,21 @@ pub(crate) fn names(list: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
+impl Filter {
+    /// Whether it has a device of which only the name is known. `None` if that depends on more.
+    pub(crate) fn has_name(&self, name: &str) -> Option<bool> {
+        let mut answer = Some(false);
+        for item in &self.items {
+            match &item.pattern {
+                Pattern::Name { glob, .. } if glob.matches(name) => return Some(true),
+                Pattern::Name { .. } => {}
+                _ => answer = None,
+            }
+        }
+        answer
+    }
+}
+
 impl FromStr for Filter {
     type Err = Error;
 

@@ -140,6 +140,8 @@ coded_enum! {
         IgnoredVariable = "ignored_variable",
         /// The planes are given as lists, and a rail is in none of them.
         UnlistedPort = "unlisted_port",
+        /// Another library's variables cannot express the choice.
+        NoVariable = "no_variable",
     }
 }
 

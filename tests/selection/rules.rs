@@ -174,7 +174,11 @@ fn subnets_are_claimed_only_where_prefixes_are_known() {
     tree.slot(0x15, 0).infiniband("b", 100).gid(0, "fec0:0:0:1::1", "IB/RoCE v1", "");
     tree.slot(0x13, 0).infiniband("c", 100).gid(0, "fec0:0:0:1::2", "IB/RoCE v1", "");
     let selection = tree.select("rails=3");
-    assert_eq!(nics(&selection), "c:1 gid 0, a:1 gid 0, b:1 gid 0", "round the planes, by PCI address in each");
+    assert_eq!(
+        nics(&selection),
+        "c:1 gid 0, a:1 gid 0, b:1 gid 0",
+        "round the planes, by PCI address in each"
+    );
     assert_has(&warnings(&selection), &["2 planes", "fec0:0:0:1::/64 (c:1,b:1), fec0:0:0:2::/64 (a:1)"]);
 }
 

@@ -7,24 +7,52 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use nicsel::edge::variables;
+use nicsel::edge::log;
+use nicsel::edge::steering::Variables;
 use nicsel::text::Label;
-use nicsel::{Context, Job, Settings};
+use nicsel::{Context, LogLevel, Settings};
 
+use super::env;
 use crate::flags::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
 use crate::output::{self, Outcome};
+use crate::sigpipe;
 
 const PRELOAD: &str = "libnicsel-preload.so";
 
-/// Commands that start ranks. One rank's variables would put all of theirs on its NIC.
-const LAUNCHERS: [&str; 9] =
-    ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun", "flux", "torchrun"];
+/// Commands that start ranks on other nodes, where this node's variables may not fit. Any that is missing
+/// here is still no rank, and so gets the whole node.
+const LAUNCHERS: &[&str] = &[
+    "accelerate",
+    "aprun",
+    "bsub",
+    "deepspeed",
+    "flux",
+    "horovodrun",
+    "ibrun",
+    "jsrun",
+    "mpiexec",
+    "mpirun",
+    "mpirun_rsh",
+    "orterun",
+    "oshrun",
+    "prterun",
+    "prun",
+    "qsub",
+    "ray",
+    "salloc",
+    "sbatch",
+    "srun",
+    "torchrun",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The command and its arguments. For a launcher such as mpirun, only the preload library is set
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
+    /// Set only the variables, as a program with a shared AddressSanitizer needs
+    #[arg(long)]
+    no_preload: bool,
     #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]
@@ -41,12 +69,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     let context = flags::context(&groups)?;
     // mpiexec.hydra is mpiexec.
-    if !program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher)) {
-        match rank_variables(&context) {
-            Ok(variables) => _ = command.envs(variables),
-            Err(error) => output::note(format_args!("warning: no variables are set: {error}")),
-        }
+    let is_launcher =
+        program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher));
+    let variables = if is_launcher {
+        Variables::none(&nicsel::variable)
+    } else {
+        variables(&context, &args.command[1..])
+    };
+    for name in variables.unset {
+        command.env_remove(name);
     }
+    command.envs(variables.set);
 
     // The preload library has to see the same settings.
     if args.source.from.is_some() || args.source.example.is_some() {
@@ -56,26 +89,38 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let value = if name == "from" { std::path::absolute(value)?.into() } else { value };
         command.env(Settings::variable(name), value);
     }
-    match preload_library() {
-        Some(library) => _ = command.env("LD_PRELOAD", with_preload(library)),
-        None => output::note(format_args!(
-            "warning: {PRELOAD} is neither installed beside this command nor on LD_LIBRARY_PATH, so only the variables are set"
-        )),
+    if !args.no_preload {
+        match preload_library() {
+            Some(library) => _ = command.env("LD_PRELOAD", with_preload(library)),
+            None => output::note(format_args!(
+                "warning: {PRELOAD} is neither installed beside this command nor on LD_LIBRARY_PATH, so only the variables are set"
+            )),
+        }
     }
 
+    sigpipe::keep_for(&mut command);
     let error = command.exec();
     output::note(format_args!("cannot run {}: {error}", Label::from(program.to_string_lossy())));
     Ok(if error.kind() == ErrorKind::NotFound { Outcome::NoSuchCommand } else { Outcome::CannotExecute })
 }
 
-fn rank_variables(context: &Context) -> nicsel::Result<Vec<(&'static str, String)>> {
-    let selection = context.select(&Job::default())?;
-    nicsel::edge::log::print_explanation(context.config().log_level(), &selection);
-    // Without a NIC the command may still work over another transport.
-    if output::conclude(&selection.warnings, selection.failure()) != Outcome::Success {
-        return Ok(Vec::new());
+/// Without any, the command may still work, if only over another transport.
+fn variables(context: &Context, arguments: &[OsString]) -> Variables {
+    let arguments: String =
+        arguments.iter().map(|argument| format!("{}\0", argument.to_string_lossy())).collect();
+    let (selection, variables) = match env::choose(context, &arguments) {
+        Ok(chosen) => chosen,
+        Err(error) => {
+            output::note(format_args!("warning: no variables are set: {error}"));
+            return Variables::none(&nicsel::variable);
+        }
+    };
+    if context.config().log_level() >= LogLevel::Info {
+        selection.rank.iter().flat_map(|rank| rank.explanation()).for_each(|line| log::print_line(&line));
+        variables.set.iter().for_each(|(name, value)| log::print_line(&format!("setting {name}={value}")));
     }
-    variables::of(context, &selection, &nicsel::variable)
+    output::conclude(&selection.warnings, selection.failure());
+    variables
 }
 
 /// Sought from this command's own place, so that an install can be staged or moved.

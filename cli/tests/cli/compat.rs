@@ -74,7 +74,13 @@ fn every_report_has_its_json_keys() {
     for paragraph in JSON_KEYS.split("\n\n") {
         let (arguments, objects) = paragraph.split_once('\n').unwrap();
         let mut today = BTreeSet::new();
-        collect_keys(&finish(command(arguments).current_dir(&directory)).json(), ".", &mut today);
+        // Only a rank is given a single device. 1.0 gave one to launchers too, and so to all their ranks.
+        let as_rank = [("NICSEL_LOCAL_RANK", "0"), ("NICSEL_GPU", "1")];
+        collect_keys(
+            &finish(command(arguments).envs(as_rank).current_dir(&directory)).json(),
+            ".",
+            &mut today,
+        );
         for object in objects.lines() {
             let (path, keys) = object.split_once(' ').unwrap();
             for key in keys.split(' ') {

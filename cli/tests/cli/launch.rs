@@ -7,13 +7,41 @@ use crate::support::{assert_has, example};
 use crate::{command, finish, nicsel};
 
 #[test]
-fn env_gives_ucx_the_ranks_port_and_nccl_the_nodes() {
-    let expected = "\
-export UCX_NET_DEVICES=mlx5_2:1
-export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'
-export FI_VERBS_DEVICE_NAME=mlx5_2
-";
-    assert_eq!(nicsel("env --example roce-pod --cpus 20").exits(0).stdout, expected);
+fn each_format_spells_the_same_variables() {
+    let env = |format| nicsel(&format!("env --example roce-pod --cpus 20 --format {format}")).exits(0).stdout;
+    assert_has(
+        &env("sh"),
+        &["export UCX_NET_DEVICES=mlx5_2:1\n", "export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'\n"],
+    );
+    assert_eq!(env("slurm"), env("sh").replace('\'', ""));
+    assert_eq!(env("plain"), env("slurm").replace("export ", ""));
+}
+
+#[test]
+fn an_inner_nicsel_replaces_the_variables_of_an_outer_one_but_not_the_users() {
+    let script = |between: &str, inner: &str| {
+        let nicsel = env!("CARGO_BIN_EXE_nicsel");
+        let mut run = command("run --example gpu-node --gpu 6 -- sh -c");
+        run.arg(format!("{between}; {inner}; echo \"$UCX_NET_DEVICES/$PSM3_NIC\"")).env("nicsel", nicsel);
+        finish(&mut run).exits(0).stdout
+    };
+    assert_eq!(script(":", "eval \"$($nicsel env --gpu 2)\""), "mlx5_2:1/mlx5_2\n");
+    assert_eq!(
+        script(":", "eval \"$($nicsel env --gpu none --include mlx5_1,mlx5_2)\""),
+        "mlx5_1:1,mlx5_2:1/\n"
+    );
+    assert_eq!(script("UCX_NET_DEVICES=mine", "eval \"$($nicsel env --gpu 2)\""), "mine/mlx5_2\n");
+    assert_eq!(script(":", "exec $nicsel run --gpu 3 -- printenv UCX_NET_DEVICES"), "mlx5_3:1\n");
+}
+
+#[test]
+fn run_hands_sigpipe_on_as_it_was() {
+    let is_ignored = |trap: &str| {
+        let script = format!("{trap}; exec \"$0\" run --example gpu-node -- grep SigIgn /proc/self/status");
+        let status = finish(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_nicsel")])).stdout;
+        u64::from_str_radix(status["SigIgn:".len()..].trim(), 16).unwrap() >> (libc::SIGPIPE - 1) & 1 == 1
+    };
+    assert_eq!((is_ignored("trap '' PIPE"), is_ignored(":")), (true, false));
 }
 
 #[test]
@@ -33,12 +61,13 @@ fn a_name_that_is_a_prefix_gets_its_interface_too() {
 #[test]
 fn the_users_variables_win() {
     let users = [("UCX_NET_DEVICES", "mine"), ("FI_VERBS_IFACE", "mine")];
-    assert_eq!(
-        finish(command("env --example roce-pod").envs(users)).stdout,
-        "export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'\n"
+    let script = finish(command("env --example roce-pod --cpus 20").envs(users)).stdout;
+    assert!(
+        script.contains("NCCL_IB_HCA") && !script.contains("UCX_") && !script.contains("FI_"),
+        "{script}"
     );
     assert_eq!(
-        finish(command("run --example roce-pod -- printenv UCX_NET_DEVICES").envs(users)).stdout,
+        finish(command("run --example roce-pod --cpus 20 -- printenv UCX_NET_DEVICES").envs(users)).stdout,
         "mine\n"
     );
 }
@@ -50,7 +79,8 @@ fn a_shell_reads_any_name_back_as_it_is() {
     machine.devices[1].name = name.into();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, nicsel::capture::write(&machine)).unwrap();
-    let script = finish(command("env --from").arg(file.path())).exits(0).stdout + "printenv UCX_NET_DEVICES";
+    let script =
+        finish(command("env --gpu 1 --from").arg(file.path())).exits(0).stdout + "printenv UCX_NET_DEVICES";
     assert_eq!(finish(Command::new("sh").args(["-c", &script])).stdout, format!("{name}:1\n"));
 }
 
@@ -84,8 +114,9 @@ fn run_goes_on_without_a_nic() {
 fn a_launcher_gets_no_single_ranks_nic() {
     let directory = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink("/bin/sh", directory.path().join("mpiexec.hydra")).unwrap();
-    let run =
-        finish(command("run --example gpu-node -- ./mpiexec.hydra -c printenv").current_dir(&directory))
-            .exits(0);
+    let run = finish(
+        command("run --example gpu-node --gpu 1 -- ./mpiexec.hydra -c printenv").current_dir(&directory),
+    )
+    .exits(0);
     assert!(run.stdout.contains("NICSEL_EXAMPLE=gpu-node") && !run.stdout.contains("UCX_NET_DEVICES"));
 }

@@ -24,11 +24,10 @@ use std::ffi::c_int;
 
 use nicsel::Offer;
 use nicsel::edge::panic::{NoCancellation, catch_quietly};
+use nicsel::edge::steering::{Client, Mode};
 
 use crate::log;
 use crate::session::Session;
-use crate::steer::Steering;
-use nicsel::edge::pinning::{Client, ModeSetting};
 
 thread_local! {
     static INSIDE: Cell<bool> = const { Cell::new(false) };
@@ -82,18 +81,16 @@ fn plan_edit<T>(
     client: Client,
     read: impl FnOnce() -> nicsel::Result<(Vec<*mut T>, Offer)>,
 ) -> Result<Option<Edit<T>>, String> {
-    let environment = &nicsel::variable;
-    let setting = ModeSetting::read(environment)?;
-    if setting == ModeSetting::Off {
-        return Ok(None);
-    }
-    let plan = || -> nicsel::Result<Edit<T>> {
+    let plan = || -> nicsel::Result<Option<Edit<T>>> {
+        // The variable alone can turn the shim off, before anything is read.
+        if Mode::read(&nicsel::variable, None)? == Mode::Off {
+            return Ok(None);
+        }
         let (mut nodes, list) = read()?;
-        let order = Steering { session: Session::current()?, setting, client, environment }.arrange(&list)?;
+        let Some(order) = Session::current()?.arrange(client, &list)? else { return Ok(None) };
         let kept = order.into_iter().map(|position| std::mem::take(&mut nodes[position])).collect();
         nodes.retain(|node| !node.is_null());
-        Ok(Edit { kept, dropped: nodes })
+        Ok(Some(Edit { kept, dropped: nodes }))
     };
-    let edit = plan().map_err(|error| error.to_string())?;
-    Ok((setting != ModeSetting::Observe).then_some(edit))
+    plan().map_err(|error| error.to_string())
 }

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 
 use super::{Address, objects};
-use nicsel::edge::pinning::Client;
+use nicsel::edge::steering::Client;
 
 type Visitor = unsafe extern "C" fn(frame: *mut c_void, search: *mut c_void) -> c_int;
 
@@ -57,6 +57,7 @@ fn classify(file: &str, function: &str) -> Option<Client> {
         "ibv_import_device" => None,
         _ if is_any(&NCCL_AND_KIN) => Some(Client::Nccl),
         _ if is_any(&["librdmacm", "libfabric"]) || file.ends_with("-fi.so") => Some(Client::Resolver),
+        _ if file.starts_with("libuct") => Some(Client::Ucx),
         _ => Some(Client::Program),
     }
 }
@@ -73,6 +74,7 @@ mod tests {
             assert_eq!(classify(file, ""), Some(Client::Nccl), "{file}");
         }
         assert_eq!(classify("librdmacm-3f2a9c.so.1.3", "rdma_get_devices"), Some(Client::Resolver));
+        assert_eq!(classify("libuct_ib.so.0", "uct_ib_query_md_resources"), Some(Client::Ucx));
         assert_eq!(classify("libverbs-fi.so", ""), Some(Client::Resolver));
         assert_eq!(classify("libibverbs.so.1", "ibv_get_device_list"), Some(Client::Program));
         assert_eq!(classify("libibverbs.so.1", "ibv_import_device"), None);

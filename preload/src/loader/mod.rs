@@ -21,7 +21,7 @@ pub use scope::Address;
 use scope::Scope;
 
 use crate::append_only::AppendOnlySet;
-use nicsel::edge::pinning::Client;
+use nicsel::edge::steering::Client;
 
 /// A library, the function of it that is hooked, and `N` more that the hook calls.
 pub struct Library<const N: usize> {

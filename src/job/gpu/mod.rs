@@ -13,6 +13,8 @@ pub(super) struct Search {
     /// A phrase for the explanation.
     pub how: String,
     pub warnings: Vec<String>,
+    /// Every GPU that the process may use.
+    pub possible: Vec<GpuIndex>,
 }
 
 /// Gives `job` its GPU, or else the GPUs that it may use. `like_torchrun` is about its launcher.
@@ -23,12 +25,17 @@ pub(super) fn find(
     like_torchrun: bool,
 ) -> Search {
     let mut warnings = Vec::new();
-    let how = match variables.visible(machine, &mut warnings) {
+    let visible = variables.visible(machine, &mut warnings);
+    let possible: Vec<GpuIndex> = match &visible {
+        Ok(visible) => machine.gpu_indices().filter(|gpu| visible.devices.contains(gpu)).collect(),
+        Err(_) => machine.gpu_indices().collect(),
+    };
+    let how = match visible {
         _ if machine.gpus.is_empty() => "the node has none".into(),
         Err(why) => why,
-        Ok(visible) => choose(job, machine, &visible, like_torchrun),
+        Ok(visible) => choose(job, machine, &visible, &possible, like_torchrun),
     };
-    Search { how, warnings }
+    Search { how, warnings, possible }
 }
 
 /// The GPU of each of the runtime's ordinals. The error is a phrase on why that cannot be told.
@@ -47,11 +54,15 @@ pub(crate) fn by_ordinal(
     Ok(visible?.devices)
 }
 
-fn choose(job: &mut Job, machine: &Machine, visible: &visible::Visible, like_torchrun: bool) -> String {
+/// `gpus` are those of `visible`, once each and in PCI order.
+fn choose(
+    job: &mut Job,
+    machine: &Machine,
+    visible: &visible::Visible,
+    gpus: &[GpuIndex],
+    like_torchrun: bool,
+) -> String {
     let (devices, because) = (&visible.devices, &visible.because);
-    let mut gpus = devices.clone();
-    gpus.sort();
-    gpus.dedup();
     match gpus[..] {
         [] => return format!("none is visible{because}"),
         [gpu] if machine.gpus.len() > 1 => {
@@ -83,7 +94,7 @@ fn choose(job: &mut Job, machine: &Machine, visible: &visible::Visible, like_tor
     let is_unbound = job.placement.cpus().is_none_or(|cpus| machine.topology.cpus().is_subset(cpus));
     if is_unbound && gpus.len() < machine.gpus.len() && job.peers.iter().all(|peer| peer.cpus().is_none()) {
         for placement in job.peers.iter_mut().chain([&mut job.placement]) {
-            placement.visible_gpus.clone_from(&gpus);
+            placement.visible_gpus = gpus.to_vec();
         }
         how += "; it keeps to their NICs";
     }

@@ -1,6 +1,7 @@
 //! Runs the stages, under the rules of a policy.
 
 pub(crate) mod failover;
+pub(crate) mod items;
 pub(crate) mod offer;
 pub(crate) mod plan;
 mod preference;

@@ -1,7 +1,7 @@
 //! Selection among what a caller's list offers, on a machine that may have been read again.
 
 use super::failover::{Losses, reselect};
-use super::select;
+use super::{select, survey};
 use crate::base::Result;
 use crate::job::Job;
 use crate::model::{Detail, Device, Machine, PortId};
@@ -58,15 +58,23 @@ pub(crate) fn select_from(
             reselect(first.inputs(whole), listed.inputs(now), losses, rules, job)?
         }
     };
-    match offer {
-        Offer::Entries(entries) => point_at_entries(&mut selection, criteria, &listed, entries),
-        _ => point_at_devices(&mut selection, &listed),
-    }
+    point_at_list(&mut selection, criteria, &listed, offer);
     selection.rejected.retain(|late| {
         late.reason != Reason::Unreadable || listed.rejected.iter().all(|own| own.id() != late.id())
     });
     selection.rejected.extend(listed.rejected);
     Ok(selection)
+}
+
+/// The node's rails among what `offer` has, for no rank in particular.
+pub(crate) fn survey_of(inputs: Inputs<'_>, rules: &dyn Rules, offer: &Offer, job: &Job) -> Selection {
+    if let Offer::Machine = offer {
+        return survey(inputs, rules, job);
+    }
+    let listed = cut_down(inputs, rules, offer, &Losses::default());
+    let mut selection = survey(listed.inputs(inputs), rules, job);
+    point_at_list(&mut selection, inputs.criteria, &listed, offer);
+    selection
 }
 
 /// Lists leave out dead ports, which the first plan still has to count, so those of `lost` are put back.
@@ -112,6 +120,13 @@ fn add_entries(listed: &mut ListedMachine, inputs: Inputs<'_>, rules: &dyn Rules
         }
     }
     rules.place_entries(inputs.machine, &competitors, listed);
+}
+
+fn point_at_list(selection: &mut Selection, criteria: &Criteria, listed: &ListedMachine, offer: &Offer) {
+    match offer {
+        Offer::Entries(entries) => point_at_entries(selection, criteria, listed, entries),
+        _ => point_at_devices(selection, listed),
+    }
 }
 
 fn point_at_devices(selection: &mut Selection, listed: &ListedMachine) {

@@ -38,8 +38,7 @@ pub(super) fn selection<'a>(
 /// The whole pool, for no rank in particular.
 pub(super) fn survey(inputs: Inputs<'_>, mut pool: Pool<'_>) -> Selection {
     pool.candidates.sort_by_key(|nic| nic.node_index);
-    let nics =
-        pool.candidates.iter().map(|candidate| nic(inputs, candidate, Locality::Unknown, None)).collect();
+    let nics = pool.candidates.iter().map(|candidate| unplaced_nic(inputs, candidate)).collect();
     Selection {
         nics,
         warnings: node_warnings(inputs.machine, &mut pool),
@@ -65,6 +64,11 @@ pub(super) fn nics(
     }
     rules.apply_limits(&mut nics);
     nics
+}
+
+/// A NIC that is for no rank in particular.
+pub(super) fn unplaced_nic(inputs: Inputs<'_>, candidate: &Candidate<'_>) -> Nic {
+    nic(inputs, candidate, Locality::Unknown, None)
 }
 
 fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearness: Option<String>) -> Nic {

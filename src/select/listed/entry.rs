@@ -61,6 +61,11 @@ impl Entry {
         self.provider.split(';').next().unwrap_or_default()
     }
 
+    /// Whether it stands for one NIC, as shared memory does not.
+    pub(crate) fn has_nic(&self) -> bool {
+        !self.device.is_empty() || self.pci.is_some() || self.address.is_some()
+    }
+
     /// Whether it runs over the kernel's sockets, so that its NIC is an interface and not an RDMA port.
     pub(super) fn uses_sockets(&self) -> bool {
         matches!(self.core_provider(), "tcp" | "udp" | "net" | "sockets")

@@ -1,0 +1,60 @@
+//! What the log says of a steered list: only what was done to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::rule::Cut;
+use super::{Edit, Mode, Steering, share};
+use crate::base::text::join_some;
+use crate::model::PortId;
+use crate::select::{Nic, Reason};
+
+impl Edit {
+    /// Adds what there is to say and to remember of one list of rivals, which `subject` returned.
+    pub(super) fn note(&mut self, subject: &str, mode: Mode, steering: &Steering) {
+        let Steering { ground, cut, items, rails, share, chosen, kept } = steering;
+        let selection = share.as_ref().unwrap_or(rails);
+        self.warnings.extend(selection.failure());
+        self.warnings.extend(selection.warnings.iter().map(|warning| warning.detail.clone()));
+
+        if let Some(share) = share {
+            // A list that left no choice, as when hints name a domain, says nothing about the next.
+            if !share.nics.is_empty() && share.nics.len() < rails.nics.len() {
+                self.shares.push(share::best_first(share));
+            }
+            let given = share.nics.iter().filter(|nic| chosen.contains(&nic.id()));
+            self.explanation.extend(given.map(|nic| format!("using {nic}: {}", nic.detail)));
+        }
+        self.explanation.extend(dropped(steering));
+        if let Some(rank) = selection.rank.as_ref().filter(|_| matches!(cut, Cut::BestFirst | Cut::Share)) {
+            self.explanation.extend(rank.explanation());
+        }
+
+        let mut seen = BTreeSet::new();
+        let names = kept.iter().map(|&position| &items[position].name).filter(|&name| seen.insert(name));
+        let names = if kept.is_empty() { "nothing".into() } else { join_some(names, ", ", 32) };
+        let verb = if mode == Mode::Observe { "would give" } else { "gives" };
+        self.explanation.push(format!("{subject} {verb} {names}: {cut}, because {ground}"));
+    }
+}
+
+/// A line for each cause for which ports were taken out.
+fn dropped(steering: &Steering) -> Vec<String> {
+    let Steering { items, rails, share, kept, .. } = steering;
+    let given: BTreeSet<PortId> =
+        kept.iter().flat_map(|&position| &items[position].usable).map(Nic::id).collect();
+    let kept: BTreeSet<usize> = kept.iter().copied().collect();
+    let gone = (0..items.len()).filter(|position| !kept.contains(position)).map(|position| &items[position]);
+    let lost: BTreeSet<PortId> = gone.clone().flat_map(|item| &item.usable).map(Nic::id).collect();
+
+    let faults = gone.flat_map(|item| &item.rejected);
+    let passed_over = share.as_ref().unwrap_or(rails).rejected.iter();
+    let passed_over = passed_over.filter(|port| lost.contains(&port.id()) && !given.contains(&port.id()));
+    let mut causes = BTreeMap::<(Reason, &str), BTreeSet<_>>::new();
+    for port in faults.chain(passed_over) {
+        causes.entry((port.reason, &port.detail)).or_default().insert((port.id(), port.name()));
+    }
+    let line = |((reason, detail), ports): (_, BTreeSet<(PortId, String)>)| {
+        format!("not {} ({reason}): {detail}", join_some(ports.iter().map(|(_, name)| name), ", ", 16))
+    };
+    causes.into_iter().map(line).collect()
+}

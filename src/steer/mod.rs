@@ -1,0 +1,158 @@
+//! Steering: what a program that knows nothing of nicsel is to see of a list of NICs.
+//!
+//! [`rule`] says how far the list may be cut, and [`steer`] cuts it. The preload library applies that to
+//! the lists of libibverbs and libfabric, and [`variables`] spells it for those libraries that read any.
+
+mod entries;
+mod explain;
+mod named;
+mod rule;
+mod share;
+pub(crate) mod variables;
+
+use std::collections::BTreeMap;
+
+pub use self::rule::{Client, Mode};
+use self::rule::{Cut, Ground};
+use crate::base::Result;
+use crate::base::parse::Environment;
+use crate::config::Request;
+use crate::model::{Detail, Machine, PortId};
+use crate::select::engine::items::{self, Item};
+use crate::select::listed::place;
+use crate::select::{Nic, Offer, Reason, Selection};
+
+/// The process that is steered.
+#[derive(Clone, Copy)]
+pub struct Process<'a> {
+    /// Its variables.
+    pub environment: Environment<'a>,
+    /// Its arguments, each ending in NUL.
+    pub arguments: &'a str,
+    /// What `NICSEL_PRELOAD` asks for.
+    pub mode: Mode,
+    /// The shares that it was given from earlier lists. One holds wherever the process has moved since.
+    pub earlier_shares: &'a [&'a [PortId]],
+}
+
+/// What becomes of a list.
+#[derive(Default)]
+pub struct Edit {
+    /// The positions that stay, in their new order.
+    pub kept: Vec<usize>,
+    /// The shares that were worked out for it, to be held to in later lists.
+    pub shares: Vec<Vec<PortId>>,
+    /// What was done and why, a line each.
+    pub explanation: Vec<String>,
+    /// What else the user should hear.
+    pub warnings: Vec<String>,
+}
+
+/// The same, for items that are rivals of each other.
+struct Steering {
+    ground: Ground,
+    cut: Cut,
+    items: Vec<Item>,
+    /// The node's rails among the items.
+    rails: Selection,
+    /// The selection that gave the rank its share, if it has one that is new.
+    share: Option<Selection>,
+    /// The ports that go first, in order.
+    chosen: Vec<PortId>,
+    kept: Vec<usize>,
+}
+
+/// What must have been read of `machine` to steer `offer`.
+pub(crate) fn detail(machine: &Machine, offer: &Offer) -> Detail {
+    let mut detail = Detail::GPUS;
+    if let Offer::Entries(entries) = offer {
+        for entry in entries.iter().filter(|entry| entry.has_nic()) {
+            detail |= place::detail(machine, entry);
+        }
+    }
+    detail
+}
+
+/// What `client` is to see of a list from libibverbs or libfabric.
+pub(crate) fn edit(
+    request: &Request<'_>,
+    process: Process<'_>,
+    client: Client,
+    offer: &Offer,
+) -> Result<Edit> {
+    if let Offer::Entries(entries) = offer {
+        return entries::edit(request, process, client, entries);
+    }
+    let steering = steer(request, process, client, offer)?;
+    let mut edit = Edit::default();
+    edit.note("ibv_get_device_list", process.mode, &steering);
+    edit.kept = steering.kept;
+    Ok(edit)
+}
+
+fn steer(request: &Request<'_>, process: Process<'_>, client: Client, offer: &Offer) -> Result<Steering> {
+    let items = items::judge_each(request.inputs(), &*request.config.rules, offer, &request.rank.job);
+    let rails = request.survey(offer);
+    let naming = named::find(process, client, offer, &items);
+    let mut ground = rule::decide(request, process.mode, client, offer, naming.as_ref(), &rails);
+
+    let (mut share, mut chosen) = (None, Vec::new());
+    if matches!(ground.cut(client), Cut::BestFirst | Cut::Share) {
+        (share, chosen) = share::ports(request, process, client, offer, ground, &rails)?;
+    }
+    if ground.cut(client) == Cut::Share && named::is_at_odds_with_mark(process, client, offer, &chosen) {
+        (ground, share, chosen) = (Ground::OuterRun, None, Vec::new());
+    }
+    let cut = ground.cut(client);
+    if matches!(cut, Cut::Rails | Cut::RailsFirst) {
+        chosen = rails.nics.iter().map(Nic::id).collect();
+    }
+
+    let places: BTreeMap<&PortId, usize> = chosen.iter().zip(0..).collect();
+    let place = |item: &Item| item.usable.iter().filter_map(|nic| places.get(&nic.id())).min().copied();
+    let stays = |item: &Item| {
+        if item.usable.is_empty() {
+            let is_named = naming.as_ref().is_some_and(|naming| naming.mentions(&item.name));
+            return stays_without_a_port(request, item, is_named);
+        }
+        // A rank has no share if the user's lists leave only entries unlike the head.
+        !matches!(cut, Cut::Rails | Cut::Share) || chosen.is_empty() || place(item).is_some()
+    };
+    let mut kept: Vec<usize> = (0..items.len()).filter(|&position| stays(&items[position])).collect();
+    match cut {
+        Cut::Prune | Cut::Rails => {}
+        Cut::RailsFirst => kept.sort_by_key(|&position| place(&items[position]).is_none()),
+        Cut::BestFirst | Cut::Share => {
+            kept.sort_by_key(|&position| place(&items[position]).unwrap_or(usize::MAX))
+        }
+    }
+    Ok(Steering { ground, cut, items, rails, share, chosen, kept })
+}
+
+/// An item that cannot be described stays, as far as the lists can be judged by its name. So does one that
+/// works, and that the user has named although nicsel's own settings leave it out.
+fn stays_without_a_port(request: &Request<'_>, item: &Item, is_named: bool) -> bool {
+    let criteria = &request.config.criteria;
+    let mut reasons = item.rejected.iter().map(|port| port.reason);
+    if item.rejected.iter().all(|port| port.reason == Reason::Unreadable) {
+        let is_included =
+            criteria.include.items.is_empty() || criteria.include.has_name(&item.name) != Some(false);
+        return is_named || (is_included && criteria.exclude.has_name(&item.name) != Some(true));
+    }
+    is_named
+        && reasons
+            .any(|reason| matches!(reason, Reason::NotIncluded | Reason::Excluded | Reason::OtherSubnet))
+}
+
+impl Steering {
+    /// The ports that the client is given, in order.
+    fn nics(&self) -> Vec<&Nic> {
+        let rails: BTreeMap<PortId, &Nic> = self.rails.nics.iter().map(|nic| (nic.id(), nic)).collect();
+        let usable = self.kept.iter().flat_map(|&position| &self.items[position].usable);
+        let mut nics: Vec<&Nic> = usable.map(|nic| rails.get(&nic.id()).copied().unwrap_or(nic)).collect();
+        if matches!(self.cut, Cut::Rails | Cut::Share) {
+            nics.retain(|nic| self.chosen.contains(&nic.id()));
+        }
+        nics
+    }
+}

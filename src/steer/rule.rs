@@ -1,0 +1,198 @@
+//! How far a list may be cut, and on what ground.
+
+use std::fmt;
+
+use super::named::Naming;
+use crate::base::Result;
+use crate::base::parse::{self, Environment};
+use crate::config::{Config, MODE_VARIABLE, Request};
+use crate::job::GpuId;
+use crate::model::Kind;
+use crate::select::{Offer, Selection};
+
+/// The value of `NICSEL_PRELOAD`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// As much is cut as is safe.
+    Default,
+    /// Only the rank's share stays.
+    Pin,
+    /// Every usable and wanted NIC stays, with the rank's best first.
+    Filter,
+    /// The same, in the order that they had.
+    Prune,
+    /// The default is logged, and not applied.
+    Observe,
+    /// Nothing is done.
+    Off,
+}
+
+/// Who wants the list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Client {
+    /// Any that is none of the others.
+    Program,
+    /// UCX.
+    Ucx,
+    /// NCCL, one of its kin, or one of their network plugins.
+    Nccl,
+    /// A user of libfabric, which takes one entry of a list.
+    Libfabric,
+    /// librdmacm or libfabric itself, in search of a device that a route or the program has chosen.
+    Resolver,
+}
+
+/// Why a list is cut as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ground {
+    Forced(Mode),
+    NamedIn(&'static str),
+    Resolver,
+    CannotUse(Kind),
+    Nccl,
+    NoRank,
+    UnknownPlanes,
+    UnknownGpu,
+    Rank,
+    OuterRun,
+}
+
+/// What stays of a list. Dead ports, and those that the user's lists leave out, never do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cut {
+    /// All the rest, in its order.
+    Prune,
+    /// All the rest, with the node's rails first.
+    RailsFirst,
+    /// All the rest, with the rank's best first.
+    BestFirst,
+    /// The node's rails, in the list's order.
+    Rails,
+    /// The rank's share.
+    Share,
+}
+
+impl Mode {
+    const NAMES: [(&str, Self); 5] = [
+        ("pin", Self::Pin),
+        ("filter", Self::Filter),
+        ("prune", Self::Prune),
+        ("observe", Self::Observe),
+        ("off", Self::Off),
+    ];
+
+    /// The variable's mode, or else that of the site of `config`.
+    pub fn read(environment: Environment<'_>, config: Option<&Config>) -> Result<Self> {
+        let values = [environment(MODE_VARIABLE), config.and_then(|config| config.site_mode.clone())];
+        match values.into_iter().flatten().find(|value| !value.trim().is_empty()) {
+            Some(value) => {
+                parse::choose(&Self::NAMES, value.trim()).map_err(|error| error.about(MODE_VARIABLE))
+            }
+            None => Ok(Self::Default),
+        }
+    }
+}
+
+/// The first that applies decides.
+pub(super) fn decide(
+    request: &Request<'_>,
+    mode: Mode,
+    client: Client,
+    offer: &Offer,
+    naming: Option<&Naming>,
+    rails: &Selection,
+) -> Ground {
+    let fabric = rails.nics.first().map(|nic| nic.kind);
+    if matches!(mode, Mode::Pin | Mode::Filter | Mode::Prune) {
+        Ground::Forced(mode)
+    } else if let Some(naming) = naming {
+        Ground::NamedIn(naming.place)
+    } else if client == Client::Resolver {
+        Ground::Resolver
+    } else if let Some(kind) = fabric.filter(|&kind| !can_use(client, offer, kind)) {
+        Ground::CannotUse(kind)
+    } else if client == Client::Nccl {
+        Ground::Nccl
+    } else if !is_rank(request) {
+        Ground::NoRank
+    } else if may_be_planes(rails) {
+        Ground::UnknownPlanes
+    } else if !request.rank.possible_gpus.is_empty() {
+        Ground::UnknownGpu
+    } else {
+        Ground::Rank
+    }
+}
+
+/// A client that cannot use the rails goes on to another fabric, which therefore has to stay. UCX learnt
+/// EFA in 1.19, and its version cannot be told.
+pub(super) fn can_use(client: Client, offer: &Offer, fabric: Kind) -> bool {
+    match (client, offer) {
+        (_, Offer::Entries(_)) => true,
+        (Client::Ucx, _) => matches!(fabric, Kind::InfiniBand | Kind::Roce | Kind::OmniPath | Kind::Unknown),
+        (Client::Nccl, _) => !matches!(fabric, Kind::Efa | Kind::Slingshot | Kind::Usnic | Kind::Ethernet),
+        _ => true,
+    }
+}
+
+/// Any other process may be a launcher or a script, whose children inherit what it gets.
+fn is_rank(request: &Request<'_>) -> bool {
+    let given = &request.config.job;
+    given.local_rank.is_some()
+        || given.placement.binding.is_some()
+        || given.placement.gpu.is_some_and(|gpu| gpu != GpuId::None)
+}
+
+fn may_be_planes(rails: &Selection) -> bool {
+    let mut subnets = rails.nics.iter().filter(|nic| nic.plane.is_none()).filter_map(|nic| nic.subnet);
+    let first = subnets.next();
+    subnets.any(|subnet| Some(subnet) != first)
+}
+
+impl Ground {
+    pub(super) fn cut(self, client: Client) -> Cut {
+        match self {
+            // NCCL numbers NICs by their place in the list, and its ranks exchange those numbers.
+            Self::Forced(Mode::Filter) if client != Client::Nccl => Cut::BestFirst,
+            Self::Forced(Mode::Pin) | Self::UnknownGpu | Self::Rank => Cut::Share,
+            Self::Forced(_) | Self::NamedIn(_) | Self::Resolver | Self::CannotUse(_) | Self::OuterRun => {
+                Cut::Prune
+            }
+            Self::Nccl => Cut::Rails,
+            Self::NoRank | Self::UnknownPlanes => Cut::RailsFirst,
+        }
+    }
+}
+
+impl fmt::Display for Ground {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Forced(_) => "NICSEL_PRELOAD says so",
+            Self::NamedIn(place) => return write!(f, "{place} names devices"),
+            Self::Resolver => "librdmacm and libfabric must find whichever device was chosen",
+            Self::CannotUse(kind) => {
+                return write!(f, "the rails are {kind}, which the caller may not be able to use");
+            }
+            Self::Nccl => "NCCL needs one list on every rank",
+            Self::NoRank => "no local rank is known",
+            Self::UnknownPlanes => "the ports span subnets, and no routes are known",
+            Self::UnknownGpu => {
+                "the local rank is known, but not its GPU, so every visible GPU's NICs follow its own"
+            }
+            Self::Rank => "the process is a rank",
+            Self::OuterRun => "an outer nicsel has set UCX_NET_DEVICES to other ports",
+        })
+    }
+}
+
+impl fmt::Display for Cut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Prune => "prune",
+            Self::RailsFirst => "rails first",
+            Self::BestFirst => "filter",
+            Self::Rails => "rails only",
+            Self::Share => "pin",
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The ports that go to one rank, in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::rule::Ground;
+use super::{Client, Mode, Process};
+use crate::base::Result;
+use crate::config::Request;
+use crate::job::{GpuId, Job, Placement};
+use crate::model::PortId;
+use crate::select::{Nic, Offer, Selection};
+
+/// The plane of each of the node's rails.
+struct Planes(BTreeMap<PortId, Option<u32>>);
+
+/// The rank's ports, and the selection that they come from unless it had them already.
+pub(super) fn ports(
+    request: &Request<'_>,
+    process: Process<'_>,
+    client: Client,
+    offer: &Offer,
+    ground: Ground,
+    rails: &Selection,
+) -> Result<(Option<Selection>, Vec<PortId>)> {
+    let planes = Planes(rails.nics.iter().map(|nic| (nic.id(), nic.plane)).collect());
+    // Naming a GPU does not tell whom an unmodified program will talk to.
+    let mut job = Job { talks_across_rails: true, ..request.rank.job.clone() };
+    if ground != Ground::Forced(Mode::Filter) {
+        job.rails = job.rails.or(Some(rails_wanted(request, ground, &planes)));
+    }
+
+    let mut earlier = process.earlier_shares.iter().map(|share| planes.listed(share));
+    let (selection, mut ports) = match earlier.find(|share| planes.are_covered_by(share, job.rails)) {
+        Some(share) => (None, share),
+        None => {
+            let selection = request.select(offer, &job)?;
+            let ports = best_first(&selection);
+            (Some(selection), ports)
+        }
+    };
+    if ground == Ground::UnknownGpu {
+        for port in of_possible_gpus(request, offer, &job, rails)? {
+            if !ports.contains(&port) {
+                ports.push(port);
+            }
+        }
+    }
+    if client == Client::Libfabric {
+        planes.keep_first(&mut ports);
+    }
+    Ok((selection, ports))
+}
+
+/// A share, if it can be told how many there are to share with. Otherwise a launcher's rank may be alone,
+/// and its share is everything; but whoever places a rank by hand wants it on its nearest NICs.
+fn rails_wanted(request: &Request<'_>, ground: Ground, planes: &Planes) -> u32 {
+    let rank = &request.rank.report;
+    let is_by_hand = rank.launcher.is_none() || ground == Ground::Forced(Mode::Pin);
+    if is_by_hand && rank.local_size.is_none() && rank.gpu.is_none() {
+        planes.count().max(1) as u32
+    } else {
+        Job::RAILS_SHARE
+    }
+}
+
+/// Nearest first, but round the planes: a client joins its n-th device to its peer's n-th.
+pub(super) fn best_first(selection: &Selection) -> Vec<PortId> {
+    let mut nics: Vec<&Nic> = selection.nics.iter().collect();
+    nics.sort_by_key(|nic| nic.preference);
+    let mut seen = BTreeMap::<Option<u32>, usize>::new();
+    let mut rounds = Vec::with_capacity(nics.len());
+    for nic in nics {
+        let round = seen.entry(nic.plane).or_default();
+        rounds.push((*round, nic.plane, nic.id()));
+        *round += 1;
+    }
+    rounds.sort();
+    rounds.into_iter().map(|(_, _, port)| port).collect()
+}
+
+fn of_possible_gpus(
+    request: &Request<'_>,
+    offer: &Offer,
+    job: &Job,
+    rails: &Selection,
+) -> Result<Vec<PortId>> {
+    let gpus = &request.rank.possible_gpus;
+    if gpus.len() == request.machine.gpus.len() {
+        return Ok(rails.nics.iter().map(Nic::id).collect());
+    }
+    let mut ports = Vec::new();
+    for gpu in gpus {
+        let placement = Placement::on_gpu(GpuId::Index(gpu.raw()));
+        let job = Job { placement, rails: Some(Job::RAILS_SHARE), ..job.clone() };
+        ports.extend(best_first(&request.select(offer, &job)?));
+    }
+    Ok(ports)
+}
+
+impl Planes {
+    fn count(&self) -> usize {
+        self.0.values().collect::<BTreeSet<_>>().len()
+    }
+
+    /// Those of `ports` that are among the rails.
+    fn listed(&self, ports: &[PortId]) -> Vec<PortId> {
+        ports.iter().filter(|port| self.0.contains_key(port)).cloned().collect()
+    }
+
+    /// Whether `ports` has a NIC in each plane that a rank with so many `rails` must be in.
+    fn are_covered_by(&self, ports: &[PortId], rails: Option<u32>) -> bool {
+        let planes: BTreeSet<&Option<u32>> = self.0.values().collect();
+        let has = |plane: &Option<u32>| ports.iter().any(|port| self.0.get(port) == Some(plane));
+        !ports.is_empty() && planes.into_iter().take(rails.unwrap_or(1) as usize).all(has)
+    }
+
+    /// A policy that ignores planes may have given the rank nothing in the first, and then it keeps what it has.
+    fn keep_first(&self, ports: &mut Vec<PortId>) {
+        let first = self.0.values().min();
+        let is_in_first = |port: &PortId| self.0.get(port) == first;
+        if self.count() > 1 && ports.iter().any(is_in_first) {
+            ports.retain(is_in_first);
+        }
+    }
+}
