@@ -31,7 +31,7 @@ impl Reading {
         if by_hand {
             described::substitute(&mut machine, &config.described)?;
             // Described ports are as the host gave them, so sysfs must never add to them.
-            detail |= Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::IDENTITIES;
+            detail |= Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::IDENTITIES | Detail::HEALTH;
         }
 
         if wanted::picks_gids(config.inputs(&machine)) {

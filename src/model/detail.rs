@@ -16,5 +16,7 @@ bitflags::bitflags! {
         const IDENTITIES = 1 << 5;
         /// The UUIDs, device nodes and order of the GPUs. It goes with `GPUS`.
         const GPU_DEVICES = 1 << 6;
+        /// What only `check` needs. It goes with `GPUS` and `INTERFACES`.
+        const HEALTH = 1 << 7;
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Gid, Kind, LinkLayer, PciId, PcieLink, Place, Vpd, is_default};
+use super::{Counters, Gid, Kind, LinkLayer, PciId, PcieHop, PcieLink, Place, Vpd, is_default};
 use crate::base::text::Label;
 use crate::base::{Error, Result, limits};
 
@@ -55,6 +55,11 @@ pub struct Device {
     pub(crate) vpd: Option<Vpd>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) slingshot: Slingshot,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) firmware: Option<Label>,
+    /// Its own PCIe link, then each one above it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) pcie_path: Vec<PcieHop>,
 }
 
 /// What libfabric needs of a Slingshot NIC besides a link.
@@ -158,6 +163,8 @@ pub struct Port {
     /// The LID of its subnet manager. Ports that differ in it are on different fabrics.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) sm_lid: Option<u16>,
+    #[serde(default, skip_serializing_if = "Counters::is_empty")]
+    pub(crate) counters: Counters,
 }
 
 /// The bit of a partition key that makes a port a full member.

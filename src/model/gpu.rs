@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceNode, PciAddress, PciId, Place};
+use super::{DeviceNode, PciAddress, PciId, PcieHop, Place};
 use crate::base::Error;
 use crate::base::text::{quote, serde_as_text};
 
@@ -23,6 +23,9 @@ pub struct Gpu {
     /// One, or one for each partition. Empty if the source does not say.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) devices: Vec<GpuDevice>,
+    /// Its own PCIe link, then each one above it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) pcie_path: Vec<PcieHop>,
 }
 
 /// What a runtime counts as one device.
@@ -46,7 +49,7 @@ pub struct GpuUuid {
 
 impl Gpu {
     pub(crate) fn new(vendor: Option<GpuVendor>, pci_id: Option<PciId>, place: Place) -> Self {
-        Self { vendor, place, pci_id, devices: Vec::new() }
+        Self { vendor, place, pci_id, devices: Vec::new(), pcie_path: Vec::new() }
     }
 
     /// The GPU or other accelerator that a PCI function is, if it is one.

@@ -11,7 +11,7 @@ use crate::base::text::{Label, quote, serde_as_text};
 use crate::base::{Error, Result};
 
 /// A vendor and one of its products, written `15b3:1021`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PciId(pub u16, pub u16);
 
 impl PciId {

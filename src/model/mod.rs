@@ -8,6 +8,7 @@ mod device;
 mod function;
 mod gid;
 mod gpu;
+mod health;
 mod id;
 mod identity;
 mod kind;
@@ -27,6 +28,7 @@ pub(crate) use self::device::{FULL_MEMBER, Slingshot, is_full_member, is_limited
 pub use self::gid::{AddressClass, Gid, RoceVersion};
 pub(crate) use self::gpu::GpuDevice;
 pub use self::gpu::{Gpu, GpuUuid, GpuVendor};
+pub(crate) use self::health::{Counters, PcieHop};
 pub use self::id::PortId;
 pub(crate) use self::id::{DeviceIndex, GpuIndex, NumaIndex};
 pub(crate) use self::identity::{DmaFunction, PciId, Vpd};
@@ -62,6 +64,12 @@ pub struct Machine {
     pub(crate) routes: Option<Vec<Route>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dma_functions: Vec<DmaFunction>,
+    /// How many bytes the process that read it may lock, if that is limited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) locked_memory: Option<u64>,
+    /// Whole days, over which the ports' counters have counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) uptime_days: Option<u32>,
 }
 
 impl Machine {
@@ -92,6 +100,7 @@ impl Machine {
             interfaces: self.interfaces.clone(),
             routes: self.routes.clone(),
             dma_functions: self.dma_functions.clone(),
+            ..*self
         }
     }
 

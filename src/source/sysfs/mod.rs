@@ -10,6 +10,7 @@ mod files;
 mod gids;
 mod gpu_devices;
 mod gpus;
+mod health;
 mod net;
 mod pci;
 mod rate;
@@ -88,6 +89,9 @@ impl Sysfs {
             }
             if more.contains(Detail::ROUTES) {
                 machine.routes = routes::read(self);
+            }
+            if more.contains(Detail::HEALTH) {
+                health::add(self, machine);
             }
             Ok(())
         })

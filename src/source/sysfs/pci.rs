@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::shortage::noted;
 use super::{cpus, files, vpd};
-use crate::model::{PciAddress, PciId, PcieLink, Place, Vpd};
+use crate::model::{PciAddress, PciId, PcieHop, PcieLink, Place, Vpd};
 
 /// The hardware behind an entry of a class or a bus.
 pub(super) struct Function {
@@ -103,19 +103,37 @@ impl Function {
 
     /// The link as negotiated.
     pub(super) fn link(&self) -> Option<PcieLink> {
-        self.read_link("current_link_speed", "current_link_width")
+        read_link(&self.directory, "current")
     }
 
     pub(super) fn max_link(&self) -> Option<PcieLink> {
-        self.read_link("max_link_speed", "max_link_width")
+        read_link(&self.directory, "max")
     }
 
-    fn read_link(&self, speed: &str, width: &str) -> Option<PcieLink> {
-        PcieLink::parse(&files::text(self.directory.join(speed))?, &files::text(self.directory.join(width))?)
+    /// Its own link and each one above it, where both ends tell of theirs.
+    pub(super) fn path_to_root(&self) -> Vec<PcieHop> {
+        let upwards: Vec<PciAddress> = self.address.iter().chain(self.bridges.iter().rev()).copied().collect();
+        let mut hops = Vec::new();
+        let mut lower = self.directory.clone();
+        for ends in upwards.chunks_exact(2) {
+            let upper = lower.join("..");
+            let of_both = |which| Some(read_link(&lower, which)?.least(read_link(&upper, which)?));
+            if let (Some(link), Some(best)) = (of_both("current"), of_both("max")) {
+                hops.push(PcieHop { at: ends[0], link, best });
+            }
+            lower = upper.join("..");
+        }
+        hops
     }
 
     /// It takes milliseconds where it can be read at all.
     pub(super) fn vpd(&self) -> Option<Vpd> {
         vpd::read(&self.directory)
     }
+}
+
+/// `which` is `current` or `max`.
+fn read_link(function: &Path, which: &str) -> Option<PcieLink> {
+    let read = |what| files::text(function.join(format!("{which}_link_{what}")));
+    PcieLink::parse(&read("speed")?, &read("width")?)
 }
