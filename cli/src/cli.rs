@@ -29,7 +29,7 @@ pub enum Command {
     Map(commands::map::Args),
     /// Write the machine as JSON, to replay with --from or attach to a bug report
     Capture(commands::capture::Args),
-    /// Tell whether nodes can talk to each other, and name those that differ
+    /// Name what is wrong with this node, or with the nodes of these captures
     Check(commands::check::Args),
     /// Print one rank's choice as variables for UCX, NCCL and libfabric
     Env(commands::env::Args),

@@ -1,37 +1,52 @@
-//! How one node differs from the majority, and what that does to the job.
+//! How one node differs from the reference, and what that does to the job.
 
 use std::cmp::Reverse;
 use std::fmt::Display;
 
-use super::Effect;
-use super::majority::Majority;
-use super::profile::{Fault, Profile, Rail};
-use crate::base::text::{count, gbps, join_some};
-use crate::model::{AddressClass, FULL_MEMBER, Kind, is_limited_member};
-use crate::select::Reason;
+use super::class::Class;
+use super::counts;
+use super::difference::{Difference, Differences};
+use super::finding::Effect;
+use super::profile::{Fault, Profile, Rail, distinct, roce_mtu};
+use super::reference::Reference;
+use crate::base::text::{gbps, join_some};
+use crate::model::{AddressClass, FULL_MEMBER, is_limited_member};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Difference {
-    pub effect: Effect,
-    pub cause: &'static str,
-    pub detail: String,
-}
+/// What a node shows by itself, and may have been built with.
+const MAY_BE_BY_DESIGN: [&str; 4] = ["slow_link", "slow_pcie", "rail_missing", "gpu_missing"];
 
 struct Comparison<'a> {
+    class: &'a Class,
     node: &'a Profile,
-    majority: &'a Majority,
-    found: Vec<Difference>,
+    reference: &'a Reference<'a>,
+    found: Differences,
 }
 
-pub(super) fn differences(node: &Profile, majority: &Majority) -> Vec<Difference> {
-    let node = &with_misaddressed_rails(node, majority);
-    let mut comparison = Comparison { node, majority, found: Vec::new() };
-    match (node.fabric(), majority.fabric) {
-        (Some(own), Some(usual)) if own == usual => comparison.compare_rails(own),
+pub(super) fn differences(class: &Class, reference: &Reference<'_>) -> Differences {
+    let mut found = compare(class, &with_odd_rails(&class.profile, reference), reference);
+    counts::compare_gpus(&class.profile, reference, &mut found);
+    let counted = ["rail_missing", "gpu_missing"].map(|cause| Some(cause).filter(|cause| found.has(cause)));
+    for own in &class.profile.own.0 {
+        let is_expected = MAY_BE_BY_DESIGN.contains(&own.cause)
+            && reference.expected.is_some_and(|expected| expected.profile.own.0.contains(own));
+        if !is_expected && !counted.contains(&Some(own.cause)) {
+            found.add(own.clone());
+        }
+    }
+    found
+}
+
+fn compare(class: &Class, node: &Profile, reference: &Reference<'_>) -> Differences {
+    let mut comparison = Comparison { class, node, reference, found: Differences::default() };
+    match (node.fabric(), reference.fabric) {
+        (Some(own), Some(usual)) if own == usual => comparison.compare_rails(),
         (Some(own), Some(usual)) => {
-            let detail =
-                format!("it uses {own}, and the others {usual}{}", because(comparison.faults_of(usual)));
-            comparison.add(Effect::Breaks, "other_fabric", detail);
+            let why = because(counts::faults_of(node, usual, reference));
+            comparison.add(
+                Effect::Breaks,
+                "other_fabric",
+                format!("it uses {own}, and {} {usual}{why}", reference.others()),
+            );
         }
         _ => {
             comparison.add(Effect::Breaks, "no_nic", format!("it has no usable NIC{}", because(&node.faults)))
@@ -41,25 +56,28 @@ pub(super) fn differences(node: &Profile, majority: &Majority) -> Vec<Difference
 }
 
 /// Where the others have more rails, a port with an odd address is one of them, and differs in that.
-fn with_misaddressed_rails(node: &Profile, majority: &Majority) -> Profile {
+/// So is one that has lost its GPU.
+fn with_odd_rails(node: &Profile, reference: &Reference<'_>) -> Profile {
     let mut node = node.clone();
     let mut odd = std::mem::take(&mut node.misaddressed);
-    let known_names = node.rails.iter().all(|rail| majority.names.contains(&rail.name));
+    if counts::due_gpus(&node, reference).is_some() {
+        odd.append(&mut node.without_gpu);
+    }
+    let usual_names = counts::has_usual_names(&node, reference);
     odd.retain(|rail| {
-        Some(rail.kind) == node.fabric() && (!known_names || majority.names.contains(&rail.name))
+        Some(rail.kind) == node.fabric() && (!usual_names || reference.names.contains(&rail.name))
     });
-    odd.truncate(majority.rails.saturating_sub(node.rails.len()));
+    odd.truncate(reference.rails.saturating_sub(node.rails.len()));
+    node.faults.retain(|fault| odd.iter().all(|rail| rail.name != fault.name));
     node.rails.extend(odd);
     node
 }
 
 /// Whether nothing about this one rail would break the job.
-pub(super) fn can_talk(rail: &Rail, majority: &Majority) -> bool {
-    let alone = Profile::of_rail(rail);
+pub(super) fn can_talk(class: &Class, rail: &Rail, reference: &Reference<'_>) -> bool {
     let is_about_the_rail = |found: &Difference| !["rail_missing", "missing_subnet"].contains(&found.cause);
-    !differences(&alone, majority)
-        .iter()
-        .any(|found| found.effect == Effect::Breaks && is_about_the_rail(found))
+    let found = compare(class, &Profile::of_rail(rail), reference);
+    !found.0.iter().any(|found| found.effect == Effect::Breaks && is_about_the_rail(found))
 }
 
 fn because<'a>(faults: impl IntoIterator<Item = &'a Fault>) -> String {
@@ -69,171 +87,135 @@ fn because<'a>(faults: impl IntoIterator<Item = &'a Fault>) -> String {
     }
 }
 
-fn names<'a>(rails: impl IntoIterator<Item = &'a Rail>) -> String {
-    join_some(rails.into_iter().map(|rail| &rail.name), ", ", 4)
-}
-
-impl<'a> Comparison<'a> {
+impl Comparison<'_> {
     fn add(&mut self, effect: Effect, cause: &'static str, detail: String) {
-        self.found.push(Difference { effect, cause, detail });
+        self.found.add(Difference::of_node(effect, cause, detail));
     }
 
-    fn faults_of(&self, fabric: Kind) -> Vec<&'a Fault> {
-        // A switchdev function's ports never have GIDs, so they explain nothing that others don't.
-        let mut faults: Vec<&Fault> =
-            self.node.faults.iter().filter(|fault| [fabric, Kind::Unknown].contains(&fault.kind)).collect();
-        faults.sort_by_key(|fault| {
-            (!self.majority.names.contains(&fault.name), fault.reason == Reason::NoGids)
-        });
-        faults
+    fn blame(&mut self, rail: &Rail, effect: Effect, cause: &'static str, detail: String) {
+        self.found.add(Difference::of_port(effect, cause, &rail.name, detail));
     }
 
-    fn compare_rails(&mut self, fabric: Kind) {
-        let majority = self.majority;
-        let is_short = self.compare_count(fabric);
+    fn compare_rails(&mut self) {
+        let (node, reference) = (self.node, self.reference);
+        let is_short = counts::compare_rails(node, reference, &mut self.found);
         self.compare_subnets(is_short);
+        self.compare_subnet_managers(is_short);
         self.must_match(
             "roce_version",
-            &majority.versions,
+            &reference.versions,
             |rail| rail.version.map(Reverse),
             |version| version.0,
         );
         self.must_match(
             "address_family",
-            &majority.families,
+            &reference.families,
             |rail| rail.family.map(Reverse),
             |family| format!("{} addresses", family.0),
         );
-        self.must_match("mtu", &majority.mtus, |rail| rail.mtu, |mtu| format!("MTU {mtu}"));
-        let partitions: Vec<u16> = majority.pkeys.iter().map(|key| key | FULL_MEMBER).collect();
-        self.must_match(
-            "pkey",
-            &partitions,
-            |rail| rail.pkey.map(|key| key | FULL_MEMBER),
-            |key| format!("partition key {key:#06x}"),
-        );
-        for key in self.distinct(|rail| rail.pkey.filter(|&key| is_limited_member(key))) {
-            let rails = names(self.node.rails.iter().filter(|rail| rail.pkey == Some(key)));
-            let detail = format!(
-                "{rails}: partition key {key:#06x} is a limited membership, and two such ports cannot talk"
-            );
-            self.add(Effect::Breaks, "pkey", detail);
-        }
-
-        let node = self.node;
-        for (rail, usual) in slower(&node.rails, &majority.rates, |rail| rail.mbps) {
-            self.add_slow_link(rail, usual);
-        }
-        for (rail, usual) in
-            slower(&node.rails, &majority.links, |rail| rail.link.map(|link| link.raw_mbps()))
-        {
-            let Some(link) = rail.link else { continue };
-            let share = 100 * link.raw_mbps() / usual;
-            self.add(
-                Effect::Slows,
-                "slow_pcie",
-                format!("{}: its PCIe link is {link}, {share}% of the others'; reseat the card", rail.name),
-            );
+        self.compare_mtus();
+        self.compare_partitions();
+        self.compare_speeds();
+        for rail in &node.rails {
+            if let (Some(own), Some(&usual)) = (&rail.firmware, reference.firmware.get(&rail.model))
+                && own != usual
+            {
+                let detail = format!("firmware {own}, and {} {usual}", reference.others());
+                self.blame(rail, Effect::Differs, "firmware", detail);
+            }
         }
     }
 
-    /// Tells whether rails are missing.
-    fn compare_count(&mut self, fabric: Kind) -> bool {
-        let (node, majority) = (self.node, self.majority);
-        // A rail that has slowed to half stands by. Ports that stand by on every node are slower still.
-        let mut standby: Vec<&Rail> = node.standby.iter().collect();
-        standby.sort_by_key(|rail| Reverse(rail.mbps));
-        standby.truncate(
-            standby
-                .len()
-                .saturating_sub(majority.standby)
-                .min(majority.rails.saturating_sub(node.rails.len())),
-        );
-        for rail in &standby {
-            self.add_slow_link(rail, majority.rates.first().copied().unwrap_or_default());
-        }
-
-        let present = node.rails.len() + standby.len();
-        let counts = format!("it has {}, not {}", count(present, "rail"), majority.rails);
-        if present < majority.rails {
-            let mut faults = self.faults_of(fabric);
-            // Ports that are unused on every node are not the cause, where names can tell.
-            let known_names = node.rails.iter().all(|rail| majority.names.contains(&rail.name));
-            faults.retain(|fault| !known_names || majority.names.contains(&fault.name));
-            let (cause, why) = match faults.first().map(|fault| fault.reason) {
-                Some(Reason::PortDown) => ("rail_down", because(faults)),
-                Some(Reason::NoDeviceNode | Reason::NoAccess | Reason::CannotOpen) => {
-                    ("cannot_open", because(faults))
-                }
-                Some(_) => ("rail_unusable", because(faults)),
-                None if known_names => {
-                    let absent = majority.names.iter().filter(|name| {
-                        node.rails.iter().chain(&node.standby).all(|rail| rail.name != **name)
-                    });
-                    ("rail_missing", format!(": {} is missing", join_some(absent, ", ", 4)))
-                }
-                None => ("rail_missing", ": a device is missing".into()),
-            };
-            self.add(Effect::Breaks, cause, counts + &why);
-        } else if present > majority.rails && majority.has_faults {
-            self.add(
-                Effect::Breaks,
-                "extra_rail",
-                counts + "; most nodes have a rail that is down or unusable",
-            );
-        } else if present > majority.rails {
-            self.add(Effect::Slows, "extra_rail", counts + ", so its ranks outrun their peers");
-        }
-        present < majority.rails
+    /// Whether routes, or planes that the user declared, join `rail` to the usual networks.
+    fn is_joined(&self, rail: &Rail) -> bool {
+        self.reference.peer.is_some_and(|peer| self.class.rail_reaches(&rail.name, peer))
     }
 
     fn compare_subnets(&mut self, is_short: bool) {
-        let (node, majority) = (self.node, self.majority);
+        let (node, reference) = (self.node, self.reference);
         let own = node.subnets();
-        if majority.routed || own.is_empty() || majority.subnets.is_empty() {
+        if reference.routed || own.is_empty() || reference.subnets.is_empty() {
             return;
         }
-        if majority.routed_by_design {
-            let detail = "most nodes have subnets of their own, so they can talk only through routers".into();
-            return self.add(Effect::DependsOnRouting, "routed_subnets", detail);
+        if reference.routed_by_design {
+            if !self.class.has_routes() {
+                let detail =
+                    "most nodes have subnets of their own, so they can talk only through routers".into();
+                self.add(Effect::DependsOnRouting, "routed_subnets", detail);
+            }
+            return;
         }
-        let usual = join_some(&majority.subnets, ", ", 4);
-        let strange = self.distinct(|rail| rail.subnet.filter(|subnet| !majority.subnets.contains(subnet)));
-        for subnet in &strange {
-            let rails = names(node.rails.iter().filter(|rail| rail.subnet == Some(*subnet)));
-            self.add(
-                Effect::Breaks,
-                "other_subnet",
-                format!("{rails}: in subnet {subnet}, and the others in {usual}"),
-            );
+        let usual = join_some(&reference.subnets, ", ", 4);
+        for rail in &node.rails {
+            if let Some(subnet) = rail.subnet.filter(|subnet| !reference.subnets.contains(subnet))
+                && !self.is_joined(rail)
+            {
+                let detail = format!("in subnet {subnet}, and {} in {usual}", reference.others());
+                self.blame(rail, Effect::Breaks, "other_subnet", detail);
+            }
         }
-        let lacking: Vec<_> = majority.subnets.iter().filter(|subnet| !own.contains(subnet)).collect();
+        let theirs = reference.peer.iter().flat_map(|peer| peer.rails());
+        let joined =
+            distinct(theirs.filter(|(_, end)| self.class.surely_reaches(end)).map(|(rail, _)| rail.subnet));
+        let mut lacking = reference.subnets.clone();
+        lacking.retain(|&subnet| !own.contains(&subnet) && !joined.contains(&Some(subnet)));
         let all_placed = node
             .rails
             .iter()
             .all(|rail| rail.subnet.is_some() || rail.family == Some(AddressClass::LinkLocal));
-        if strange.is_empty() && !lacking.is_empty() && all_placed && (!is_short || own.len() == 1) {
-            let detail = format!(
-                "all its rails are in {}, and none in {}",
-                join_some(&own, ", ", 4),
-                join_some(lacking, ", ", 4)
+        if !self.found.has("other_subnet")
+            && !lacking.is_empty()
+            && all_placed
+            && (!is_short || own.len() == 1)
+        {
+            let (own, lacking) = (join_some(&own, ", ", 4), join_some(lacking, ", ", 4));
+            return self.add(
+                Effect::Breaks,
+                "missing_subnet",
+                format!("all its rails are in {own}, and none in {lacking}"),
             );
-            self.add(Effect::Breaks, "missing_subnet", detail);
-        } else if majority.subnets.len() > 1 {
+        }
+        let planes = reference.peer.iter().flat_map(|peer| &peer.profile.rails).filter_map(|rail| rail.plane);
+        let planes =
+            Some(distinct(planes).len()).filter(|&planes| planes > 0).unwrap_or(reference.subnets.len());
+        if planes > 1 {
             let detail = format!(
-                "the rails form {} planes ({usual}), and ranks in different ones can talk only through a router; NICSEL_INCLUDE={} keeps to one",
-                majority.subnets.len(),
-                majority.subnets[0]
+                "the rails form {planes} planes ({usual}), and ranks in different ones can talk only through a router"
             );
             self.add(Effect::DependsOnRouting, "several_planes", detail);
         }
     }
 
-    fn distinct<T: Ord>(&self, value: impl Fn(&Rail) -> Option<T>) -> Vec<T> {
-        let mut values: Vec<T> = self.node.rails.iter().filter_map(value).collect();
-        values.sort();
-        values.dedup();
-        values
+    fn compare_subnet_managers(&mut self, is_short: bool) {
+        let (node, reference) = (self.node, self.reference);
+        let usual = distinct(reference.sm_lids.iter().copied());
+        let own = distinct(node.rails.iter().filter_map(|rail| rail.sm_lid));
+        if usual.is_empty() || own.is_empty() {
+            return;
+        }
+        let spell = |lids: &[u16]| join_some(lids.iter().map(|lid| format!("{lid:#x}")), ", ", 4);
+        // A standby manager may have taken over since the expected node was captured.
+        let effect = if reference.expected.is_some() { Effect::Differs } else { Effect::Breaks };
+        let theirs = format!("{} {}", reference.others(), spell(&usual));
+        for rail in &node.rails {
+            if let Some(lid) = rail.sm_lid.filter(|lid| !usual.contains(lid) && !self.is_joined(rail)) {
+                self.blame(
+                    rail,
+                    effect,
+                    "other_subnet_manager",
+                    format!("subnet manager {lid:#x}, and {theirs}"),
+                );
+            }
+        }
+        let reaches_all =
+            reference.peer.is_some_and(|peer| peer.ends.iter().all(|end| self.class.surely_reaches(end)));
+        if own.len() < usual.len() && !is_short && !reaches_all && !self.found.has("other_subnet_manager") {
+            self.add(
+                effect,
+                "missing_subnet",
+                format!("it has only subnet manager {}, and {theirs}", spell(&own)),
+            );
+        }
     }
 
     /// A property in which both ends of a connection have to agree.
@@ -245,20 +227,77 @@ impl<'a> Comparison<'a> {
         show: impl Fn(T) -> D,
     ) {
         let Some(&best) = usual.last() else { return };
-        for odd in self.distinct(|rail| value(rail).filter(|own| !usual.contains(own))) {
-            let rails = names(self.node.rails.iter().filter(|rail| value(rail) == Some(odd)));
-            self.add(Effect::Breaks, cause, format!("{rails}: {}, and the others {}", show(odd), show(best)));
+        for rail in &self.node.rails {
+            if let Some(odd) = value(rail).filter(|own| !usual.contains(own)) {
+                let detail = format!("{}, and {} {}", show(odd), self.reference.others(), show(best));
+                self.blame(rail, Effect::Breaks, cause, detail);
+            }
         }
     }
 
-    fn add_slow_link(&mut self, rail: &Rail, usual: u32) {
-        let detail = format!(
-            "{}: its link runs at {}, and the others' at {}; check the cable",
-            rail.name,
-            gbps(rail.mbps.unwrap_or(0)),
-            gbps(usual)
+    fn compare_mtus(&mut self) {
+        let (node, reference) = (self.node, self.reference);
+        let Some(&best) = reference.mtus.last() else { return };
+        for rail in &node.rails {
+            let Some(own) = rail.mtu else { continue };
+            let is_below_its_subnet = || {
+                node.rails
+                    .iter()
+                    .any(|it| it.mtu > rail.mtu && it.subnet.is_some() && it.subnet == rail.subnet)
+            };
+            let (effect, others) = match reference.mtus.contains(&own) {
+                false => (Effect::Breaks, reference.others()),
+                true if is_below_its_subnet() => (Effect::MayBreak, "others in its subnet"),
+                true => continue,
+            };
+            // An operator sets the interface's, and verbs derives its own from that.
+            let difference = |own, usual| {
+                Difference::of_port(effect, "mtu", &rail.name, format!("MTU {own}, and {others} MTU {usual}"))
+            };
+            self.found.add(match (&rail.interface, reference.interface_mtus.last()) {
+                (Some((interface, own)), Some(&usual)) if roce_mtu(*own) != roce_mtu(usual) => {
+                    difference(*own, usual).called(format!("{} ({interface})", rail.name))
+                }
+                _ => difference(own, best),
+            });
+        }
+    }
+
+    fn compare_partitions(&mut self) {
+        let partitions: Vec<u16> = self.reference.pkeys.iter().map(|key| key | FULL_MEMBER).collect();
+        self.must_match(
+            "pkey",
+            &partitions,
+            |rail| rail.pkey.map(|key| key | FULL_MEMBER),
+            |key| format!("partition key {key:#06x}"),
         );
-        self.add(Effect::Slows, "slow_link", detail);
+        for rail in &self.node.rails {
+            if let Some(key) = rail.pkey.filter(|&key| is_limited_member(key)) {
+                let detail = format!(
+                    "partition key {key:#06x} is a limited membership, and two such ports cannot talk"
+                );
+                self.blame(rail, Effect::Breaks, "pkey", detail);
+            }
+        }
+    }
+
+    fn compare_speeds(&mut self) {
+        let (node, reference) = (self.node, self.reference);
+        let (theirs, slowest) = (reference.of_others(), reference.rates.first().copied().unwrap_or_default());
+        let slowed = counts::slowed_rails(node, reference).into_iter().map(|rail| (rail, slowest));
+        for (rail, usual) in slowed.chain(slower(&node.rails, &reference.rates, |rail| rail.mbps)) {
+            let (own, usual) = (gbps(rail.mbps.unwrap_or(0)), gbps(usual));
+            let detail = format!("its link runs at {own}, and {theirs} at {usual}; check the cable");
+            self.blame(rail, Effect::Slows, "slow_link", detail);
+        }
+        for (rail, usual) in
+            slower(&node.rails, &reference.links, |rail| rail.link.map(|link| link.raw_mbps()))
+        {
+            let Some(link) = rail.link else { continue };
+            let share = 100 * link.raw_mbps() / usual;
+            let detail = format!("its PCIe link is {link}, {share}% of {theirs}; reseat the card");
+            self.blame(rail, Effect::Slows, "slow_pcie", detail);
+        }
     }
 }
 

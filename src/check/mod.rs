@@ -1,19 +1,40 @@
-//! Whether the nodes of a job agree, judged from their descriptions before it is launched.
+//! Whether nodes are well and agree, judged from their descriptions before a job is launched.
+//!
+//! | Asks | Where |
+//! |---|---|
+//! | What is wrong with this node, taken alone? | `node` |
+//! | What should a node have? | `reference` |
+//! | How does this one differ? | `compare`, `counts` |
+//! | Do the nodes reach each other, and GPU by GPU? | `paths`, `gpu_planes` |
+//! | Is each host there, once? | `roll` |
+//! | Would a setting let the job run? | `remedy` |
 
+mod class;
 mod compare;
+mod counts;
+mod difference;
 mod finding;
-mod majority;
+mod gpu_planes;
+mod judge;
+mod node;
+mod paths;
 mod profile;
+mod reference;
 mod remedy;
+mod roll;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
-pub use finding::{Effect, Finding};
-use majority::Majority;
-use profile::Profile;
 use serde::Serialize;
 
+use self::class::Class;
+pub use self::finding::{Effect, Finding};
+use self::profile::Profile;
+use self::reference::Reference;
+use self::roll::Roll;
 use crate::base::text::Label;
+use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::model::Machine;
 
@@ -24,16 +45,12 @@ const MOST_SAMPLES: usize = 512;
 pub struct Survey<'a> {
     config: &'a Config,
     routed: bool,
-    classes: Vec<NodeClass>,
-    index: HashMap<Profile, usize>,
-}
-
-/// Nodes that no setting could tell apart.
-struct NodeClass {
-    profile: Profile,
-    nodes: Vec<Label>,
-    /// One of them, to try settings on.
-    sample: Option<Machine>,
+    expected: Option<Machine>,
+    classes: Vec<Class>,
+    /// A node of each of the first classes, to try settings on.
+    samples: Vec<Machine>,
+    index: HashMap<Arc<Profile>, usize>,
+    roll: Roll,
 }
 
 /// The outcome of a check.
@@ -44,12 +61,14 @@ pub struct Report {
     pub nodes: usize,
     /// The nodes that no finding singles out.
     pub alike: Vec<Label>,
-    /// What those have, in a phrase.
+    /// What a node should have, in a phrase.
     pub usual: String,
     /// What is wrong, worst first.
     pub findings: Vec<Finding>,
-    /// A setting under which nothing breaks, as its variable and its value.
+    /// Where something breaks, a setting under which nothing does.
     pub setting: Option<Setting>,
+    /// The nodes that were not checked, as they are not among the hosts that must be there.
+    pub left_out: Vec<Label>,
 }
 
 /// A variable to set on every node.
@@ -60,12 +79,15 @@ pub struct Setting {
     pub variable: &'static str,
     /// Its value.
     pub value: Label,
+    /// What each node gives up for it, in a phrase.
+    pub cost: String,
 }
 
 impl<'a> Survey<'a> {
     /// A check that selects with `config` on every node.
     pub fn new(config: &'a Config) -> Self {
-        Self { config, routed: false, classes: Vec::new(), index: HashMap::new() }
+        let (classes, samples, index, roll) = Default::default();
+        Self { config, routed: false, expected: None, classes, samples, index, roll }
     }
 
     /// Takes it on trust that routers join all subnets.
@@ -73,49 +95,93 @@ impl<'a> Survey<'a> {
         Self { routed, ..self }
     }
 
-    /// Adds a node.
-    pub fn add(&mut self, name: Label, machine: Machine) {
-        let profile = Profile::new(&machine, self.config);
-        let position = *self.index.entry(profile).or_insert_with_key(|profile| {
-            let sample = (self.classes.len() < MOST_SAMPLES).then_some(machine);
-            self.classes.push(NodeClass { profile: profile.clone(), nodes: Vec::new(), sample });
-            self.classes.len() - 1
-        });
-        self.classes[position].nodes.push(name);
+    /// Takes `machine` as the node that is right. It is an error if that has no usable NIC.
+    pub fn expecting(self, machine: Machine) -> Result<Self> {
+        if self.config.node_ports(&machine).candidates.is_empty() {
+            return Err(Error::bad_source("it has no usable NIC, so it cannot be the node that is right"));
+        }
+        Ok(Self { expected: Some(machine), ..self })
     }
 
-    /// Compares the nodes with each other.
-    pub fn report(&self) -> Report {
-        let census: Vec<(&Profile, usize)> =
-            self.classes.iter().map(|class| (&class.profile, class.nodes.len())).collect();
-        let majority = Majority::new(&census, self.routed);
-        let mut alike = Vec::new();
-        let mut causes = BTreeMap::<_, Vec<Label>>::new();
-        for class in &self.classes {
-            let found = compare::differences(&class.profile, &majority);
-            if found.iter().all(|difference| difference.effect == Effect::DependsOnRouting) {
-                alike.extend(class.nodes.iter().cloned());
-            }
-            found.into_iter().for_each(|difference| {
-                causes.entry(difference).or_default().extend(class.nodes.iter().cloned())
-            });
+    /// Wants each of `hosts` among the nodes that are added from now on, and leaves out any other.
+    pub fn of_hosts(self, hosts: &[Label]) -> Self {
+        Self { roll: Roll::of_hosts(hosts), ..self }
+    }
+
+    /// Adds a node.
+    pub fn add(&mut self, name: Label, machine: Machine) {
+        if !self.roll.admit(&name, machine.hostname.as_ref()) {
+            return;
         }
-        let finding = |(difference, nodes): (compare::Difference, Vec<Label>)| {
-            Finding::new(difference.effect, difference.cause, difference.detail, nodes)
-        };
-        let mut findings: Vec<Finding> = causes.into_iter().map(finding).collect();
+        let pool = self.config.node_ports(&machine);
+        self.roll.add(name.clone(), &machine, &pool);
+        let profile = Profile::new(&machine, self.config, &pool);
+        if let Some(&position) = self.index.get(&profile) {
+            return self.classes[position].nodes.push(name);
+        }
+        let profile = Arc::new(profile);
+        self.index.insert(profile.clone(), self.classes.len());
+        self.classes.push(Class::new(profile, &machine, self.config, vec![name]));
+        if self.samples.len() < MOST_SAMPLES {
+            self.samples.push(machine);
+        }
+    }
+
+    /// Notes a node whose description cannot be read. Tells whether it would have been checked.
+    pub fn add_unreadable(&mut self, name: &Label) -> bool {
+        self.roll.admit(name, None)
+    }
+
+    /// Judges the nodes.
+    pub fn report(&self) -> Report {
+        let expected = self.expected_under(self.config);
+        let reference = Reference::new(&self.classes, expected.as_ref(), self.routed);
+        let mut causes = BTreeMap::<_, Vec<Label>>::new();
+        for (class, found) in self.classes.iter().zip(judge::differences(&self.classes, &reference)) {
+            for difference in found.merged() {
+                causes.entry(difference).or_default().extend(class.nodes.iter().cloned());
+            }
+        }
+        let mut findings = self.roll.findings();
+        // No setting brings a host back, or changes its address.
+        let may_have_remedy = findings.iter().all(|finding| finding.effect != Effect::Breaks);
+        findings.extend(causes.into_iter().map(|(difference, nodes)| difference.on(nodes)));
         Finding::sort(&mut findings);
+
+        let mut alike: Vec<Label> =
+            self.classes.iter().flat_map(|class| class.nodes.iter().cloned()).collect();
+        let nodes = alike.len();
+        let singles_out = |finding: &&Finding| match finding.effect {
+            Effect::Breaks => true,
+            Effect::DependsOnRouting => false,
+            _ => finding.nodes.len() < nodes,
+        };
+        let odd: HashSet<&Label> = findings.iter().filter(singles_out).flat_map(|it| &it.nodes).collect();
+        alike.retain(|node| !odd.contains(node));
         alike.sort();
 
-        let nodes = census.iter().map(|(_, nodes)| nodes).sum();
-        let report = Report { nodes, alike, usual: majority.describe(), findings, setting: None };
-        Report { setting: report.breaks().then(|| remedy::find(self, &majority)).flatten(), ..report }
+        let left_out = self.roll.left_out.clone();
+        let mut report =
+            Report { nodes, alike, usual: reference.describe(), findings, setting: None, left_out };
+        if report.breaks() && may_have_remedy {
+            report.setting = remedy::find(self, &reference);
+        }
+        report
+    }
+
+    fn expected_under(&self, config: &Config) -> Option<Class> {
+        self.expected.as_ref().map(|machine| Class::of(machine, config, vec![Label::default()]))
     }
 }
 
 impl Report {
     /// Whether the job would fail.
     pub fn breaks(&self) -> bool {
-        self.findings.iter().any(|finding| finding.effect == Effect::Breaks)
+        self.fails(false)
+    }
+
+    /// Whether any finding [fails](Effect::fails) the check.
+    pub fn fails(&self, strict: bool) -> bool {
+        self.findings.iter().any(|finding| finding.effect.fails(strict))
     }
 }

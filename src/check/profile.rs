@@ -1,28 +1,42 @@
 //! What selection makes of one node, without the addresses that are its alone.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ipnet::IpNet;
 
+use super::difference::Differences;
+use super::node::Node;
 use crate::base::text::Label;
 use crate::config::Config;
-use crate::model::{AddressClass, Kind, Machine, PcieLink, RoceVersion};
-use crate::select::{Candidate, PortRef, Reason};
+use crate::model::{AddressClass, Gpu, Kind, Machine, PciId, PcieLink, Place, RoceVersion};
+use crate::select::{Candidate, Pool, PortRef, Reason};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Profile {
-    /// The ports that ranks draw from, in rail order.
+    /// The ports that ranks draw from, in PCI order.
     pub rails: Vec<Rail>,
     /// Usable ports of the same fabric that are too slow to serve.
     pub standby: Vec<Rail>,
     /// Those that stand by because their addresses are not like the rails'.
     pub misaddressed: Vec<Rail>,
-    /// Wanted ports that cannot be used.
+    /// Those that stand by because no GPU is beside them.
+    pub without_gpu: Vec<Rail>,
+    /// Wanted ports that cannot be used, the dead rails first.
     pub faults: Vec<Fault>,
+    /// The berth of each rail that has a link.
+    pub alive: Vec<Berth>,
+    pub gpus: Gpus,
+    /// What is wrong by absolute rules.
+    pub own: Differences,
+    /// Whether it shows by itself that it should have more rails.
+    pub is_hurt: bool,
     /// Sums up every port, used or not, so that equal profiles answer any setting alike.
     ports: u64,
 }
+
+/// A rail's position in PCI order, among so many dead or alive. Unlike a name, it is the same on alike nodes.
+pub(super) type Berth = (usize, usize);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Rail {
@@ -30,12 +44,19 @@ pub(super) struct Rail {
     pub name: Label,
     pub kind: Kind,
     pub subnet: Option<IpNet>,
+    pub plane: Option<u32>,
+    pub sm_lid: Option<u16>,
     pub version: Option<RoceVersion>,
     pub family: Option<AddressClass>,
+    /// That of verbs.
     pub mtu: Option<u32>,
+    /// A RoCE port's interface, and the MTU of that.
+    pub interface: Option<(Label, u32)>,
     pub pkey: Option<u16>,
     pub mbps: Option<u32>,
     pub link: Option<PcieLink>,
+    pub model: Option<PciId>,
+    pub firmware: Option<Label>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -44,31 +65,71 @@ pub(super) struct Fault {
     pub kind: Kind,
     pub reason: Reason,
     pub detail: String,
+    /// Only a dead rail has one. Any other port may be a spare.
+    pub berth: Option<Berth>,
+}
+
+/// Those of the node's commonest model. Another is for a display.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Gpus {
+    pub model: Option<PciId>,
+    /// For each, its positions among the rails.
+    pub rails: Vec<Vec<usize>>,
+    /// Whether some are as near to each other's rails as to their own.
+    pub share_rails: bool,
 }
 
 impl Profile {
-    pub(super) fn new(machine: &Machine, config: &Config) -> Self {
-        let mut pool = config.node_ports(machine);
-        pool.candidates.sort_by_key(Candidate::rail_order);
+    /// `pool` is what `config` gives the ranks of `machine`.
+    pub(super) fn new(machine: &Machine, config: &Config, pool: &Pool<'_>) -> Self {
         let causes: HashMap<_, _> = pool.refused.iter().map(|(at, cause)| (at.id(), cause)).collect();
+        let usable = config.usable_ports(machine);
+        let standing_by = |reason| -> Vec<&Candidate<'_>> {
+            let has_it =
+                |nic: &&Candidate<'_>| causes.get(&nic.at.id()).is_some_and(|it| it.reason == reason);
+            usable.candidates.iter().filter(has_it).collect()
+        };
+        let described = |nics: &[&Candidate<'_>]| nics.iter().map(|nic| Rail::new(machine, nic)).collect();
+        let mut rails: Vec<&Candidate<'_>> = pool.candidates.iter().collect();
+        rails.sort_by_key(|nic| nic.pci_order());
 
-        let (mut standby, mut misaddressed) = (Vec::new(), Vec::new());
-        for nic in &config.usable_ports(machine).candidates {
-            match causes.get(&nic.at.id()).map(|cause| cause.reason) {
-                Some(Reason::Slow) => standby.push(Rail::new(machine, nic)),
-                Some(Reason::NoAddress) => misaddressed.push(Rail::new(machine, nic)),
-                _ => {}
-            }
-        }
+        let node = Node::new(machine, pool, &standing_by(Reason::Slow));
+        let (dead, own) = (node.dead_rails(), node.differences());
+        let order = |at: PortRef<'_>| (at.device.place.pci, at.id());
+        let mut berths: Vec<_> =
+            node.rails().map(|rail| rail.at).chain(dead.iter().copied()).map(order).collect();
+        berths.sort();
+        let berth = |at| Some((berths.binary_search(&order(at)).ok()?, berths.len()));
+
         let mut faults = Vec::new();
-        for at in &pool.broken {
+        for &at in &pool.broken {
             if let Some(cause) = causes.get(&at.id()) {
                 let (reason, detail) = (cause.reason, cause.detail.clone());
-                faults.push(Fault { name: at.id().label(), kind: at.port.kind, reason, detail });
+                faults.push(Fault {
+                    name: at.id().label(),
+                    kind: at.port.kind,
+                    reason,
+                    detail,
+                    berth: berth(at),
+                });
             }
         }
-        let rails = pool.candidates.iter().map(|nic| Rail::new(machine, nic)).collect();
-        Self { rails, standby, misaddressed, faults, ports: fingerprint(machine) }
+        faults.sort_by_key(|fault| fault.berth.is_none());
+        Self {
+            rails: described(&rails),
+            standby: described(&standing_by(Reason::Slow)),
+            misaddressed: described(&standing_by(Reason::NoAddress)),
+            without_gpu: described(&standing_by(Reason::NotBesideGpu)),
+            faults,
+            alive: node.rails().filter_map(|rail| berth(rail.at)).collect(),
+            gpus: Gpus::new(machine, &rails),
+            is_hurt: !dead.is_empty()
+                || !node.slowed.is_empty()
+                || own.has("rail_missing")
+                || own.has("gpu_missing"),
+            own,
+            ports: fingerprint(machine),
+        }
     }
 
     /// A node that has nothing but `rail`.
@@ -82,12 +143,16 @@ impl Profile {
 
     /// Each subnet once, in order.
     pub(super) fn subnets(&self) -> Vec<IpNet> {
-        let mut subnets: Vec<IpNet> =
-            self.rails.iter().chain(&self.standby).filter_map(|rail| rail.subnet).collect();
-        subnets.sort();
-        subnets.dedup();
-        subnets
+        distinct(self.rails.iter().chain(&self.standby).filter_map(|rail| rail.subnet))
     }
+}
+
+/// Each value once, least first.
+pub(super) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut values: Vec<T> = values.collect();
+    values.sort();
+    values.dedup();
+    values
 }
 
 impl Rail {
@@ -95,33 +160,89 @@ impl Rail {
         let PortRef { device, port, .. } = candidate.at;
         let gid = candidate.roce_gid();
         let interface = gid.and_then(|gid| machine.interface(gid.interface.as_ref()?));
+        let interface = interface.and_then(|interface| Some((interface.name.clone(), interface.mtu?)));
         Self {
             name: candidate.at.id().label(),
             kind: port.kind,
             subnet: candidate.subnet,
+            plane: candidate.plane.map(|plane| plane.number),
+            sm_lid: port.sm_lid,
             version: gid.and_then(|gid| gid.version),
             family: gid.map(|gid| gid.class()),
-            mtu: port.mtu.or(interface.and_then(|interface| roce_mtu(interface.mtu?))),
+            mtu: port.mtu.or(interface.as_ref().and_then(|(_, mtu)| roce_mtu(*mtu))),
+            interface,
             pkey: port.pkeys.get(candidate.pkey_index as usize).copied(),
             mbps: port.bandwidth_mbps(),
             link: device.place.link,
+            model: device.pci_id,
+            firmware: device.firmware.clone(),
         }
     }
 }
 
 /// The largest verbs MTU whose packets, with their headers, fit an interface's.
-fn roce_mtu(interface_mtu: u32) -> Option<u32> {
+pub(super) fn roce_mtu(interface_mtu: u32) -> Option<u32> {
     const HEADERS: u32 = 96;
     [4096, 2048, 1024, 512, 256].into_iter().find(|mtu| mtu + HEADERS <= interface_mtu)
 }
 
+impl Gpus {
+    fn new(machine: &Machine, rails: &[&Candidate<'_>]) -> Self {
+        let of_model = |model| machine.gpus.iter().filter(move |gpu| gpu.pci_id == model);
+        let models = distinct(machine.gpus.iter().map(|gpu| gpu.pci_id));
+        let model = models.into_iter().max_by_key(|&model| of_model(model).count()).flatten();
+
+        let mut by_nearest = BTreeMap::<Vec<usize>, Vec<usize>>::new();
+        for (index, gpu) in of_model(model).enumerate() {
+            by_nearest.entry(nearest(machine, gpu, rails)).or_default().push(index);
+        }
+        let mut gpus = Self { model, rails: vec![Vec::new(); of_model(model).count()], share_rails: false };
+        // GPUs that have the same rails nearest take them in PCI order, if they come out even.
+        for (rails, sharers) in &by_nearest {
+            gpus.share_rails |= sharers.len() > 1;
+            let (each, left_over) = (rails.len() / sharers.len(), rails.len() % sharers.len());
+            for (turn, &gpu) in sharers.iter().enumerate() {
+                gpus.rails[gpu] =
+                    if left_over == 0 { rails[turn * each..][..each].to_vec() } else { rails.clone() };
+            }
+        }
+        gpus
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.rails.len()
+    }
+}
+
+fn nearest(machine: &Machine, gpu: &Gpu, rails: &[&Candidate<'_>]) -> Vec<usize> {
+    let in_common = |place: &Place| {
+        let gpu = &gpu.place;
+        (gpu.shared_switches(place), gpu.host_bridge == place.host_bridge, gpu.numa_node == place.numa_node)
+    };
+    let nearness: Vec<_> =
+        rails.iter().map(|rail| machine.place_for_gpus(rail.at.device).map(in_common)).collect();
+    let best = nearness.iter().max();
+    (0..rails.len()).filter(|&rail| Some(&nearness[rail]) == best).collect()
+}
+
 fn fingerprint(machine: &Machine) -> u64 {
     let mut hasher = DefaultHasher::new();
+    let mut interfaces = Vec::new();
     for at in PortRef::all(machine) {
-        (at.id(), at.port.kind, at.port.is_up(), at.port.bandwidth_mbps(), at.port.mtu, &at.port.pkeys)
+        let port = at.port;
+        (at.id(), port.kind, port.is_up(), port.bandwidth_mbps(), port.mtu, &port.pkeys, port.sm_lid)
             .hash(&mut hasher);
-        at.gids()
-            .for_each(|gid| (gid.index, gid.preference(), at.subnet(machine, Some(gid))).hash(&mut hasher));
+        for gid in at.gids() {
+            (gid.index, gid.preference(), at.subnet(machine, Some(gid))).hash(&mut hasher);
+            interfaces.extend(gid.interface.as_deref());
+        }
+        interfaces.extend(port.interface.as_deref());
+    }
+    let interfaces = distinct(interfaces.into_iter());
+    for route in machine.routes.iter().flatten() {
+        if let Ok(interface) = interfaces.binary_search(&route.interface.as_str()) {
+            (interface, route.destination).hash(&mut hasher);
+        }
     }
     hasher.finish()
 }

@@ -1,61 +1,80 @@
-//! Looks for one setting under which all nodes agree. Each guess is tried on every class of node.
+//! Looks for one setting under which nothing breaks. Each guess is tried on every class of node.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::majority::Majority;
-use super::profile::Profile;
-use super::{Effect, Setting, Survey, compare};
-use crate::base::text::{Label, join};
+use super::class::Class;
+use super::difference::Differences;
+use super::reference::Reference;
+use super::{Setting, Survey, compare, judge};
+use crate::base::text::{Label, count, gbps, join};
 use crate::config::Config;
-use crate::model::{AddressClass, Machine};
+use crate::model::AddressClass;
 use crate::select::{Criteria, PortRef};
 
 const GID_INDEXES: u32 = 8;
 const MOST_SUBNETS: usize = 16;
 
-pub(super) fn find(survey: &Survey<'_>, majority: &Majority) -> Option<Setting> {
-    let samples: Vec<&Machine> =
-        survey.classes.iter().map(|class| class.sample.as_ref()).collect::<Option<_>>()?;
-    let worth = |(setting, config): (Setting, Config)| {
-        let profiles: Vec<Profile> = samples.iter().map(|machine| Profile::new(machine, &config)).collect();
-        let census: Vec<_> = profiles
-            .iter()
-            .zip(&survey.classes)
-            .map(|(profile, class)| (profile, class.nodes.len()))
-            .collect();
-        let new = Majority::new(&census, survey.routed);
-        let breaks = |profile| {
-            compare::differences(profile, &new).iter().any(|difference| difference.effect == Effect::Breaks)
-        };
+/// A variable, its value, and the settings with it.
+type Guess = (&'static str, String, Config);
+
+pub(super) fn find(survey: &Survey<'_>, reference: &Reference<'_>) -> Option<Setting> {
+    if survey.samples.len() < survey.classes.len() {
+        return None;
+    }
+    let worth = |(variable, value, config): Guess| {
+        let samples = survey.samples.iter().zip(&survey.classes);
+        let classes: Vec<Class> =
+            samples.map(|(machine, old)| Class::of(machine, &config, old.nodes.clone())).collect();
+        let expected = survey.expected_under(&config);
+        let new = Reference::new(&classes, expected.as_ref(), survey.routed);
         // Link-local addresses agree everywhere, and hide the subnets that they cannot cross.
         let is_link_local =
-            |majority: &Majority| majority.families.iter().any(|family| family.0 == AddressClass::LinkLocal);
-        let works = !profiles.iter().any(breaks) && (is_link_local(majority) || !is_link_local(&new));
-        works.then(|| ((new.rates.iter().map(|&rate| u64::from(rate)).sum::<u64>(), new.rails), setting))
+            |it: &Reference<'_>| it.families.iter().any(|family| family.0 == AddressClass::LinkLocal);
+        let works = (is_link_local(reference) || !is_link_local(&new))
+            && !judge::differences(&classes, &new).iter().any(Differences::breaks);
+        let left = what_is_left(&classes);
+        works.then(|| (left, Setting { variable, value: value.into(), cost: cost(reference, &new, left) }))
     };
     // Of equally good guesses the first wins.
-    guesses(survey, majority, &samples)
-        .into_iter()
-        .rev()
-        .filter_map(worth)
-        .max_by_key(|(worth, _)| *worth)
-        .map(|(_, setting)| setting)
+    let working = guesses(survey, reference).into_iter().rev().filter_map(worth);
+    working.max_by_key(|(worth, _)| *worth).map(|(_, setting)| setting)
 }
 
-fn guesses(survey: &Survey<'_>, majority: &Majority, samples: &[&Machine]) -> Vec<(Setting, Config)> {
+/// The bandwidth and the number of the rails, on the best of the nodes that have fewest.
+fn what_is_left(classes: &[Class]) -> (u64, usize) {
+    let worth = |class: &Class| {
+        let rails = &class.profile.rails;
+        (rails.iter().filter_map(|rail| rail.mbps).map(u64::from).sum(), rails.len())
+    };
+    classes.iter().map(worth).max_by_key(|&(mbps, rails)| (Reverse(rails), mbps)).unwrap_or_default()
+}
+
+fn cost(old: &Reference<'_>, new: &Reference<'_>, (mbps, rails): (u64, usize)) -> String {
+    let lost = match (old.fabric, new.fabric) {
+        (Some(old), Some(kind)) if old != kind => {
+            format!("{old} for {}", count(rails, &format!("{kind} rail")))
+        }
+        _ if rails < old.rails => format!("{} of {} rails", old.rails - rails, old.rails),
+        _ => "no rail".into(),
+    };
+    let before: u64 = old.rates.iter().map(|&rate| u64::from(rate)).sum();
+    if mbps < before { format!("{lost}, leaving {} of {}", gbps(mbps), gbps(before)) } else { lost }
+}
+
+fn guesses(survey: &Survey<'_>, reference: &Reference<'_>) -> Vec<Guess> {
     let criteria = &survey.config.criteria;
     let mut guesses = Vec::new();
-    let mut guess = |variable, value: String, criteria| {
-        guesses
-            .push((Setting { variable, value: value.into() }, Config { criteria, ..survey.config.clone() }));
+    let mut guess = |variable, value, criteria| {
+        guesses.push((variable, value, Config { criteria, ..survey.config.clone() }))
     };
 
     // What the user's own include list leaves is all there is.
     if criteria.include.items.is_empty() {
-        let ports = samples.iter().flat_map(|machine| PortRef::all(machine));
+        let ports = survey.samples.iter().flat_map(PortRef::all);
         let kinds: BTreeSet<_> =
             ports.filter(|at| !at.device.is_nvswitch_bridge()).map(|at| at.port.kind).collect();
-        let subnets = majority.subnets.iter().take(MOST_SUBNETS).map(ToString::to_string);
+        let subnets = reference.subnets.iter().take(MOST_SUBNETS).map(ToString::to_string);
         for list in subnets.chain(kinds.iter().map(|kind| format!("kind={}", kind.code()))) {
             if let Ok(include) = list.parse() {
                 guess("NICSEL_INCLUDE", list, Criteria { include, ..criteria.clone() });
@@ -63,7 +82,7 @@ fn guesses(survey: &Survey<'_>, majority: &Majority, samples: &[&Machine]) -> Ve
         }
     }
 
-    let unmatched = unmatched_rails(survey, majority);
+    let unmatched = unmatched_rails(&survey.classes, reference);
     let already = criteria.exclude.items.iter().map(|item| item.text.as_str());
     let list = join(already.chain(unmatched.iter().map(|name| name.as_str())), ",");
     if let Ok(exclude) = list.parse() {
@@ -77,16 +96,17 @@ fn guesses(survey: &Survey<'_>, majority: &Majority, samples: &[&Machine]) -> Ve
 }
 
 /// The rails that some node lacks, or has in a way that cannot talk to the others.
-fn unmatched_rails<'a>(survey: &'a Survey<'_>, majority: &Majority) -> BTreeSet<&'a Label> {
-    let profiles = || survey.classes.iter().map(|class| &class.profile);
-    let is_sound = |profile: &Profile, name: &Label| {
-        profile
-            .rails
-            .iter()
-            .chain(&profile.standby)
-            .any(|rail| rail.name == *name && compare::can_talk(rail, majority))
+fn unmatched_rails(classes: &[Class], reference: &Reference<'_>) -> BTreeSet<Label> {
+    let is_sound = |class: &Class, name: &Label| {
+        let mut rails = class.profile.rails.iter().chain(&class.profile.standby);
+        rails.any(|rail| rail.name == *name && compare::can_talk(class, rail, reference))
     };
-    let names: BTreeSet<&Label> =
-        profiles().flat_map(|profile| &profile.rails).map(|rail| &rail.name).collect();
-    names.into_iter().filter(|name| !profiles().all(|profile| is_sound(profile, name))).collect()
+    let everyone = classes.iter().chain(reference.expected);
+    let mut names: BTreeSet<Label> =
+        everyone.flat_map(|class| &class.profile.rails).map(|rail| rail.name.clone()).collect();
+    names.retain(|name| !classes.iter().all(|class| is_sound(class, name)));
+    let found = judge::differences(classes, reference).into_iter().flat_map(|found| found.0);
+    let astray = found.filter(|it| it.effect.fails(false) && ["gpu_plane", "no_path"].contains(&it.cause));
+    names.extend(astray.flat_map(|difference| difference.ports));
+    names
 }

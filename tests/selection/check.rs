@@ -1,10 +1,14 @@
 //! Comparing nodes.
 
-use nicsel::check::{Effect, Report, Survey};
+use nicsel::check::{Report, Survey};
+use nicsel::hosts;
 use nicsel::model::{DeviceNode, Kind, Machine, PortState, RoceVersion};
+use serde_json::json;
 
-use crate::support::cluster::{self, set_address};
+use crate::support::cluster::{self, edit, faults, set_address, set_routes};
 use crate::support::*;
+
+type Plant = fn(&mut Machine);
 
 fn report(nodes: u32, settings: &str, plant: impl Fn(u32, &mut Machine)) -> Report {
     let (config, template) = (config(&format!("probe=1 {settings}")), example("two-planes"));
@@ -17,15 +21,6 @@ fn report(nodes: u32, settings: &str, plant: impl Fn(u32, &mut Machine)) -> Repo
     survey.report()
 }
 
-/// The findings that single out nodes, a line each.
-fn faults(report: &Report) -> String {
-    let findings = report.findings.iter().filter(|finding| finding.effect != Effect::DependsOnRouting);
-    let lines = findings.map(|it| {
-        format!("{} {:?} {}: {}", nicsel::text::join(&it.nodes, ","), it.effect, it.cause, it.detail)
-    });
-    nicsel::text::join(lines, "\n")
-}
-
 fn setting(report: &Report) -> String {
     report
         .setting
@@ -36,7 +31,6 @@ fn setting(report: &Report) -> String {
 
 #[test]
 fn each_fault_is_named_on_its_node_among_many_or_two() {
-    type Plant = fn(&mut Machine);
     let cases: [(Plant, &str); 12] = [
         (
             |node| node.devices[3].ports[0].state = Some(PortState::Down),
@@ -70,7 +64,7 @@ fn each_fault_is_named_on_its_node_among_many_or_two() {
         ),
         (
             |node| node.interfaces[3].mtu = Some(1500),
-            "Breaks mtu: mlx5_3:1: MTU 1024, and the others MTU 4096",
+            "Breaks mtu: mlx5_3:1 (eth3): MTU 1500, and the others MTU 9000",
         ),
         (
             |node| node.devices[3].ports[0].pkeys = vec![0x8001],
@@ -124,10 +118,8 @@ fn names_and_harmless_differences_are_no_fault() {
 fn two_planes_are_found_and_a_node_in_one_is_named() {
     let healthy = report(4, "", |_, _| {});
     assert!(!healthy.breaks());
-    assert_has(
-        &healthy.findings[0].detail,
-        &["2 planes (10.64.0.0/13, 10.72.0.0/13)", "NICSEL_INCLUDE=10.64.0.0/13"],
-    );
+    assert_has(&healthy.findings[0].detail, &["2 planes (10.64.0.0/13, 10.72.0.0/13)"]);
+    assert!(healthy.setting.is_none() && !format!("{healthy:?}").contains("NICSEL_"));
 
     let one_plane = |number, node: &mut Machine| {
         (0..16)
@@ -140,6 +132,7 @@ fn two_planes_are_found_and_a_node_in_one_is_named() {
         "n2 Breaks missing_subnet: all its rails are in 10.72.0.0/13, and none in 10.64.0.0/13"
     );
     assert_eq!(setting(&broken), "NICSEL_INCLUDE=10.72.0.0/13");
+    assert_eq!(broken.setting.unwrap().cost, "8 of 16 rails, leaving 1600 Gb/s of 3200 Gb/s");
     assert!(!report(4, "include=10.72.0.0/13", one_plane).breaks());
 }
 
@@ -163,6 +156,7 @@ fn a_node_that_fell_back_to_ethernet_is_named_with_the_setting_that_unites_all()
         &["n1 Breaks other_fabric: it uses RoCE, and the others InfiniBand. mlx5_1:1: the port is INIT"],
     );
     assert_eq!(setting(&report), "NICSEL_INCLUDE=kind=roce");
+    assert_eq!(report.setting.unwrap().cost, "InfiniBand for 1 RoCE rail, leaving 25 Gb/s of 1400 Gb/s");
 }
 
 #[test]
@@ -184,4 +178,289 @@ fn a_subnet_for_each_node_is_taken_as_routed() {
         (0..16).for_each(|rail| set_address(node, rail, &format!("10.{number}.{rail}.1/26")))
     });
     assert_eq!((faults(&report).as_str(), report.findings[0].cause), ("", "routed_subnets"));
+}
+
+fn kill(node: &mut Machine, rail: usize) {
+    node.devices[rail].ports[0].state = Some(PortState::Down);
+}
+
+#[test]
+fn the_worse_side_is_blamed_however_many_they_are() {
+    let cases: [(Plant, &str); 9] = [
+        (|node| kill(node, 3), "Breaks rail_down: it has 15 rails, not 16. mlx5_3:1: the port is DOWN"),
+        (
+            |node| _ = node.devices.remove(3),
+            "Breaks rail_missing: it has 15 rails, not 16: mlx5_3:1 is missing",
+        ),
+        (|node| node.devices.clear(), "Breaks no_nic"),
+        (|node| _ = node.gpus.pop(), "Breaks gpu_missing: it has 7 GPUs, not 8"),
+        (
+            |node| node.interfaces[3].mtu = Some(1500),
+            "Breaks mtu: mlx5_3:1 (eth3): MTU 1500, and the others MTU 9000",
+        ),
+        (
+            |node| node.devices[3].ports[0].gids.as_mut().unwrap().truncate(2),
+            "Breaks address_family: mlx5_3:1: link-local",
+        ),
+        (
+            |node| node.devices[3].ports[0].rate_mbps = Some(100_000),
+            "Slows slow_link: mlx5_3:1: its link runs at 100",
+        ),
+        (
+            |node| node.devices.iter_mut().for_each(|device| device.ports[0].rate_mbps = Some(100_000)),
+            "Slows slow_link: mlx5_0:1, mlx5_1:1",
+        ),
+        (|node| node.devices[3].place.link.as_mut().unwrap().lanes = 8, "Slows slow_pcie: mlx5_3:1"),
+    ];
+    for (plant, expected) in cases {
+        for sick in [40, 63] {
+            let found = faults(&report(64, "", |number, node| {
+                if number < sick {
+                    plant(node)
+                }
+            }));
+            let start = format!("n[0-{}] {expected}", sick - 1);
+            assert!(found.starts_with(&start) && !found.contains('\n'), "{start}:\n{found}");
+        }
+    }
+}
+
+#[test]
+fn what_is_wrong_with_every_node_fails_only_a_strict_check() {
+    let cases: [(Plant, &str); 2] = [
+        (|node| kill(node, 3), "Slows rail_down: mlx5_3:1: the port is DOWN"),
+        (
+            |node| node.devices[3].place.link.as_mut().unwrap().lanes = 8,
+            "Slows slow_pcie: mlx5_3:1: its PCIe link is 16.0 GT/s x8",
+        ),
+    ];
+    for (plant, expected) in cases {
+        for (nodes, names) in [(1, "n0"), (64, "n[0-63]")] {
+            let report = report(nodes, "", |_, node| plant(node));
+            assert!(faults(&report).starts_with(&format!("{names} {expected}")), "{}", faults(&report));
+            assert_eq!((report.breaks(), report.fails(true), report.setting), (false, true, None));
+        }
+    }
+    assert!(!report(64, "", |_, _| {}).fails(true));
+}
+
+#[test]
+fn a_rail_that_is_dead_everywhere_does_not_hide_another() {
+    let found = faults(&report(3, "", |number, node| {
+        kill(node, 0);
+        kill(node, [4, 4, 6][number as usize]);
+    }));
+    let starts: Vec<&str> = found.lines().map(|line| line.split(": the").next().unwrap()).collect();
+    assert_eq!(
+        starts,
+        [
+            "n[0-1] Breaks rail_down: mlx5_4:1",
+            "n2 Breaks rail_down: mlx5_6:1",
+            "n[0-2] Slows rail_down: mlx5_0:1"
+        ]
+    );
+}
+
+#[test]
+fn a_spare_that_one_node_uses_blames_no_other() {
+    let report = report(20, "", |number, node| {
+        node.gpus.clear();
+        node.devices.truncate(if number == 7 { 16 } else { 14 });
+    });
+    assert_eq!(
+        faults(&report),
+        "n7 Slows extra_rail: it has 16 rails, not 14, so its ranks outrun their peers"
+    );
+    assert!(!report.breaks());
+}
+
+#[test]
+fn nodes_without_gpus_may_share_a_job_with_others() {
+    let report = report(3, "", |number, node| node.gpus.truncate(if number == 0 { 0 } else { 8 }));
+    assert_eq!(
+        (faults(&report).as_str(), report.fails(true)),
+        ("n0 Differs gpu_missing: it has 0 GPUs, not 8", false)
+    );
+}
+
+#[test]
+fn other_firmware_is_named_and_fails_nothing() {
+    let report = report(3, "", |number, node| {
+        edit(node, |json| {
+            for (rail, device) in json["devices"].as_array_mut().unwrap().iter_mut().enumerate() {
+                device["firmware"] = json!(if (number, rail) == (1, 5) { "28.9.1" } else { "28.39.1002" });
+            }
+        })
+    });
+    assert_eq!(faults(&report), "n1 Differs firmware: mlx5_5:1: firmware 28.9.1, and the others 28.39.1002");
+    assert!(!report.fails(true));
+}
+
+#[test]
+fn an_address_or_a_host_that_comes_twice_is_named() {
+    let twice = report(4, "", |number, node| {
+        if number == 3 {
+            set_address(node, 0, "10.64.0.17/13")
+        }
+    });
+    assert_eq!(faults(&twice), "n[1,3] Breaks duplicate_address: each of these has the address 10.64.0.17");
+    assert_eq!(twice.setting, None);
+
+    let copied = report(3, "", |number, node| *node = cluster::node(node, number.min(1)));
+    assert!(faults(&copied).starts_with("n[1-2] MayBreak duplicate_host: 2 captures are of host node00001"));
+    assert_eq!((copied.findings.len(), copied.breaks()), (2, false));
+}
+
+#[test]
+fn hosts_are_found_with_or_without_their_domain_and_others_are_left_out() {
+    let (config, template) = (config(""), example("two-planes"));
+    let mut survey = Survey::new(&config).of_hosts(&hosts::expand("a[1-4],b.site").unwrap());
+    for (number, host) in (0..).zip(["a1", "a2.site", "b", "stale"]) {
+        let mut node = cluster::node(&template, number);
+        node.hostname = Some(host.into());
+        node.devices.truncate(if host == "stale" { 1 } else { 16 });
+        survey.add(host.into(), node);
+    }
+    let report = survey.report();
+    assert!(faults(&report).starts_with("a[3-4] Breaks missing_host") && report.findings.len() == 2);
+    assert_eq!((report.nodes, hosts::fold(&report.left_out).as_str()), (3, "stale"));
+}
+
+#[test]
+fn the_expected_node_is_right_though_no_other_is_like_it() {
+    let (config, template) = (config(""), example("two-planes"));
+    let against = |expected: Plant, plant: Plant| {
+        let mut model = cluster::node(&template, 0);
+        expected(&mut model);
+        let mut survey = Survey::new(&config).expecting(model).unwrap();
+        for number in 0..3 {
+            let mut node = cluster::node(&template, number);
+            plant(&mut node);
+            survey.add(format!("n{number}").into(), node);
+        }
+        faults(&survey.report())
+    };
+    assert_eq!(against(|_| {}, |_| {}), "");
+    assert_has(
+        &against(|_| {}, |node| kill(node, 3)),
+        &["n[0-2] Breaks rail_down: it has 15 rails, not 16. mlx5_3:1"],
+    );
+    assert_eq!(against(|_| {}, |node| node.gpus.clear()), "n[0-2] Breaks gpu_missing: it has 0 GPUs, not 8");
+    assert_eq!(against(|node| kill(node, 3), |node| kill(node, 3)), "");
+    assert!(Survey::new(&config).expecting(Machine::default()).is_err());
+}
+
+/// Eight rails, one beside each GPU, with these addresses. Each has a route to `beyond`, if any.
+fn with_rails(
+    node: &mut Machine,
+    address: impl Fn(usize) -> String,
+    beyond: impl Fn(usize) -> Option<String>,
+) {
+    node.devices = node.devices.iter().step_by(2).cloned().collect();
+    node.interfaces = node.interfaces.iter().step_by(2).cloned().collect();
+    (0..8).for_each(|rail| set_address(node, rail, &address(rail)));
+    set_routes(node, beyond);
+}
+
+/// Each rail has a /31 of its own in the /12 of its plane.
+fn routed_31(
+    number: u32,
+    node: &mut Machine,
+    plane: impl Fn(usize) -> usize,
+    has_route: impl Fn(usize) -> bool,
+) {
+    let address = |rail| format!("10.{}.{}.{}/31", 16 * plane(rail), number / 128, 2 * (number % 128) + 1);
+    with_rails(node, address, |rail| has_route(rail).then(|| format!("10.{}.0.0/12", 16 * plane(rail))));
+}
+
+#[test]
+fn two_rails_that_are_swapped_are_named_on_their_node() {
+    for (nodes, odd) in [(2, 1), (3, 0), (3, 2), (50, 0)] {
+        let plane = |number, rail| if number == odd && rail < 2 { rail ^ 1 } else { rail };
+        let shared = report(nodes, "", |number, node| {
+            with_rails(node, |rail| format!("10.200.{}.{}/24", plane(number, rail), 10 + number), |_| None)
+        });
+        let routed =
+            report(nodes, "", |number, node| routed_31(number, node, |rail| plane(number, rail), |_| true));
+        assert_has(&faults(&shared), &["mlx5_0:1: GPU 0's rail is in 10.200.1.0/24, like the others' GPU 1"]);
+        for report in [shared, routed] {
+            let found = faults(&report);
+            assert_eq!(found.matches(&format!("n{odd} Breaks gpu_plane")).count(), 2, "{found}");
+            assert_eq!(
+                (found.lines().count(), setting(&report).as_str()),
+                (2, "NICSEL_EXCLUDE=mlx5_0:1,mlx5_2:1")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_routed_fabric_passes_and_the_nodes_without_routes_do_not() {
+    for nodes in [2, 3, 100] {
+        let healthy = report(nodes, "", |number, node| routed_31(number, node, |rail| rail, |_| true));
+        assert_eq!(faults(&healthy), "");
+    }
+    let lost = report(100, "", |number, node| routed_31(number, node, |rail| rail, |_| number >= 60));
+    assert!(faults(&lost).starts_with("n[0-59] Breaks no_path: it has no path to any other node"));
+    assert_eq!(lost.findings.len(), 1);
+
+    let one =
+        report(100, "", |number, node| routed_31(number, node, |rail| rail, |rail| (number, rail) != (9, 2)));
+    assert!(
+        faults(&one).starts_with("n9 Breaks no_path: mlx5_4:1: it has no route") && one.findings.len() == 1
+    );
+}
+
+#[test]
+fn racks_in_subnets_of_their_own_pass_if_routes_join_them() {
+    for (beyond, breaks) in [(Some("10.0.0.0/8"), false), (None, true)] {
+        let report = report(6, "", |number, node| {
+            let address = |rail| format!("10.{}.{rail}.{}/24", number / 4, number + 1);
+            with_rails(node, address, |_| beyond.map(Into::into))
+        });
+        assert_eq!((report.breaks(), report.findings.is_empty()), (breaks, !breaks), "{}", faults(&report));
+    }
+}
+
+/// Cable k joins one port of node k to one of the next. There is no switch.
+#[test]
+fn a_ring_passes_only_if_every_two_nodes_share_a_cable() {
+    let ring = |size: u32| {
+        report(size, "", |number, node| {
+            node.devices.truncate(2);
+            node.gpus.truncate(1);
+            set_address(node, 0, &format!("10.40.{number}.1/24"));
+            set_address(node, 1, &format!("10.40.{}.2/24", (number + size - 1) % size));
+            set_routes(node, |_| None);
+        })
+    };
+    assert_eq!((ring(2).breaks(), ring(3).findings), (false, Vec::new()));
+    let four = faults(&ring(4));
+    let pairs: Vec<&str> =
+        four.lines().map(|line| line.split(": they share no subnet").next().unwrap()).collect();
+    assert_eq!(
+        pairs,
+        [0, 1, 2, 3].map(|node| format!("n{node} Breaks no_path: it has no path to n{}", (node + 2) % 4))
+    );
+    assert!(
+        faults(&ring(200)).starts_with("n[0-199] Breaks no_path: it has no path to most of the other nodes")
+    );
+}
+
+#[test]
+fn another_subnet_manager_is_named() {
+    let config = config("");
+    let mut survey = Survey::new(&config);
+    for number in 0..3 {
+        let mut node = example("dgx-storage");
+        edit(&mut node, |json| {
+            json["hostname"] = json!(format!("n{number}"));
+            json["devices"][3]["ports"][0]["sm_lid"] = json!(if number == 2 { 9 } else { 1 });
+        });
+        survey.add(format!("n{number}").into(), node);
+    }
+    assert_eq!(
+        faults(&survey.report()),
+        "n2 Breaks other_subnet_manager: mlx5_3:1: subnet manager 0x9, and the others 0x1"
+    );
 }

@@ -11,6 +11,7 @@ mod drivers;
 mod failover;
 mod field_reports;
 mod gpus;
+mod health;
 mod launchers;
 mod locality;
 mod nccl_dumps;

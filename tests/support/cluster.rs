@@ -3,7 +3,9 @@
 use std::net::Ipv4Addr;
 use std::path::Path;
 
+use nicsel::check::{Effect, Report};
 use nicsel::model::{AddressClass, Machine};
+use serde_json::{Value, json};
 
 /// Node `number` of a cluster of `two-planes` machines.
 pub fn node(template: &Machine, number: u32) -> Machine {
@@ -46,4 +48,32 @@ pub fn write(directory: &Path, nodes: u32, plant: impl Fn(u32, &mut Machine)) {
         std::fs::write(directory.join(format!("node{number:05}.json")), nicsel::capture::write(&machine))
             .unwrap();
     }
+}
+
+/// Changes a machine as its capture has it, which reaches the facts that the Rust API does not show.
+pub fn edit(machine: &mut Machine, change: impl FnOnce(&mut Value)) {
+    let mut json = serde_json::to_value(&*machine).unwrap();
+    change(&mut json);
+    *machine = serde_json::from_value(json).unwrap();
+}
+
+/// Gives each interface a route to its own subnet, and through a gateway to what `beyond` says for it.
+pub fn set_routes(machine: &mut Machine, beyond: impl Fn(usize) -> Option<String>) {
+    let mut routes = Vec::new();
+    for (rail, interface) in machine.interfaces.iter().enumerate() {
+        let (name, subnet) = (&interface.name, interface.addresses[0].trunc());
+        routes.push(json!({"destination": subnet, "interface": name, "table": 254}));
+        let routed =
+            |to| json!({"destination": to, "interface": name, "gateway": subnet.addr(), "table": 100});
+        routes.extend(beyond(rail).map(routed));
+    }
+    edit(machine, |json| json["routes"] = routes.into());
+}
+
+/// The findings but those that depend on routing, a line each.
+pub fn faults(report: &Report) -> String {
+    let findings = report.findings.iter().filter(|finding| finding.effect != Effect::DependsOnRouting);
+    let lines = findings
+        .map(|it| format!("{} {:?} {}: {}", nicsel::hosts::fold(&it.nodes), it.effect, it.cause, it.detail));
+    nicsel::text::join(lines, "\n")
 }

@@ -221,7 +221,10 @@ impl Dir {
     }
 
     fn list_in(&self, class: &str) {
-        self.top().dir(class).link(self.path.rsplit('/').next().unwrap(), self);
+        let (class, name) = (self.top().dir(class), self.path.rsplit('/').next().unwrap());
+        if !class.path().join(name).exists() {
+            class.link(name, self);
+        }
     }
 
     pub fn driver(&self, name: &str) -> &Self {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use nicsel::model::Machine;
-use nicsel::{CAN_PROBE, Context, ErrorKind};
+use nicsel::{CAN_PROBE, Context, ErrorKind, Settings};
 
 use crate::flags::{self, SourceFlags};
 use crate::output::{self, Outcome};
@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let machine = read(args)?;
+    let machine = read(flags::settings(&[&args.source])?, args.source.probe, !args.no_probe)?;
     let capture = nicsel::capture::write(&machine);
     match &args.out {
         None => output::text(&capture)?,
@@ -41,13 +41,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-fn read(args: &Args) -> Result<Machine> {
-    let mut settings = flags::settings(&[&args.source])?;
-    if !args.source.probe {
-        settings.set("probe", if CAN_PROBE && !args.no_probe { "1" } else { "0" })?;
+/// Unless it must probe, a machine without libibverbs is only warned of.
+pub fn read(mut settings: Settings, must_probe: bool, may_probe: bool) -> Result<Machine> {
+    if !must_probe {
+        settings.set("probe", if CAN_PROBE && may_probe { "1" } else { "0" })?;
     }
     let context = match Context::new(settings.resolve()?) {
-        Err(error) if error.kind() == ErrorKind::Unsupported && !args.source.probe => {
+        Err(error) if error.kind() == ErrorKind::Unsupported && !must_probe => {
             output::note(format_args!("warning: no device was opened: {error}"));
             Context::new(settings.set("probe", "0")?.resolve()?)
         }

@@ -1,32 +1,61 @@
 //! `nicsel check`.
 
 use std::collections::HashMap;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
+use clap::{ValueEnum, ValueHint};
 use indicatif::{ProgressBar, ProgressStyle};
-use nicsel::Source;
 use nicsel::check::{Report, Survey};
 use nicsel::text::Label;
+use nicsel::{Source, hosts};
 use serde::Serialize;
 
-use crate::flags::{self, PolicyFlags};
+use super::capture;
+use crate::flags::{self, PolicyFlags, SourceFlags};
 use crate::output::{self, Outcome};
-use crate::render::health;
+use crate::render::health::Health;
+use crate::render::metrics;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Captures, directories of them, or any other source that --from takes
-    #[arg(required = true, value_name = "PATH")]
+    /// Captures, directories of them, or any other source that --from takes [default: this node]
+    #[arg(value_name = "PATH", conflicts_with_all = ["from", "example", "probe"])]
     nodes: Vec<PathBuf>,
+    /// Also fail for what slows a job or may break it, and for a rail that is dead on every node
+    #[arg(long)]
+    strict: bool,
+    /// The node that is right [default: the best of those checked]
+    #[arg(long, value_name = "CAPTURE", value_hint = ValueHint::AnyPath)]
+    expect: Option<PathBuf>,
+    /// The nodes that must be there, as a Slurm host list such as gpu[01-16]. Others are left out
+    #[arg(long, value_name = "LIST")]
+    hosts: Vec<String>,
     /// Take it that routers join all subnets, so that different ones are no fault
     #[arg(long)]
     routed: bool,
+    /// What to print
+    #[arg(long, value_enum, ignore_case = true, default_value_t, conflicts_with = "json")]
+    format: Format,
     /// Print JSON, which lists every node
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    source: SourceFlags,
+    #[command(flatten)]
     policy: PolicyFlags,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    /// A report in one screen
+    #[default]
+    Text,
+    /// One line, for a drain reason
+    Line,
+    /// Metrics, for a textfile collector
+    Prometheus,
 }
 
 #[derive(Serialize)]
@@ -40,41 +69,77 @@ struct Json<'a> {
 pub fn run(args: &Args) -> Result<Outcome> {
     // Probing makes selection heed the failures to open that the captures recorded.
     let config = flags::settings(&[&args.policy])?.set("probe", "1")?.resolve()?;
-    let paths: Vec<PathBuf> =
-        args.nodes.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat();
+    let mut survey = Survey::new(&config).routed(args.routed);
+    if let Some(path) = &args.expect {
+        let machine = Source::Path(path.clone()).load().context("--expect")?;
+        survey = survey.expecting(machine).with_context(|| format!("--expect: {}", path.display()))?;
+    }
+    if !args.hosts.is_empty() {
+        survey = survey.of_hosts(&hosts::expand(&args.hosts.join(",")).context("--hosts")?);
+    }
+    let mut unreadable = Vec::new();
+    if args.nodes.is_empty() {
+        let machine =
+            capture::read(flags::settings(&[&args.source, &args.policy])?, args.source.probe, true)?;
+        let host = machine.hostname.clone().filter(|host| !host.is_empty());
+        survey.add(
+            host.or(args.source.from.as_deref().map(|path| stem(path).into())).unwrap_or("localhost".into()),
+            machine,
+        );
+    } else {
+        unreadable = add_files(&mut survey, args)?;
+    }
+
+    let report = survey.report();
+    let health = Health { report: &report, unreadable: &unreadable, strict: args.strict };
+    match args.format {
+        _ if args.json => {
+            output::json(&Json { ok: health.is_ok(), report: &report, unreadable: &unreadable })?
+        }
+        Format::Text => output::lines(health.lines())?,
+        Format::Line => output::lines([health.line()])?,
+        Format::Prometheus => output::lines(metrics::lines(&health))?,
+    }
+    Ok(match () {
+        () if !unreadable.is_empty() => Outcome::BadInput,
+        () if report.fails(args.strict) => Outcome::Failure,
+        () => Outcome::Success,
+    })
+}
+
+/// Gives the errors of those that cannot be read.
+fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    for path in &args.nodes {
+        let found = expand(path)?;
+        // Where the hosts are given, each is named as missing.
+        ensure!(!found.is_empty() || !args.hosts.is_empty(), "{} holds no captures", path.display());
+        paths.extend(found);
+    }
     let mut stems = HashMap::<_, usize>::new();
     paths.iter().for_each(|path| *stems.entry(stem(path)).or_default() += 1);
 
     let progress = ProgressBar::new(paths.len() as u64);
     progress.set_style(ProgressStyle::with_template("reading nodes {bar:40} {pos}/{len}")?);
-    let (mut survey, mut unreadable) = (Survey::new(&config).routed(args.routed), Vec::new());
+    let mut unreadable = Vec::new();
     for path in progress.wrap_iter(paths.iter()) {
         let name = if stems[&stem(path)] > 1 { path.to_string_lossy().into_owned() } else { stem(path) };
         match Source::Path(path.clone()).load() {
             Ok(machine) => survey.add(with_host(name, machine.hostname.as_deref()), machine),
-            Err(error) => unreadable.push(error.to_string()),
+            Err(error) => {
+                // A path that was typed is an error even if it is none of the hosts'.
+                if survey.add_unreadable(&stem(path).into()) || args.nodes.contains(path) {
+                    unreadable.push(error.to_string());
+                }
+            }
         }
     }
     progress.finish_and_clear();
-
-    let report = survey.report();
-    if args.json {
-        output::json(&Json {
-            ok: !report.breaks() && unreadable.is_empty(),
-            report: &report,
-            unreadable: &unreadable,
-        })?;
-    } else {
-        output::lines(health::lines(&report, &unreadable))?;
-    }
-    Ok(match () {
-        () if !unreadable.is_empty() => Outcome::BadInput,
-        () if report.breaks() => Outcome::Failure,
-        () => Outcome::Success,
-    })
+    Ok(unreadable)
 }
 
-/// A directory that is not itself a machine's root stands for all that is in it, but hidden files.
+/// A directory that is not itself a machine's root stands for all that is in it, but hidden files and
+/// pipes, which would wait for a writer.
 fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let Some(entries) = path.read_dir().ok().filter(|_| !path.join("sys").is_dir()) else {
         return Ok(vec![path.into()]);
@@ -82,11 +147,10 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in entries {
         let entry = entry?;
-        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") && !entry.file_type()?.is_fifo() {
             paths.push(entry.path());
         }
     }
-    ensure!(!paths.is_empty(), "{} holds no captures", path.display());
     paths.sort();
     Ok(paths)
 }

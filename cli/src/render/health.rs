@@ -1,32 +1,95 @@
-//! A check's report, in one screen however many nodes there are.
+//! A check's report: in one screen however many nodes there are, or in one line.
 
-use nicsel::check::Report;
+use nicsel::check::{Finding, Report};
+use nicsel::hosts;
 use nicsel::text::{Label, count};
 
-use super::findings::{section, sections, verdict, wrap};
+use super::findings::{WIDTH, section, sections, verdict, wrap};
 
-pub fn lines(report: &Report, unreadable: &[String]) -> Vec<String> {
-    let mut lines = vec![verdict(&report.findings, report.nodes, false)];
-    lines.extend(wrap(&headline(report), ""));
-    lines.extend(section("Could not be read", unreadable.iter().map(|error| wrap(error, "  "))));
-    lines.extend(sections(&report.findings));
+/// As much of a drain reason as `sinfo` can be asked to show on a wide terminal.
+const LONGEST_LINE: usize = 120;
 
-    lines.push(String::new());
-    if let Some(setting) = &report.setting {
-        let assignment = super::shell::assignment(setting.variable, &setting.value);
-        lines.push(format!("All nodes agree with {}", Label::from(assignment)));
-    }
-    lines.push("Not checked: routes, cabling and switch settings.".into());
-    lines
+pub struct Health<'a> {
+    pub report: &'a Report,
+    /// An error for each file that could not be read.
+    pub unreadable: &'a [String],
+    pub strict: bool,
 }
 
-fn headline(report: &Report) -> String {
-    let checked = format!("Checked {}", count(report.nodes, "node"));
-    match report.alike.len() {
-        0 => format!("{checked}."),
-        1 if report.nodes == 1 => format!("{checked}: {}.", report.usual),
-        1 => format!("{checked}. {} is taken as right: {}.", report.alike[0], report.usual),
-        alike if alike == report.nodes => format!("{checked}. All agree: {}.", report.usual),
-        alike => format!("{checked}. {alike} are alike: {}.", report.usual),
+impl Health<'_> {
+    pub fn is_ok(&self) -> bool {
+        !self.report.fails(self.strict) && self.unreadable.is_empty()
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let report = self.report;
+        let mut lines = vec![self.verdict()];
+        lines.extend(wrap(&self.headline(), ""));
+        lines.extend(section("Could not be read", self.unreadable.iter().map(|error| wrap(error, "  "))));
+        lines.extend(sections(&report.findings));
+
+        lines.push(String::new());
+        if let Some(setting) = &report.setting {
+            let cost =
+                format!("To run before the repair, set this on every node. Each gives up {}.", setting.cost);
+            lines.extend(wrap(&cost, ""));
+            // It is to be pasted, so it stays whole.
+            lines.push(format!(
+                "  {}",
+                Label::from(super::shell::assignment(setting.variable, &setting.value))
+            ));
+        }
+        if !report.left_out.is_empty() {
+            let start = "Left out, as not in --hosts: ";
+            let list = hosts::fold_within(&report.left_out, WIDTH - start.len(), 1).concat();
+            lines.extend(wrap(&format!("{start}{list}"), ""));
+        }
+        lines.push("Not checked: cabling and switch settings. No packet was sent.".into());
+        lines
+    }
+
+    /// The worst finding without its remedy, or the verdict if there is none.
+    pub fn line(&self) -> String {
+        let findings: Vec<&Finding> =
+            self.report.findings.iter().filter(|it| it.effect.fails(true)).collect();
+        let Some(worst) = findings.first().filter(|_| !self.is_about_files()) else { return self.verdict() };
+        let word = if worst.effect.fails(self.strict) { "FAIL" } else { "WARNING" };
+        let nodes = hosts::fold_within(&worst.nodes, LONGEST_LINE / 4, 1).concat();
+        let what = worst.detail.split("; ").next().unwrap_or_default();
+        let line = Label::from(format!("{word} {nodes} {}: {what}", worst.cause)).to_string();
+
+        let more =
+            if findings.len() > 1 { format!(" (+{} more)", findings.len() - 1) } else { String::new() };
+        let room = LONGEST_LINE - more.len();
+        if line.chars().count() <= room {
+            return line + &more;
+        }
+        line.chars().take(room - "...".len()).collect::<String>() + "..." + &more
+    }
+
+    /// Whether files that cannot be read are all that fails.
+    fn is_about_files(&self) -> bool {
+        !self.unreadable.is_empty() && !self.report.fails(self.strict)
+    }
+
+    fn verdict(&self) -> String {
+        let Report { findings, nodes, .. } = self.report;
+        if self.is_about_files() {
+            return format!("ERROR: {} cannot be read.", count(self.unreadable.len(), "file"));
+        }
+        let missing = findings.iter().filter(|finding| finding.cause == "missing_host");
+        verdict(findings, nodes + missing.map(|finding| finding.nodes.len()).sum::<usize>(), self.strict)
+    }
+
+    fn headline(&self) -> String {
+        let Report { nodes, alike, usual, .. } = self.report;
+        let checked = format!("Checked {}", count(*nodes, "node"));
+        match alike.len() {
+            0 => format!("{checked}."),
+            1 if *nodes == 1 => format!("{checked}: {usual}."),
+            1 => format!("{checked}. {} is taken as right: {usual}.", alike[0]),
+            alike if alike == *nodes => format!("{checked}. All agree: {usual}."),
+            alike => format!("{checked}. {alike} are alike: {usual}."),
+        }
     }
 }

@@ -6,6 +6,7 @@ pub mod findings;
 pub mod health;
 pub mod loads;
 pub mod map;
+pub mod metrics;
 pub mod programs;
 pub mod shell;
 pub mod svg;

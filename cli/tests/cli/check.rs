@@ -3,9 +3,14 @@
 use std::process::Command;
 
 use nicsel::model::PortState;
+use tempfile::TempDir;
 
 use crate::support::{assert_has, cluster};
-use crate::{command, finish};
+use crate::{command, finish, nicsel};
+
+fn unwrapped(report: &str) -> String {
+    report.replace("\n    ", " ")
+}
 
 #[test]
 fn five_faults_among_ten_thousand_nodes_fit_one_screen() {
@@ -33,17 +38,18 @@ fn five_faults_among_ten_thousand_nodes_fit_one_screen() {
     let named: Vec<&str> = report.split([' ', ':', ',']).filter(|word| word.starts_with("node0")).collect();
     assert_eq!(named, ["node00017", "node02048", "node04242", "node07777", "node09999"]);
     assert_has(
-        report,
+        &report.replace("\r\n    ", " "),
         &[
             "mlx5_5:1: the port is DOWN",
             "subnet 10.96.0.0/13",
-            "MTU 1024",
+            "(eth9): MTU 1500",
             "not permitted",
             "slow the job:\r\n  node09999",
             "Not checked",
         ],
     );
-    assert!(report.lines().map(|line| line.len() / 80 + 1).sum::<usize>() <= 24, "{report}");
+    assert_has(progress, &["FAIL: 4 of 10000 nodes will break a job: node[00017,02048,04242,07777]"]);
+    assert!(report.lines().count() < 24 && report.lines().all(|line| line.len() <= 80), "{report}");
 }
 
 #[test]
@@ -74,10 +80,11 @@ fn broken_captures_are_named_and_the_rest_are_checked() {
     ] {
         std::fs::write(directory.path().join(name), text).unwrap();
     }
-    let report = finish(command("check").arg(directory.path())).exits(2).stdout;
+    let report = unwrapped(&finish(command("check").arg(directory.path())).exits(2).stdout);
     assert_has(
         &report,
         &[
+            "FAIL: 1 of 3 nodes",
             "Checked 3 nodes",
             "cut.json: the capture is truncated",
             "new.json: the capture has format version 9, newer",
@@ -98,4 +105,114 @@ fn routed_subnets_are_no_fault() {
     });
     finish(command("check").arg(directory.path())).exits(1);
     assert_has(&finish(command("check --routed").arg(directory.path())).exits(0).stdout, &["All agree"]);
+}
+
+#[test]
+fn without_an_argument_it_checks_this_node() {
+    let this_node = |arguments| finish(command(arguments).env("NICSEL_EXAMPLE", "gpu-node"));
+    assert!(this_node("check").exits(0).stdout.starts_with("WARNING: 1 node will slow a job: gpu-node\n"));
+    assert_eq!(
+        this_node("check --strict --format line").exits(1).stdout,
+        "FAIL gpu-node rail_down: mlx5_0:1: the port is DOWN (Polling)\n"
+    );
+    assert_eq!(this_node("check --strict --json").exits(1).json()["ok"], false);
+    assert_eq!(
+        this_node("check --strict --format line --exclude mlx5_0").exits(0).stdout,
+        "OK: no fault on 1 node.\n"
+    );
+}
+
+#[test]
+fn a_dead_leaf_switch_reads_as_a_failure_with_a_priced_way_round() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 64, |number, node| {
+        node.devices[3].ports[0].state =
+            Some(if number % 8 < 5 { PortState::Down } else { PortState::Active })
+    });
+    let report = finish(command("check").arg(directory.path())).exits(1).stdout;
+    assert!(report.starts_with("FAIL: 40 of 64 nodes will break a job: node[00000-00004"), "{report}");
+    assert!(report.lines().all(|line| line.len() <= 80) && !report.contains("agree"), "{report}");
+    assert_has(&report, &["00056-00060]", "gives up 1 of 16 rails", "\n  NICSEL_EXCLUDE=mlx5_3:1\n"]);
+
+    let line = finish(command("check --format line").arg(directory.path())).exits(1).stdout;
+    assert!(line.len() <= 121 && line.lines().count() == 1, "{line}");
+    assert_has(&line, &["FAIL node[00000-00004] and 35 more rail_down", "mlx5_3:1: the port is DOWN"]);
+    finish(command("check --strict").arg(directory.path()).env("NICSEL_EXCLUDE", "mlx5_3:1")).exits(0);
+}
+
+#[test]
+fn the_hosts_must_be_there_and_other_files_change_no_verdict() {
+    let directory = tempfile::tempdir().unwrap();
+    let check = |arguments: &str| finish(command(arguments).arg(directory.path()));
+    assert_has(
+        &check("check --hosts n[1-2]").exits(1).stdout,
+        &["FAIL: 2 of 2 nodes", "n[1-2]: it wrote no"],
+    );
+
+    cluster::write(directory.path(), 3, |number, node| {
+        node.devices.truncate(if number == 2 { 1 } else { 16 })
+    });
+    std::fs::write(directory.path().join("old.json"), "{").unwrap();
+    assert_has(&check("check --hosts node[00000-00001]").exits(0).stdout, &["--hosts: node00002,old"]);
+    let report = check("check --json --hosts node[00000-00001] --hosts node00007").exits(1).json();
+    let finding = &report["findings"][0];
+    assert_eq!([&finding["cause"], &finding["nodes"][0]], ["missing_host", "node00007"]);
+    assert_eq!(
+        check("check --format line --hosts node00000,old").exits(2).stdout,
+        "ERROR: 1 file cannot be read.\n"
+    );
+    assert_has(&check("check --hosts n[2-1]").exits(2).stderr, &["--hosts: \"n[2-1]\" is not a host list"]);
+}
+
+#[test]
+fn one_node_is_held_to_the_expected_one() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 2, |number, node| node.gpus.truncate(if number == 0 { 8 } else { 4 }));
+    let check = |arguments: &str| finish(command(arguments).current_dir(&directory));
+    check("check node00001.json").exits(0);
+    check("check --expect node00000.json node00000.json").exits(0);
+    assert_has(
+        &check("check --expect node00000.json --from node00001.json").exits(1).stdout,
+        &["4 GPUs, not 8"],
+    );
+    assert_has(
+        &nicsel("check --expect nosuch.json").exits(2).stderr,
+        &["--expect: nosuch.json: cannot read it"],
+    );
+}
+
+/// Two nodes with odd names. One has a rail down, which has an odd name too.
+fn oddly_named() -> TempDir {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 2, |number, node| {
+        node.hostname = Some(format!("a\"}} 1\nb\\\x1b[2J{number}").into());
+        node.devices[0].name = "r\"\n\x1b".into();
+        node.devices[0].ports[0].state = Some([PortState::Active, PortState::Down][number as usize]);
+    });
+    directory
+}
+
+#[test]
+fn names_stay_text_in_every_format() {
+    let directory = oddly_named();
+    let print =
+        |format: &str| finish(command(&format!("check {format}")).arg(directory.path())).exits(1).stdout;
+    for format in ["", "--json", "--format line", "--format prometheus"] {
+        assert!(!print(format).contains('\x1b') && !print(format).contains("\nb"), "{format}");
+    }
+    assert_eq!(print("--format line").lines().count(), 1);
+    let node = |number| format!(r#"node="node0000{number} (a\"}} 1\nb\\\\u{{1b}}[2J{number})""#);
+    assert_has(
+        &print("--format prometheus"),
+        &[
+            "\nnicsel_check_ok 0\n",
+            "\nnicsel_check_nodes 2\n",
+            &format!("\nnicsel_check_node_ok{{{}}} 1\n", node(0)),
+            &format!("\nnicsel_check_node_ok{{{}}} 0\n", node(1)),
+            &format!(
+                r#"_finding{{{},effect="breaks",cause="rail_down",port="r\"\n\\u{{1b}}:1"}} 1"#,
+                node(1)
+            ),
+        ],
+    );
 }

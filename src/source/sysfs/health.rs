@@ -9,13 +9,12 @@ use crate::base::text::Label;
 use crate::model::{Counters, Kind, Machine, Port};
 
 /// Under a port's directory.
-const PORT_COUNTERS: [&str; 6] = [
+const PORT_COUNTERS: [&str; 5] = [
     "counters/link_downed",
     "counters/link_error_recovery",
     "counters/symbol_error",
     "counters/port_rcv_errors",
     "counters/local_link_integrity_errors",
-    "counters/excessive_buffer_overrun_errors",
 ];
 /// Under the directory of an Ethernet port's interface.
 const INTERFACE_COUNTERS: [&str; 2] = ["carrier_changes", "statistics/rx_crc_errors"];
@@ -24,7 +23,8 @@ pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
     let mut carry_rdma = BTreeSet::<Label>::new();
     for device in &mut machine.devices {
         let is_slingshot = device.ports.iter().any(|port| port.kind == Kind::Slingshot);
-        let entry = if is_slingshot { sysfs.class("cxi").join(&*device.name) } else { sysfs.device(&device.name) };
+        let entry =
+            if is_slingshot { sysfs.class("cxi").join(&*device.name) } else { sysfs.device(&device.name) };
         if !device.software {
             device.firmware = files::text(entry.join("fw_ver")).map(Label::from);
             device.pcie_path = Function::behind(&entry).path_to_root();

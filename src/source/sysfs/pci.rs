@@ -112,7 +112,8 @@ impl Function {
 
     /// Its own link and each one above it, where both ends tell of theirs.
     pub(super) fn path_to_root(&self) -> Vec<PcieHop> {
-        let upwards: Vec<PciAddress> = self.address.iter().chain(self.bridges.iter().rev()).copied().collect();
+        let upwards: Vec<PciAddress> =
+            self.address.iter().chain(self.bridges.iter().rev()).copied().collect();
         let mut hops = Vec::new();
         let mut lower = self.directory.clone();
         for ends in upwards.chunks_exact(2) {

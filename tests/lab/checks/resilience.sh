@@ -13,7 +13,7 @@ names_the_dead_rail() {
     nicsel capture --out /tmp/after
     exits 1 nicsel check /tmp/before /tmp/after >/tmp/report
     contains "$(</tmp/report)" "/tmp/after/rdma-vm.json: it has 2 rails, not 3. rxe2:1: the port is DOWN"
-    contains "$(</tmp/report)" "All nodes agree with NICSEL_EXCLUDE=rxe2:1"
+    contains "$(</tmp/report)" "  NICSEL_EXCLUDE=rxe2:1"
     NICSEL_EXCLUDE=rxe2:1 nicsel check /tmp/before /tmp/after
 }
 set_links down 2

@@ -1,0 +1,90 @@
+//! Settings of the host that RDMA depends on.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::super::difference::{Difference, Differences};
+use super::super::finding::Effect;
+use super::Node;
+use crate::model::{AddressClass, Interface, Machine, Route};
+use crate::select::Candidate;
+
+/// The kernel's own defaults are 64 KiB and 8 MiB, and jobs register far more than this.
+const LEAST_LOCKED_MEMORY: u64 = 1 << 30;
+
+/// A rail with an IPv4 address.
+struct Addressed<'a> {
+    rail: &'a Candidate<'a>,
+    interface: &'a Interface,
+    address: IpAddr,
+    subnet: IpNet,
+}
+
+pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
+    let has_rails = !node.pool.candidates.is_empty();
+    if let Some(bytes) = node.machine.locked_memory.filter(|&bytes| bytes < LEAST_LOCKED_MEMORY && has_rails)
+    {
+        let limit =
+            if bytes < 1 << 20 { format!("{} KiB", bytes >> 10) } else { format!("{} MiB", bytes >> 20) };
+        let detail = format!(
+            "the limit on locked memory is {limit}, too low to register a job's buffers; set memlock to unlimited \
+             for whatever starts the ranks"
+        );
+        found.add(Difference::of_node(Effect::MayBreak, "locked_memory", detail));
+    }
+
+    let rails: Vec<Addressed<'_>> = node.rails().filter_map(|rail| addressed(node.machine, rail)).collect();
+    for own in &rails {
+        let name = own.rail.at.id().label();
+        let mut add = |cause, detail| {
+            let difference = Difference::of_port(Effect::MayBreak, cause, &name, detail);
+            found.add(difference.called(format!("{name} ({})", own.interface.name)));
+        };
+        let mut neighbours = rails
+            .iter()
+            .filter(|other| other.subnet == own.subnet && other.interface.name != own.interface.name);
+        if neighbours.clone().any(|other| other.address == own.address) {
+            add("duplicate_address", format!("the node has the address {} twice", own.address));
+        }
+        if neighbours.next().is_some() && answers_for_others(node.machine, own) {
+            let detail = format!(
+                "in {} each answers ARP for the others, so one may get all the traffic; set arp_ignore=1 and \
+                 arp_announce=2, and route by source",
+                own.subnet
+            );
+            add("arp_flux", detail);
+        }
+    }
+}
+
+fn addressed<'a>(machine: &'a Machine, rail: &'a Candidate<'a>) -> Option<Addressed<'a>> {
+    let interface = machine.interface(rail.interface().filter(|_| rail.at.port.kind.is_ethernet())?)?;
+    let is_ipv4 = |address: &IpAddr| AddressClass::of(*address) == AddressClass::Ipv4;
+    let address = match rail.roce_gid() {
+        Some(gid) => Some(gid.ip()).filter(is_ipv4)?,
+        None => interface.addresses.iter().map(IpNet::addr).find(is_ipv4)?,
+    };
+    let subnet = rail.subnet.or_else(|| Some(on_link(machine, interface, address).next()?.destination))?;
+    Some(Addressed { rail, interface, address, subnet })
+}
+
+/// The routes to its own subnet, which also show that where the source has no prefix lengths.
+fn on_link<'a>(
+    machine: &'a Machine,
+    interface: &'a Interface,
+    own: IpAddr,
+) -> impl Iterator<Item = &'a Route> {
+    machine.routes.iter().flatten().filter(move |route| {
+        let is_direct = route.gateway.is_none() && !route.is_default();
+        is_direct && route.interface == interface.name && route.destination.contains(&own)
+    })
+}
+
+fn answers_for_others(machine: &Machine, own: &Addressed<'_>) -> bool {
+    // An interface in a VRF has its subnet in no table but the VRF's, and answers only for that.
+    let tables: Vec<u32> = on_link(machine, own.interface, own.address).map(|route| route.table).collect();
+    let is_in_vrf = !tables.is_empty() && !tables.contains(&Route::MAIN_TABLE);
+    let Interface { arp_ignore, arp_filter, .. } = *own.interface;
+    !is_in_vrf && arp_ignore.is_some_and(|mode| ![1, 2, 8].contains(&mode)) && arp_filter.unwrap_or(0) == 0
+}

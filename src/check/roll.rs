@@ -1,0 +1,126 @@
+//! Who is there: hosts that are missing or come twice, and addresses that two of them have.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::net::IpAddr;
+
+use super::finding::{Effect, Finding};
+use super::profile::distinct;
+use crate::base::text::{Label, join_some};
+use crate::model::{AddressClass, Kind, Machine};
+use crate::select::Pool;
+
+#[derive(Default)]
+pub(super) struct Roll {
+    entries: Vec<Entry>,
+    /// The hosts that must be there, and whether each is.
+    wanted: Option<BTreeMap<String, bool>>,
+    /// The same hosts, by their names without a domain.
+    by_short_name: HashMap<String, String>,
+    /// The nodes that are none of those hosts.
+    pub left_out: Vec<Label>,
+}
+
+struct Entry {
+    name: Label,
+    host: Option<Label>,
+    /// Those of its rails.
+    addresses: Vec<IpAddr>,
+}
+
+fn short(host: &str) -> &str {
+    host.split('.').next().unwrap_or(host)
+}
+
+impl Roll {
+    pub(super) fn of_hosts(hosts: &[Label]) -> Self {
+        let names = || hosts.iter().map(|host| host.as_str().to_owned());
+        Self {
+            wanted: Some(names().map(|host| (host, false)).collect()),
+            by_short_name: names().map(|host| (short(&host).to_owned(), host)).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Marks the host as there, and tells whether it is to be checked. Either side may lack the domain.
+    pub(super) fn admit(&mut self, name: &Label, host: Option<&Label>) -> bool {
+        let Some(wanted) = &mut self.wanted else { return true };
+        // A copy of another host's file does not stand for the host that it is named after.
+        for own in host.into_iter().chain([name]) {
+            let with_domain = self.by_short_name.get(own.as_str()).map(String::as_str);
+            for spelling in [Some(own.as_str()), Some(short(own)), with_domain].into_iter().flatten() {
+                if let Some(is_there) = wanted.get_mut(spelling) {
+                    *is_there = true;
+                    return true;
+                }
+            }
+        }
+        self.left_out.push(name.clone());
+        false
+    }
+
+    pub(super) fn add(&mut self, name: Label, machine: &Machine, pool: &Pool<'_>) {
+        let mut addresses = Vec::new();
+        for rail in &pool.candidates {
+            match rail.at.port.kind {
+                Kind::Roce => addresses.extend(rail.gid().map(|gid| gid.ip())),
+                _ => addresses.extend(rail.at.interface_addresses(machine).iter().map(|own| own.addr())),
+            }
+        }
+        addresses.retain(|&address| AddressClass::of(address) != AddressClass::LinkLocal);
+        let host = machine.hostname.clone().filter(|host| !host.is_empty());
+        self.entries.push(Entry { name, host, addresses: distinct(addresses.into_iter()) });
+    }
+
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        let mut findings = self.duplicate_addresses();
+        let absent = self.wanted.iter().flatten().filter(|(_, is_there)| !**is_there);
+        let absent: Vec<Label> = absent.map(|(host, _)| host.into()).collect();
+        if !absent.is_empty() {
+            let detail = "it wrote no capture; see whether it is up and shares the directory".into();
+            findings.push(Finding::new(Effect::Breaks, "missing_host", detail, absent));
+        }
+
+        let mut files = BTreeMap::<&str, Vec<Label>>::new();
+        for entry in &self.entries {
+            if let Some(host) = &entry.host {
+                files.entry(host).or_default().push(entry.name.clone());
+            }
+        }
+        for (host, names) in files.into_iter().filter(|(_, names)| names.len() > 1) {
+            let (files, host) = (names.len(), Label::from(host));
+            let detail = format!(
+                "{files} captures are of host {host}; remove the old, or give each host its own name"
+            );
+            findings.push(Finding::new(Effect::MayBreak, "duplicate_host", detail, names));
+        }
+        findings
+    }
+
+    fn duplicate_addresses(&self) -> Vec<Finding> {
+        let mut owned: Vec<(IpAddr, u32)> = Vec::new();
+        for (owner, entry) in (0..).zip(&self.entries) {
+            owned.extend(entry.addresses.iter().map(|&address| (address, owner)));
+        }
+        owned.sort_unstable();
+        let mut shared = BTreeMap::<Vec<u32>, Vec<IpAddr>>::new();
+        for claims in owned.chunk_by(|a, b| a.0 == b.0).filter(|claims| claims.len() > 1) {
+            shared.entry(claims.iter().map(|&(_, owner)| owner).collect()).or_default().push(claims[0].0);
+        }
+
+        let finding = |(owners, addresses): (Vec<u32>, Vec<IpAddr>)| {
+            let owners: Vec<&Entry> = owners.into_iter().map(|owner| &self.entries[owner as usize]).collect();
+            let hosts: HashSet<_> = owners.iter().map(|entry| &entry.host).collect();
+            let are_copies = owners.iter().all(|entry| entry.addresses == owners[0].addresses);
+            // Captures of one host share its addresses. Without host names, copies may be just that.
+            let effect = match &owners[0].host {
+                Some(_) if hosts.len() == 1 => return None,
+                None if hosts.len() == 1 && are_copies => Effect::MayBreak,
+                _ => Effect::Breaks,
+            };
+            let detail = format!("each of these has the address {}", join_some(addresses, ", ", 4));
+            let names = owners.iter().map(|entry| entry.name.clone()).collect();
+            Some(Finding::new(effect, "duplicate_address", detail, names))
+        };
+        shared.into_iter().filter_map(finding).collect()
+    }
+}
