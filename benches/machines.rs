@@ -1,4 +1,5 @@
-//! The parts of `make bench` that are easiest in Rust: `tree DIR`, `cluster DIR NODES` and `plan`.
+//! The parts of `make bench` that are easiest in Rust: `tree DIR`, `cluster DIR NODES`, `routed DIR NODES`
+//! and `plan`.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -17,8 +18,21 @@ fn main() {
         ["cluster", directory, nodes] => {
             support::cluster::write(Path::new(directory), nodes.parse().unwrap(), |_, _| {})
         }
+        ["routed", directory, nodes] => {
+            support::cluster::write(Path::new(directory), nodes.parse().unwrap(), give_own_subnets)
+        }
         _ => time_plans(),
     }
+}
+
+/// A /31 for each rail and a route to its plane, so that no two nodes are alike.
+fn give_own_subnets(number: u32, node: &mut Machine) {
+    let plane = |rail: usize| std::net::Ipv4Addr::new(10, 16 * rail as u8, 0, 0);
+    for rail in 0..node.devices.len() {
+        let address = std::net::Ipv4Addr::from(plane(rail).to_bits() + 2 * number + 1);
+        support::cluster::set_address(node, rail, &format!("{address}/31"));
+    }
+    support::cluster::set_routes(node, |rail| Some(format!("{}/12", plane(rail))));
 }
 
 /// 224 CPUs, 8 GPUs, 12 RoCE NICs of 256 GID slots and 160 other PCI functions, with the files that

@@ -216,3 +216,20 @@ fn names_stay_text_in_every_format() {
         ],
     );
 }
+
+#[test]
+#[ignore = "needs promtool"]
+fn promtool_accepts_the_metrics() {
+    let cache =
+        std::env::var("XDG_CACHE_HOME").unwrap_or_else(|_| std::env::var("HOME").unwrap() + "/.cache");
+    let lint = |metrics: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, metrics).unwrap();
+        let mut promtool = Command::new(format!("{cache}/nicsel/promtool/usr/bin/promtool"));
+        finish(promtool.args(["check", "metrics"]).stdin(file.reopen().unwrap()))
+    };
+    let sick = finish(command("check --format prometheus").arg(oddly_named().path())).exits(1).stdout;
+    lint(&sick).exits(0);
+    lint(&nicsel("check --format prometheus --example efa-node").exits(0).stdout).exits(0);
+    assert_ne!(lint(&sick.replace("\\\"", "\"")).status, 0);
+}
