@@ -22,6 +22,7 @@ fn kept_inputs_no_longer_panic() {
             "settings" => targets::settings,
             "source" => targets::source,
             "sysfs" => targets::sysfs,
+            "record" => targets::record,
             "calls" => targets::calls,
             other => panic!("{other} is not a fuzz target"),
         };
@@ -45,13 +46,20 @@ proptest! {
     }
 
     #[test]
-    fn noisy_settings_do_not_panic(text in "((include|exclude|cpus|gpu|rails|local-rank|SLURM_LOCALID|SLURM_TASKS_PER_NODE)=[-0-9a-fx_*:,./()]{0,9}\n){1,3}") {
+    fn noisy_settings_do_not_panic(text in "((include|exclude|planes|cpus|gpu|rails|local-rank|SLURM_LOCALID|SLURM_TASKS_PER_NODE)=[-0-9a-fx_*:;,./()]{0,9}\n){1,3}") {
         targets::settings(text.as_bytes());
     }
 
     #[test]
     fn noisy_sysfs_values_do_not_panic(file: u8, value in "[-0-9a-fx:,. ]{0,12}") {
         targets::sysfs(&[&[file], value.as_bytes()].concat());
+    }
+
+    #[test]
+    fn damaged_records_do_not_panic(edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4)) {
+        let mut bytes = include_bytes!("inputs/record-seed-routed").to_vec();
+        edits.iter().for_each(|(position, byte)| *position.get_mut(&mut bytes) = *byte);
+        targets::record(&bytes);
     }
 
     #[test]

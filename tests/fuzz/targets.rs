@@ -10,6 +10,7 @@ use std::path::PathBuf;
 pub use calls::calls;
 use nicsel::check::Survey;
 use nicsel::model::Machine;
+use nicsel::peers::Record;
 use nicsel::{Context, Job, Knowledge, Layout, Policy, Settings, Source};
 use support::sysfs::Tree;
 
@@ -37,6 +38,26 @@ pub fn settings(input: &[u8]) {
 pub fn source(input: &[u8]) {
     if let Ok(machine) = Source::Text(input.into()).load() {
         exercise(&machine, input.len());
+    }
+}
+
+/// A peer's record. The input is also tried as a count and rails in a sound frame, to get past the checksum.
+pub fn record(input: &[u8]) {
+    thread_local!(static OURS: Record = {
+        let machine = support::example("two-planes");
+        Record::of(&machine, &support::select(&machine, "rails=4")).unwrap()
+    });
+    let (count, rails) = input.split_first().unwrap_or((&0, &[]));
+    let length = (rails.len() + 10) as u16;
+    let mut framed = [b"NS\x01", &[*count][..], &length.to_be_bytes(), rails].concat();
+    framed.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&framed).to_be_bytes());
+
+    for theirs in [input, &framed].into_iter().filter_map(|bytes| Record::from_bytes(bytes).ok()) {
+        _ = theirs.pairs(&theirs).map_err(|why| why.to_string());
+        let (here, there) = OURS
+            .with(|ours| (ours.pairs(&theirs).unwrap_or_default(), theirs.pairs(ours).unwrap_or_default()));
+        let mirrored = there.iter().map(|pair| (pair.peer_rail, pair.rail));
+        assert!(here.iter().map(|pair| (pair.rail, pair.peer_rail)).eq(mirrored), "both sides agree");
     }
 }
 

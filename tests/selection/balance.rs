@@ -70,6 +70,22 @@ proptest! {
     }
 
     #[test]
+    fn no_plan_that_goes_round_the_planes_is_better_in_any(
+        (mut machine, mut ranks) in jobs(), rails in 1..=4usize, planes in prop::collection::vec(0..3u8, 6),
+    ) {
+        for (device, plane) in machine.devices.iter_mut().zip(planes) {
+            device.ports[0].subnet = format!("fec0:0:0:{plane}::/64").parse().ok();
+        }
+        ranks.iter_mut().for_each(|rank| rank.gpu = None);
+        let plan = nicsel::plan(&machine, &config(&format!("rails={rails}")), &ranks, Knowledge::Everyone).unwrap();
+        for (problem, hands) in oracle::of_planes(&machine, &ranks, &plan, rails).expect("rails go round") {
+            let score = problem.score(&hands);
+            prop_assert_eq!(score.strays, 0);
+            prop_assert_eq!(&score, &problem.best(&score));
+        }
+    }
+
+    #[test]
     fn each_rank_gets_its_part_of_the_plan_in_any_order_of_devices(
         (machine, ranks) in jobs(), rails in 1..=2, order in Just((0..6).collect::<Vec<usize>>()).prop_shuffle(),
     ) {

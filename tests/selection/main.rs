@@ -15,6 +15,8 @@ mod health;
 mod launchers;
 mod locality;
 mod nccl_dumps;
+mod peers;
+mod planes;
 mod probe;
 mod rails;
 mod recorded;

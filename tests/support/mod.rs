@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod cluster;
+pub mod node;
 pub mod oracle;
 pub mod sysfs;
 
@@ -38,10 +39,12 @@ pub fn context(source: Source, pairs: &str) -> Context {
 
 /// The same in a process that has `variables`, which are `NAME=value` with blanks between them.
 pub fn context_under(source: Source, pairs: &str, variables: &str) -> Context {
-    let variable = |name: &str| {
-        variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
-    };
-    Context::new(settings(pairs).set_source(source).resolve_in(&variable).unwrap()).unwrap()
+    Context::new(settings(pairs).set_source(source).resolve_in(&environment(variables)).unwrap()).unwrap()
+}
+
+/// Looks variables up in `NAME=value` pairs with blanks between them.
+pub fn environment(variables: &str) -> impl Fn(&str) -> Option<String> {
+    |name| variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
 }
 
 pub fn example(name: &str) -> Machine {

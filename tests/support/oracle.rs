@@ -204,3 +204,32 @@ pub fn hands(plan: &nicsel::Plan, reference: &nicsel::Plan) -> Vec<Vec<usize>> {
     };
     plan.ranks.iter().map(|rank| rank.nics.iter().map(position).collect()).collect()
 }
+
+/// The problem of each plane that `plan` answers, with its answer; or `None` if a rank's rails do not go
+/// round the planes. Here a plane is the ports of one subnet.
+pub fn of_planes(
+    machine: &Machine,
+    placements: &[Placement],
+    plan: &nicsel::Plan,
+    rails: usize,
+) -> Option<Vec<(Problem, Vec<Vec<usize>>)>> {
+    let plane_of = |device: &str| machine.device(device).unwrap().ports[0].subnet;
+    let mut sizes = BTreeMap::new();
+    plan.loads.iter().for_each(|load| *sizes.entry(plane_of(&load.device)).or_insert(0) += 1);
+    let rounds = (0..rails).flat_map(|round| sizes.iter().filter(move |&(_, &size)| round < size));
+    let order: Vec<_> = rounds.map(|(&plane, _)| plane).take(rails).collect();
+    if !plan
+        .ranks
+        .iter()
+        .all(|rank| rank.nics.iter().map(|nic| plane_of(&nic.device)).eq(order.iter().copied()))
+    {
+        return None;
+    }
+    let within = |&plane: &_| {
+        let mut part = plan.clone();
+        part.loads.retain(|load| plane_of(&load.device) == plane);
+        part.ranks.iter_mut().for_each(|rank| rank.nics.retain(|nic| plane_of(&nic.device) == plane));
+        of_plan(machine, placements, &part, part.ranks[0].nics.len())
+    };
+    Some(sizes.keys().filter(|plane| order.contains(plane)).map(within).collect())
+}

@@ -9,6 +9,7 @@ mod launch;
 mod manual;
 mod map;
 mod reports;
+mod site;
 mod typed;
 
 use std::process::Command;

@@ -158,3 +158,17 @@ fn hostile_names_stay_text() {
     run("capture --from in --out captures").exits(0);
     assert!(!run("check captures").exits(0).stdout.contains('\u{1b}'));
 }
+
+#[test]
+fn the_tree_and_the_picture_show_planes_where_there_are_several() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (example, count) in [("two-planes", 8), ("gpu-node", 0)] {
+        let tree = nicsel(&format!("show --example {example}")).exits(0).stdout;
+        finish(command(&format!("plan --example {example} --ranks 2 --svg")).arg(file.path())).exits(0);
+        let picture = std::fs::read_to_string(&file).unwrap();
+        assert_eq!(
+            (tree.matches(", plane 1").count(), picture.matches(">plane 1, ").count()),
+            (count, count)
+        );
+    }
+}

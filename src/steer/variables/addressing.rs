@@ -39,7 +39,7 @@ impl Writer<'_> {
 
     /// A forced index is for RoCE, and another fabric's ports may have nothing there.
     pub(super) fn forced_gid_index(&self, nics: &[&Nic]) -> Option<u32> {
-        self.request.config.criteria.gid_index_for(nics.first()?.kind)
+        nics.first()?.gid_index.filter(|&index| self.request.config.criteria.gid_index == Some(index))
     }
 
     /// The partition that the user named, as a full member's key.

@@ -9,6 +9,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match std::env::var("FUZZ_TARGET").as
     Ok("settings") => targets::settings(input),
     Ok("source") => targets::source(input),
     Ok("sysfs") => targets::sysfs(input),
+    Ok("record") => targets::record(input),
     Ok("calls") => targets::calls(input),
-    _ => panic!("set FUZZ_TARGET to settings, source, sysfs or calls"),
+    _ => panic!("set FUZZ_TARGET to settings, source, sysfs, record or calls"),
 });

@@ -29,12 +29,12 @@ pingpong() {
     show steered "$(xargs <<<"$output")"
 }
 
-one_nic_wherever_the_process_moves() {
+one_share_wherever_the_process_moves() {
     # shellcheck disable=SC2016
     local move='taskset -cp 0 $PPID >/dev/null' bound=(NICSEL_LOCAL_RANK=1 NICSEL_LOCAL_SIZE=2 taskset -c 2)
-    same "$(steered "${bound[@]}" both_lists verbs "$move" fabric verbs)" "[ rxe2 ][ ][ rxe2 ][ rxe2 ]"
-    same "$(steered "${bound[@]}" both_lists fabric "$move" verbs)" "[ rxe2 ][ ][ rxe2 ]"
-    same "$(steered "${bound[@]}" both_lists "$move" verbs)" "[ ][ rxe1 ]"
+    same "$(steered "${bound[@]}" both_lists verbs "$move" fabric verbs)" "[ rxe2 rxe3 ][ ][ rxe2 rxe3 ][ rxe2 rxe3 ]"
+    same "$(steered "${bound[@]}" both_lists fabric "$move" verbs)" "[ rxe2 rxe3 ][ ][ rxe2 rxe3 ]"
+    same "$(steered "${bound[@]}" both_lists "$move" verbs)" "[ ][ rxe1 rxe2 rxe3 ]"
 }
 
 a_named_domain_still_opens() {
@@ -52,6 +52,6 @@ a_dead_port_is_replaced() {
 check "fi_info on libfabric 1.x" lists 1
 check_with libfabric2 "fi_info on libfabric 2.x" lists 2 LD_LIBRARY_PATH="$LIBFABRIC2_PREFIX/lib"
 check "fi_pingpong" pingpong
-check "both libraries give one NIC, wherever the process moves" one_nic_wherever_the_process_moves
+check "both libraries give one share, wherever the process moves" one_share_wherever_the_process_moves
 check "a domain that hints name still opens, and librdmacm sees every live device" a_named_domain_still_opens
 check "a port that dies is replaced in the next list" a_dead_port_is_replaced

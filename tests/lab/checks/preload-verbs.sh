@@ -72,8 +72,8 @@ check "ibv_rc_pingpong" fails_stock_works_steered "Couldn't" "iters in" ibv_rc_p
 check "ib_write_bw" fails_stock_works_steered "state is Down" "^ 4096 +50 " ib_write_bw -F -n 50 -s 4096
 check "TensorPipe" tensorpipe
 check "TensorPipe with every port down" nothing_usable
-check "dlvsym, as in NCCL, gets every live device" loaded dlvsym libibverbs.so "rxe2 rxe1 rxe3"
-check "an RTLD_LOCAL plugin gets its rank's device" loaded plugin_list "$CLIENTS/verbs_plugin.so" rxe2
+check "dlvsym, as in NCCL, gets every live device" loaded dlvsym libibverbs.so "rxe1 rxe2 rxe3"
+check "an RTLD_LOCAL plugin gets its rank's devices" loaded plugin_list "$CLIENTS/verbs_plugin.so" "rxe2 rxe3"
 check "a device named on the command line stays" named_on_the_command_line
 check "ibv_import_device finds a hidden device" import_finds_a_hidden_device
 check "NICSEL_PROBE opens devices from inside the hook" probing
