@@ -55,6 +55,8 @@ pub(super) fn best(ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
 /// A pair's worth. Each aim has bits enough that its sum over 255 pairs stays below one unit of the last.
 fn weight(pair: Pair, ours: &Rail, theirs: &Rail) -> i128 {
     let sureness = match (pair.path, ours.address, theirs.address) {
+        // Ranks of one node that share a port need no cable, and leave their other ports to other pairs.
+        (Path::Direct, Some(a), Some(b)) if a == b => 2,
         (Path::Direct, ..) => 1,
         // Addresses that start alike are likeliest to be in one network.
         (Path::Assumed, Some(a), Some(b)) => common_bytes(a, b),

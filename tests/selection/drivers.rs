@@ -130,3 +130,17 @@ fn a_usnic_port_in_init_lacks_an_address() {
     device.set("node_type", "6: usNIC UDP").port(1, "Ethernet", 40).set("state", "2: INIT");
     assert_has(&verdict(&tree.select(""), "usnic_0:1"), &["give its interface an IPv4 address"]);
 }
+
+#[test]
+fn psm2s_entry_for_any_unit_is_not_taken_for_the_unit_that_it_is_named_after() {
+    let tree = Tree::new(1, 1, 2);
+    tree.slot(0x11, 0).driver("hfi1").infiniband("hfi1_0", 100);
+    let entry = |pci| {
+        let mut entry = nicsel::Entry::default();
+        (entry.provider, entry.domain, entry.pci) = ("psm2".into(), "hfi1_0".into(), pci);
+        entry
+    };
+    let list = nicsel::Offer::Entries(vec![entry(None), entry(tree.machine().devices[0].place.pci)]);
+    let selection = tree.context("").select_from(&list, &nicsel::Job::default()).unwrap();
+    assert_eq!(selection.nics[0].list_position, Some(1));
+}

@@ -147,6 +147,15 @@ fn favourites_meet_first() {
 }
 
 #[test]
+fn ranks_of_one_node_meet_on_the_port_that_they_share() {
+    let node = Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24", "10.1.0.3/24"]).machine();
+    assert_eq!(
+        pairs(&record(&node, "include=n0,n1"), &record(&node, "include=n1,n2")),
+        "1-0 Direct, 0-1 Direct"
+    );
+}
+
+#[test]
 fn each_obstacle_is_named() {
     let roce = |address| Node::with_addresses(&[address]);
     let infiniband =

@@ -158,6 +158,8 @@ pub(crate) fn best_position(
         (
             address.is_none() || address != nic.gid.map(|gid| gid.to_canonical()),
             !address.is_some_and(is_included),
+            // psm2 names its entry for any unit after the last one.
+            entries[position].pci.is_none(),
         )
     })
 }
