@@ -56,9 +56,12 @@ fn compare(class: &Class, node: &Profile, reference: &Reference<'_>) -> Differen
 }
 
 /// Where the others have more rails, a port with an odd address is one of them, and differs in that.
-/// So is one that has lost its GPU.
+/// So is one that has lost its GPU. A storage port is none, though it may have become one here.
 fn with_odd_rails(node: &Profile, reference: &Reference<'_>) -> Profile {
     let mut node = node.clone();
+    if reference.only_beside_gpus && node.rails.iter().any(|rail| rail.is_beside_gpu) {
+        node.rails.retain(|rail| rail.is_beside_gpu);
+    }
     let mut odd = std::mem::take(&mut node.misaddressed);
     if counts::due_gpus(&node, reference).is_some() {
         odd.append(&mut node.without_gpu);
@@ -190,7 +193,7 @@ impl Comparison<'_> {
         let (node, reference) = (self.node, self.reference);
         let usual = distinct(reference.sm_lids.iter().copied());
         let own = distinct(node.rails.iter().filter_map(|rail| rail.sm_lid));
-        if usual.is_empty() || own.is_empty() {
+        if reference.routed || usual.is_empty() || own.is_empty() {
             return;
         }
         let spell = |lids: &[u16]| join_some(lids.iter().map(|lid| format!("{lid:#x}")), ", ", 4);

@@ -74,7 +74,7 @@ fn closeness(end: &End, model: &Class, gpu: usize) -> Option<Reverse<Path>> {
 fn describe(class: &Class, model: &Class, stray: &Stray, reference: &Reference<'_>) -> Difference {
     let Stray { gpu, rail, meets } = *stray;
     let is_cut_off = ends_of(model, gpu).all(|theirs| path::between(&class.ends[rail], theirs).is_err());
-    let effect = match is_cut_off {
+    let effect = match is_cut_off && !reference.routed {
         true if class.profile.gpus.share_rails => Effect::MayBreak,
         true => Effect::Breaks,
         false => Effect::Slows,

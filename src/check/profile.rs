@@ -57,6 +57,7 @@ pub(super) struct Rail {
     pub link: Option<PcieLink>,
     pub model: Option<PciId>,
     pub firmware: Option<Label>,
+    pub is_beside_gpu: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -89,11 +90,11 @@ impl Profile {
                 |nic: &&Candidate<'_>| causes.get(&nic.at.id()).is_some_and(|it| it.reason == reason);
             usable.candidates.iter().filter(has_it).collect()
         };
-        let described = |nics: &[&Candidate<'_>]| nics.iter().map(|nic| Rail::new(machine, nic)).collect();
         let mut rails: Vec<&Candidate<'_>> = pool.candidates.iter().collect();
         rails.sort_by_key(|nic| nic.pci_order());
 
         let node = Node::new(machine, pool, &standing_by(Reason::Slow));
+        let described = |nics: &[&Candidate<'_>]| nics.iter().map(|nic| Rail::new(&node, nic)).collect();
         let (dead, own) = (node.dead_rails(), node.differences());
         let order = |at: PortRef<'_>| (at.device.place.pci, at.id());
         let mut berths: Vec<_> =
@@ -156,10 +157,10 @@ pub(super) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 impl Rail {
-    fn new(machine: &Machine, candidate: &Candidate<'_>) -> Self {
+    fn new(node: &Node<'_>, candidate: &Candidate<'_>) -> Self {
         let PortRef { device, port, .. } = candidate.at;
         let gid = candidate.roce_gid();
-        let interface = gid.and_then(|gid| machine.interface(gid.interface.as_ref()?));
+        let interface = gid.and_then(|gid| node.machine.interface(gid.interface.as_ref()?));
         let interface = interface.and_then(|interface| Some((interface.name.clone(), interface.mtu?)));
         Self {
             name: candidate.at.id().label(),
@@ -176,6 +177,7 @@ impl Rail {
             link: device.place.link,
             model: device.pci_id,
             firmware: device.firmware.clone(),
+            is_beside_gpu: node.is_beside_gpu(candidate.at),
         }
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct Reference<'a> {
     pub rails: usize,
     /// How many most nodes have.
     pub commonest_rails: usize,
+    /// Whether ports that are beside no GPU stand by.
+    pub only_beside_gpus: bool,
     pub standby: usize,
     /// The berths in which some node has a rail.
     pub alive: BTreeSet<Berth>,
@@ -113,7 +115,14 @@ impl<'a> Reference<'a> {
     pub(super) fn new(classes: &'a [Class], expected: Option<&'a Class>, routed: bool) -> Self {
         let census: Vec<&Class> = expected.map_or_else(|| classes.iter().collect(), |class| vec![class]);
         let Some(fabric) = best_fabric(&census) else { return Self::default() };
-        let on_fabric = those(&census, |profile| profile.fabric() == Some(fabric));
+        let mut on_fabric = those(&census, |profile| profile.fabric() == Some(fabric));
+        // A node that has lost a GPU's NIC takes its storage ports for rails, and is no better for that.
+        let are_beside_gpus = |profile: &Profile| profile.rails.iter().all(|rail| rail.is_beside_gpu);
+        let by_role = those(&on_fabric, are_beside_gpus);
+        let only_beside_gpus = by_role.iter().any(|class| !class.profile.without_gpu.is_empty());
+        if only_beside_gpus {
+            on_fabric = by_role;
+        }
         let commonest_rails = commonest(&on_fabric, |profile| Some(profile.rails.len()));
         let rails = designed_rails(&on_fabric, commonest_rails);
         let whole = those(&on_fabric, |profile| profile.rails.len() == rails);
@@ -122,10 +131,9 @@ impl<'a> Reference<'a> {
         let usual_cards =
             those(&whole, |profile| values(profile, |rail| Some(rail.model)).as_ref() == Some(&models));
 
-        let (subnets, sharing) = tally(&whole, Subnets::of)
-            .map_or_else(Default::default, |(usual, nodes)| (Vec::from_iter(usual.subnets.0), nodes));
-        let placed = those(&whole, |profile| Subnets::of(profile).is_some());
-        let layouts = distinct(placed.iter().map(|class| Subnets::of(&class.profile)));
+        let subnets =
+            tally(&whole, Subnets::of).map_or(Vec::new(), |(usual, _)| Vec::from_iter(usual.subnets.0));
+        let most_nodes = those(&on_fabric, |profile| profile.rails.len() == commonest_rails);
         let versions = best_values(&whole, |rail| rail.version.map(Reverse));
         let can_route = fabric.is_ethernet() && !versions.contains(&Reverse(RoceVersion::V1));
         let sm_lids = commonest(&whole, |profile| values(profile, |rail| rail.sm_lid).map(Reverse)).0;
@@ -142,11 +150,12 @@ impl<'a> Reference<'a> {
             fabric: Some(fabric),
             rails,
             commonest_rails,
+            only_beside_gpus,
             standby: commonest(&whole, |profile| Some(Reverse(profile.standby.len()))).0,
             alive: on_fabric.iter().flat_map(|class| class.profile.alive.iter().copied()).collect(),
             names: usual_values(&whole, |rail| Some(rail.name.clone())),
             peer: those(&whole, is_usual).into_iter().max_by_key(|class| class.nodes.len()),
-            routed_by_design: can_route && layouts.len() > 2 && 2 * sharing <= nodes(&placed),
+            routed_by_design: can_route && (have_own_subnets(&whole) || have_own_subnets(&most_nodes)),
             routed,
             subnets,
             sm_lids,
@@ -216,6 +225,12 @@ fn designed_rails(census: &Census<'_>, commonest: usize) -> usize {
         }
     }
     design
+}
+
+fn have_own_subnets(census: &Census<'_>) -> bool {
+    let placed = those(census, |profile| Subnets::of(profile).is_some());
+    let layouts = distinct(placed.iter().map(|class| Subnets::of(&class.profile)));
+    layouts.len() > 2 && tally(&placed, Subnets::of).is_some_and(|(_, sharing)| 2 * sharing <= nodes(&placed))
 }
 
 /// Of the nodes with the best MTU in verbs. Above 4,096 bytes an interface's makes no difference.

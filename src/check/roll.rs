@@ -44,10 +44,11 @@ impl Roll {
     /// Marks the host as there, and tells whether it is to be checked. Either side may lack the domain.
     pub(super) fn admit(&mut self, name: &Label, host: Option<&Label>) -> bool {
         let Some(wanted) = &mut self.wanted else { return true };
-        // A copy of another host's file does not stand for the host that it is named after.
-        for own in host.into_iter().chain([name]) {
-            let with_domain = self.by_short_name.get(own.as_str()).map(String::as_str);
-            for spelling in [Some(own.as_str()), Some(short(own)), with_domain].into_iter().flatten() {
+        // A scheduler may know a host by another name, which then starts the node's. The host's own comes
+        // first, so that a copy of its file does not stand for the host that the copy is named after.
+        for own in host.map(Label::as_str).into_iter().chain(name.split(' ').next()) {
+            let with_domain = self.by_short_name.get(own).map(String::as_str);
+            for spelling in [Some(own), Some(short(own)), with_domain].into_iter().flatten() {
                 if let Some(is_there) = wanted.get_mut(spelling) {
                     *is_there = true;
                     return true;

@@ -314,16 +314,17 @@ fn an_address_or_a_host_that_comes_twice_is_named() {
 #[test]
 fn hosts_are_found_with_or_without_their_domain_and_others_are_left_out() {
     let (config, template) = (config(""), example("two-planes"));
-    let mut survey = Survey::new(&config).of_hosts(&hosts::expand("a[1-4],b.site").unwrap());
+    let mut survey = Survey::new(&config).of_hosts(&hosts::expand("a[1-5],b.site").unwrap());
     for (number, host) in (0..).zip(["a1", "a2.site", "b", "stale"]) {
         let mut node = cluster::node(&template, number);
         node.hostname = Some(host.into());
         node.devices.truncate(if host == "stale" { 1 } else { 16 });
         survey.add(host.into(), node);
     }
+    survey.add("a5 (node00009)".into(), cluster::node(&template, 9));
     let report = survey.report();
     assert!(faults(&report).starts_with("a[3-4] Breaks missing_host") && report.findings.len() == 2);
-    assert_eq!((report.nodes, hosts::fold(&report.left_out).as_str()), (3, "stale"));
+    assert_eq!((report.nodes, hosts::fold(&report.left_out).as_str()), (4, "stale"));
 }
 
 #[test]
@@ -463,4 +464,42 @@ fn another_subnet_manager_is_named() {
         faults(&survey.report()),
         "n2 Breaks other_subnet_manager: mlx5_3:1: subnet manager 0x9, and the others 0x1"
     );
+}
+
+#[test]
+fn one_node_with_more_rails_does_not_make_a_routed_fabric_look_broken() {
+    let report = report(6, "", |number, node| {
+        (0..16).for_each(|rail| set_address(node, rail, &format!("10.{number}.{rail}.1/26")));
+        node.devices.truncate(if number == 0 { 16 } else { 14 });
+        node.gpus.clear();
+    });
+    assert!(
+        faults(&report).starts_with("n[1-5] Slows rail_missing") && !report.breaks(),
+        "{}",
+        faults(&report)
+    );
+}
+
+#[test]
+fn storage_ports_make_up_for_no_loss() {
+    let cases: [(Plant, &str); 2] = [
+        (
+            |node| _ = node.devices.remove(5),
+            "n[1-2] Breaks rail_missing: it has 7 rails, not 8: mlx5_5:1 is missing",
+        ),
+        (|node| _ = node.gpus.remove(2), "n[1-2] Breaks gpu_missing: it has 7 GPUs, not 8"),
+    ];
+    let config = config("");
+    for (plant, expected) in cases {
+        let mut survey = Survey::new(&config);
+        for number in 0..3 {
+            let mut node = example("dgx-storage");
+            node.hostname = None;
+            if number > 0 {
+                plant(&mut node);
+            }
+            survey.add(format!("n{number}").into(), node);
+        }
+        assert_eq!(faults(&survey.report()), expected);
+    }
 }

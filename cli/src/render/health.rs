@@ -84,11 +84,12 @@ impl Health<'_> {
     fn headline(&self) -> String {
         let Report { nodes, alike, usual, .. } = self.report;
         let checked = format!("Checked {}", count(*nodes, "node"));
+        let is_sound = !self.report.fails(true) && self.unreadable.is_empty();
         match alike.len() {
             0 => format!("{checked}."),
             1 if *nodes == 1 => format!("{checked}: {usual}."),
             1 => format!("{checked}. {} is taken as right: {usual}.", alike[0]),
-            alike if alike == *nodes => format!("{checked}. All agree: {usual}."),
+            alike if alike == *nodes && is_sound => format!("{checked}. All agree: {usual}."),
             alike => format!("{checked}. {alike} are alike: {usual}."),
         }
     }

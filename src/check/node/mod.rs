@@ -51,7 +51,7 @@ impl<'a> Node<'a> {
         refusal.map(|(_, cause)| cause.reason)
     }
 
-    fn is_beside_gpu(&self, at: PortRef<'_>) -> bool {
+    pub(super) fn is_beside_gpu(&self, at: PortRef<'_>) -> bool {
         let switch = self.machine.place_for_gpus(at.device).and_then(outer_switch);
         switch.is_some() && self.machine.gpus.iter().any(|gpu| outer_switch(&gpu.place) == switch)
     }
