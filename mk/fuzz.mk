@@ -1,4 +1,4 @@
-# ONLY=NAME fuzzes one of: settings, source, sysfs, record, calls. Keep what is found in tests/fuzz/inputs.
+# ONLY=NAME fuzzes one of: settings, source, sysfs, record, calls, ping. Keep what is found in tests/fuzz/inputs.
 FUZZ_SECONDS ?= 300
 # "none" is several times faster, and enough for the parsers, which have no unsafe code.
 FUZZ_SANITIZER ?= address
@@ -7,8 +7,9 @@ FUZZ_SANITIZER ?= address
 fuzz:
 	scripts/install-packages build fuzz
 	command -v cargo-fuzz >/dev/null || $(CARGO) install cargo-fuzz --locked
-	for target in $(or $(ONLY),settings source sysfs record calls); do \
-		if [ $$target = source ]; then seeds=tests/data bytes=12000; else seeds= bytes=600; fi; \
+	for target in $(or $(ONLY),settings source sysfs record calls ping); do \
+		if [ $$target = source ]; then seeds=tests/data bytes=12000; \
+		elif [ $$target = ping ]; then seeds= bytes=4000; else seeds= bytes=600; fi; \
 		mkdir -p $(BUILD)/fuzz/$$target && \
 		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir tests/fuzz/.libfuzzer --codegen-units 16 \
 			--sanitizer $(FUZZ_SANITIZER) fuzz $(BUILD)/fuzz/$$target tests/fuzz/inputs $$seeds -- \

@@ -39,6 +39,9 @@ pub mod check;
 mod context;
 
 #[doc(hidden)]
+pub mod ping;
+
+#[doc(hidden)]
 pub mod edge;
 
 #[doc(hidden)]

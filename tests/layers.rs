@@ -18,12 +18,13 @@ const ROWS: &[&[&str]] = &[
     &["config"],
     &["steer"],
     &["context", "check"],
+    &["ping"],
     &["edge"],
     &["capi"],
 ];
 
 /// These reach neither the operating system nor a source.
-const PURE: [&str; 6] = ["steer", "job", "select", "policy", "peers", "check"];
+const PURE: [&str; 7] = ["steer", "job", "select", "policy", "peers", "check", "ping"];
 
 /// The part that a module path is in, and its row.
 fn part_of(path: &str) -> Option<(&'static str, usize)> {

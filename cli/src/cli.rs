@@ -31,6 +31,8 @@ pub enum Command {
     Capture(commands::capture::Args),
     /// Name what is wrong with this node, or with the nodes of these captures
     Check(commands::check::Args),
+    /// Send real packets between the rails of several nodes, and name planes, swapped cables and lossy paths
+    Ping(commands::ping::Args),
     /// Print one rank's choice as variables for UCX, NCCL and libfabric
     Env(commands::env::Args),
     /// Run a command under those variables and the preload library

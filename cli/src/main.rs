@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod flags;
 mod output;
+mod ping;
 mod render;
 mod sigpipe;
 
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
         Command::Map(args) => commands::map::run(&args),
         Command::Capture(args) => commands::capture::run(&args),
         Command::Check(args) => commands::check::run(&args),
+        Command::Ping(args) => commands::ping::run(&args),
         Command::Env(args) => commands::env::run(&args),
         Command::Run(args) => commands::run::run(&args),
         Command::WriteManual(args) => commands::manual::run(&args),

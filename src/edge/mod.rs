@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, non_camel_case_types)]
 
+pub mod datagram;
 pub mod fi_abi;
 pub mod lists;
 pub mod log;

@@ -1,6 +1,6 @@
 //! The verbs source: proves that a device opens, and adds the MTU, which sysfs lacks.
 
-mod library;
+pub(crate) mod library;
 
 use crate::base::{Error, Result};
 use crate::model::Device;
@@ -16,7 +16,7 @@ pub(crate) fn probe(devices: Vec<&mut Device>) -> Result<()> {
     if devices.is_empty() {
         return Ok(());
     }
-    let list = library::DeviceList::new()?;
+    let list = library::DeviceList::new().map_err(|error| error.about("probe"))?;
     for device in devices {
         match list.open(&device.name) {
             None => device.open_error = Some(UNLISTED.into()),

@@ -69,6 +69,20 @@ c_constants! {
     FI_EOVERRUN: i32 = 268;
     FI_ENORX: i32 = 269;
 
+    IBV_ACCESS_LOCAL_WRITE: i32 = 1;
+    IBV_QPT_UD: i32 = 4;
+    IBV_QPS_RESET: i32 = 0;
+    IBV_QPS_INIT: i32 = 1;
+    IBV_QPS_RTR: i32 = 2;
+    IBV_QPS_RTS: i32 = 3;
+    IBV_QP_STATE: i32 = 1;
+    IBV_QP_PKEY_INDEX: i32 = 1 << 4;
+    IBV_QP_PORT: i32 = 1 << 5;
+    IBV_QP_QKEY: i32 = 1 << 6;
+    IBV_QP_SQ_PSN: i32 = 1 << 16;
+    IBV_WR_SEND: i32 = 2;
+    IBV_SEND_SIGNALED: i32 = 1 << 1;
+
     IBV_WC_SUCCESS: i32 = 0;
     IBV_WC_LOC_LEN_ERR: i32 = 1;
     IBV_WC_LOC_QP_OP_ERR: i32 = 2;

@@ -24,6 +24,7 @@ fn kept_inputs_no_longer_panic() {
             "sysfs" => targets::sysfs,
             "record" => targets::record,
             "calls" => targets::calls,
+            "ping" => targets::ping,
             other => panic!("{other} is not a fuzz target"),
         };
         println!("{:?}", file.file_name());
@@ -43,6 +44,14 @@ proptest! {
         let digits: Vec<usize> = (0..bytes.len()).filter(|&position| bytes[position].is_ascii_digit()).collect();
         edits.iter().for_each(|(position, digit)| bytes[*position.get(&digits)] = *digit);
         targets::source(&bytes);
+    }
+
+    #[test]
+    fn damaged_ping_records_do_not_panic(edits in prop::collection::vec((any::<prop::sample::Index>(), b'0'..=b'9'), 1..12)) {
+        let mut bytes = include_bytes!("inputs/ping-seed").to_vec();
+        let digits: Vec<usize> = (0..bytes.len()).filter(|&position| bytes[position].is_ascii_digit()).collect();
+        edits.iter().for_each(|(position, digit)| bytes[*position.get(&digits)] = *digit);
+        targets::ping(&bytes);
     }
 
     #[test]

@@ -61,6 +61,15 @@ pub fn record(input: &[u8]) {
     }
 }
 
+/// The files that the nodes of a ping leave, parted by 0xff.
+pub fn ping(input: &[u8]) {
+    let records: Vec<_> =
+        input.split(|&byte| byte == 0xff).map(|file| nicsel::ping::Record::parse(file).ok()).collect();
+    let report = nicsel::ping::judge(&records, &["n0".into(), "n1".into()]);
+    assert!(!report.ok || records.iter().all(Option::is_some));
+    serde_json::to_string(&report).unwrap();
+}
+
 /// Values for the files of a sysfs tree, parted by 0xff. Each starts with a byte that picks its file.
 pub fn sysfs(input: &[u8]) {
     thread_local!(static TREE: (Tree, Vec<(PathBuf, Vec<u8>)>) = tree());

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod cluster;
+pub mod fabric;
 pub mod node;
 pub mod oracle;
 pub mod sysfs;

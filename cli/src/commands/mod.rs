@@ -5,6 +5,7 @@ pub mod check;
 pub mod env;
 pub mod manual;
 pub mod map;
+pub mod ping;
 pub mod plan;
 pub mod run;
 pub mod select;

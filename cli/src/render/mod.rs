@@ -7,6 +7,7 @@ pub mod health;
 pub mod loads;
 pub mod map;
 pub mod metrics;
+pub mod paths;
 pub mod programs;
 pub mod shell;
 pub mod svg;

@@ -8,6 +8,7 @@ mod compat;
 mod launch;
 mod manual;
 mod map;
+mod ping;
 mod reports;
 mod site;
 mod typed;

@@ -13,7 +13,7 @@ use once_cell::race::OnceBox;
 use crate::base::{Error, ErrorKind, Result};
 use crate::transport::verbs_abi::{ibv_device, ibv_port_attr};
 
-/// `struct ibv_context *`, which is only handed back.
+/// `struct ibv_context *`.
 type Context = *mut c_void;
 
 struct Functions {
@@ -24,7 +24,7 @@ struct Functions {
     /// Fills only the oldest fields, which include the MTU.
     query_port: unsafe extern "C" fn(Context, u8, *mut ibv_port_attr) -> c_int,
     /// Never unloaded: libibverbs keeps its providers and its device table for good.
-    _library: Library,
+    library: Library,
 }
 
 fn functions() -> Result<&'static Functions> {
@@ -39,36 +39,40 @@ fn functions() -> Result<&'static Functions> {
             open_device: *library.get(c"ibv_open_device")?,
             close_device: *library.get(c"ibv_close_device")?,
             query_port: *library.get(c"ibv_query_port")?,
-            _library: library,
+            library,
         }))
     };
     FUNCTIONS.get_or_try_init(load).map_err(|error: libloading::Error| {
         let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-        Error::new(ErrorKind::Unsupported, format!("probe: cannot load libibverbs: {cause}"))
+        Error::new(ErrorKind::Unsupported, format!("cannot load libibverbs: {cause}"))
     })
 }
 
-pub(super) struct DeviceList {
+pub(crate) struct DeviceList {
     functions: &'static Functions,
     /// NULL where the kernel has no verbs interface.
     devices: *mut *mut ibv_device,
 }
 
-pub(super) struct OpenDevice<'list> {
+pub(crate) struct OpenDevice<'list> {
     functions: &'static Functions,
     context: Context,
     list: PhantomData<&'list DeviceList>,
 }
 
 impl DeviceList {
-    pub(super) fn new() -> Result<Self> {
+    pub(crate) fn new() -> Result<Self> {
         let functions = functions()?;
         // SAFETY: the count may be NULL.
         Ok(Self { functions, devices: unsafe { (functions.get_device_list)(std::ptr::null_mut()) } })
     }
 
+    pub(crate) fn library(&self) -> &'static Library {
+        &self.functions.library
+    }
+
     /// `None` if libibverbs does not list it.
-    pub(super) fn open(&self, name: &str) -> Option<io::Result<OpenDevice<'_>>> {
+    pub(crate) fn open(&self, name: &str) -> Option<io::Result<OpenDevice<'_>>> {
         if self.devices.is_null() {
             return None;
         }
@@ -96,26 +100,31 @@ impl Drop for DeviceList {
 }
 
 impl OpenDevice<'_> {
+    pub(crate) fn context(&self) -> Context {
+        self.context
+    }
+
+    pub(crate) fn attributes(&self, port: u8) -> io::Result<ibv_port_attr> {
+        let mut attributes = MaybeUninit::<ibv_port_attr>::zeroed();
+        // SAFETY: the context is open, and the struct is plain integers, at least as many as the function expects.
+        unsafe {
+            match (self.functions.query_port)(self.context, port, attributes.as_mut_ptr()) {
+                0 => Ok(attributes.assume_init()),
+                errno => Err(io::Error::from_raw_os_error(errno)),
+            }
+        }
+    }
+
     /// In bytes. `None` for a port number that verbs cannot express, or an unknown code.
     pub(super) fn active_mtu(&self, port: u32) -> io::Result<Option<u32>> {
         let Ok(port) = u8::try_from(port) else { return Ok(None) };
-        let mut attributes = MaybeUninit::<ibv_port_attr>::zeroed();
-        // SAFETY: the context is open, the struct is at least as large as the function expects, and
-        // the field that is read is a plain integer.
-        let (status, code) = unsafe {
-            let status = (self.functions.query_port)(self.context, port, attributes.as_mut_ptr());
-            (status, (*attributes.as_ptr()).active_mtu)
-        };
-        match status {
-            0 => Ok((1..=5).contains(&code).then(|| 128 << code)),
-            errno => Err(io::Error::from_raw_os_error(errno)),
-        }
+        Ok(self.attributes(port)?.active_mtu_bytes())
     }
 }
 
 impl Drop for OpenDevice<'_> {
     fn drop(&mut self) {
-        // SAFETY: the context is ours, and nothing was made on it.
+        // SAFETY: the context is ours, and what was made on it is gone.
         unsafe { (self.functions.close_device)(self.context) };
     }
 }

@@ -11,5 +11,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match std::env::var("FUZZ_TARGET").as
     Ok("sysfs") => targets::sysfs(input),
     Ok("record") => targets::record(input),
     Ok("calls") => targets::calls(input),
-    _ => panic!("set FUZZ_TARGET to settings, source, sysfs, record or calls"),
+    Ok("ping") => targets::ping(input),
+    _ => panic!("set FUZZ_TARGET to settings, source, sysfs, record, calls or ping"),
 });

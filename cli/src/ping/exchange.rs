@@ -1,0 +1,219 @@
+//! One node's part in a run: packets to and from its peers, and then the records of all.
+
+use std::collections::HashSet;
+use std::io;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use nicsel::edge::datagram::{Route, Socket};
+use nicsel::ping::{Header, Heard, Record, peers};
+
+use super::directory::Run;
+
+/// A path that loses every packet of one size in all of these rounds is broken.
+const ROUNDS: usize = 4;
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(100);
+/// The pause after each packet, and between two looks for packets. It keeps the receive queues from filling.
+const PACE: Duration = Duration::from_millis(1);
+/// How long a packet may be under way.
+const FLIGHT: Duration = Duration::from_millis(300);
+/// Each waits a second for an address that does not answer.
+const MOST_RESOLVERS: usize = 64;
+/// How long the nodes have to write their last word, once the run is closed.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub struct Node<'a> {
+    run: &'a Run,
+    sockets: &'a [Socket<'a>],
+    deadline: Instant,
+    progress: &'a ProgressBar,
+    arrived: Mutex<HashSet<Header>>,
+    /// Tells the threads that send and receive to end.
+    is_over: AtomicBool,
+}
+
+/// How far the exchange with one peer is.
+#[derive(Default)]
+struct Peer<'scope> {
+    slot: u32,
+    /// Ends with whether all packets were sent.
+    sender: Option<ScopedJoinHandle<'scope, bool>>,
+    /// When this node learnt that the peer had sent all of its own.
+    has_sent_at: Option<Instant>,
+}
+
+impl<'a> Node<'a> {
+    pub fn new(
+        run: &'a Run,
+        sockets: &'a [Socket<'a>],
+        deadline: Instant,
+        progress: &'a ProgressBar,
+    ) -> Self {
+        Self { run, sockets, deadline, progress, arrived: Mutex::default(), is_over: AtomicBool::new(false) }
+    }
+
+    /// Gives the record in each slot.
+    pub fn take_part(&self, mut record: Record) -> io::Result<Vec<Option<Record>>> {
+        let (token, mut pulse) = (record.token, None);
+        thread::scope(|scope| {
+            scope.spawn(move || self.listen(token));
+            let outcome = self.exchange(scope, &mut record, &mut pulse);
+            self.is_over.store(true, Ordering::Relaxed);
+            record.finished = true;
+            outcome.and_then(|()| self.gather(&record, &mut pulse))
+        })
+    }
+
+    /// Waits a moment, and tells whether the run goes on. The first node whose time is up closes it for all.
+    fn tick(&self, record: &Record, pulse: &mut Option<Vec<u8>>) -> io::Result<bool> {
+        self.run.publish(record)?;
+        if self.run.is_closed() {
+            return Ok(false);
+        }
+        if Instant::now() > self.deadline {
+            self.run.close()?;
+            return Ok(false);
+        }
+        self.run.beat(pulse)?;
+        self.progress.tick();
+        self.run.pause();
+        Ok(true)
+    }
+
+    fn exchange<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        record: &mut Record,
+        pulse: &mut Option<Vec<u8>>,
+    ) -> io::Result<()> {
+        let slots = peers(self.run.slot, self.run.nodes);
+        let mut peers: Vec<Peer<'_>> =
+            slots.into_iter().map(|slot| Peer { slot, ..Peer::default() }).collect();
+        self.progress.set_message("peers");
+        self.progress.set_length(peers.len() as u64);
+        while record.sent_to.len().min(record.heard.len()) < peers.len() && self.tick(record, pulse)? {
+            peers.iter_mut().for_each(|peer| self.advance(scope, peer, record));
+            self.progress.set_position(record.heard.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn advance<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        peer: &mut Peer<'scope>,
+        record: &mut Record,
+    ) {
+        if let Some(sender) = peer.sender.take_if(|sender| sender.is_finished())
+            && sender.join().is_ok_and(|has_sent_all| has_sent_all)
+        {
+            record.sent_to.push(peer.slot);
+        }
+        let has_begun = peer.sender.is_some() || record.sent_to.contains(&peer.slot);
+        if (!has_begun || peer.has_sent_at.is_none())
+            && let Some(theirs) = self.run.read(peer.slot)
+        {
+            if theirs.sent_to.contains(&self.run.slot) {
+                peer.has_sent_at.get_or_insert_with(Instant::now);
+            }
+            if !has_begun {
+                peer.sender = Some(scope.spawn(move || self.send_to(&theirs)));
+            }
+        }
+        let is_noted = record.heard.iter().any(|heard| heard.from == peer.slot);
+        if !is_noted && peer.has_sent_at.is_some_and(|time| time.elapsed() > FLIGHT) {
+            record.heard.push(self.heard_from(peer.slot, record.token));
+        }
+    }
+
+    fn listen(&self, token: u64) {
+        while !self.is_over.load(Ordering::Relaxed) {
+            self.collect(token);
+            thread::sleep(PACE);
+        }
+    }
+
+    fn collect(&self, token: u64) {
+        let mut arrived = self.arrived.lock().unwrap();
+        for (rail, socket) in (0..).zip(self.sockets) {
+            socket.receive(|packet| arrived.extend(Header::of(packet, token, rail)));
+        }
+    }
+
+    fn heard_from(&self, slot: u32, token: u64) -> Heard {
+        // On a busy node the listener may not have run for a while.
+        self.collect(token);
+        let none = vec![0; self.sockets.len()];
+        let mut heard = Heard { from: slot, small: none.clone(), full: none };
+        for header in self.arrived.lock().unwrap().iter().filter(|header| header.from_slot == slot) {
+            let table = if header.is_full() { &mut heard.full } else { &mut heard.small };
+            table[usize::from(header.to_rail)] |= 1u64.unbounded_shl(header.from_rail.into());
+        }
+        heard
+    }
+
+    /// From each rail to each of the peer's. Tells whether it got to the end.
+    fn send_to(&self, peer: &Record) -> bool {
+        let (own, theirs) = (0..self.sockets.len(), 0..peer.rails.len());
+        let mut paths: Vec<(usize, usize, Option<Route<'_>>)> =
+            own.flat_map(|from| theirs.clone().map(move |to| (from, to, None))).collect();
+        for _ in 0..ROUNDS {
+            let mut unresolved: Vec<_> = paths.iter_mut().filter(|(.., route)| route.is_none()).collect();
+            for batch in
+                unresolved.chunks_mut(MOST_RESOLVERS).take_while(|_| !self.is_over.load(Ordering::Relaxed))
+            {
+                thread::scope(|scope| {
+                    for (from, to, route) in batch {
+                        scope.spawn(|| *route = self.sockets[*from].route_to(peer.rails[*to].endpoint).ok());
+                    }
+                });
+            }
+            for (from, to, route) in &paths {
+                if self.is_over.load(Ordering::Relaxed) {
+                    return false;
+                }
+                let Some(route) = route else { continue };
+                let full = self.sockets[*from].endpoint().mtu.min(peer.rails[*to].endpoint.mtu);
+                for length in [Header::BYTES as u16, full as u16] {
+                    let (from_slot, from_rail, to_rail) = (self.run.slot, *from as u8, *to as u8);
+                    // A packet that cannot be sent is one that does not arrive.
+                    _ = route
+                        .send(&Header { token: peer.token, from_slot, from_rail, to_rail, length }.packet());
+                    thread::sleep(PACE);
+                }
+            }
+            thread::sleep(BETWEEN_ROUNDS);
+        }
+        true
+    }
+
+    /// Waits for one node after the other, so that a finished record is read once.
+    fn gather(&self, own: &Record, pulse: &mut Option<Vec<u8>>) -> io::Result<Vec<Option<Record>>> {
+        self.run.publish(own)?;
+        self.progress.set_message("nodes");
+        self.progress.set_length(self.run.nodes.into());
+        let mut records = Vec::new();
+        let mut last_call = None;
+        for slot in 0..self.run.nodes {
+            self.progress.set_position(slot.into());
+            let record = loop {
+                let record = self.run.read(slot);
+                if record.as_ref().is_some_and(|record| record.finished) {
+                    break record;
+                }
+                match last_call {
+                    None if self.tick(own, pulse)? => {}
+                    None => last_call = Some(Instant::now() + GRACE),
+                    Some(time) if record.is_some() && Instant::now() < time => self.run.pause(),
+                    Some(_) => break record,
+                }
+            };
+            records.push(record);
+        }
+        self.run.close()?;
+        Ok(records)
+    }
+}

@@ -1,0 +1,94 @@
+//! The nodes that did not come, did not finish or could not send.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::blame::{Blame, Fault};
+use super::fabric::Fabric;
+use super::planes::list;
+use super::record::Record;
+use crate::base::text::Label;
+use crate::check::{Effect, Finding};
+
+/// Where `host` is among `hosts`. Either side may lack the domain.
+pub fn position_of(host: &str, hosts: &[Label]) -> Option<usize> {
+    let exact = hosts.iter().position(|listed| listed == host);
+    exact.or_else(|| hosts.iter().position(|listed| short(listed) == short(host)))
+}
+
+fn short(host: &str) -> &str {
+    host.split('.').next().unwrap_or(host)
+}
+
+pub(super) fn findings(records: &[Option<Record>], hosts: &[Label], fabric: &Fabric<'_>) -> Vec<Finding> {
+    let mut blame = Blame::default();
+    let fault =
+        |effect, cause, detail: &str| Fault { effect, cause, ports: Vec::new(), detail: detail.into() };
+    let mut seen = HashSet::new();
+    for record in records.iter().flatten() {
+        if !seen.insert(&record.host) {
+            let detail = "it took the place of more than one node; start one task on each node";
+            blame.add(&record.host, fault(Effect::MayBreak, "duplicate_host", detail));
+        }
+        if !record.finished {
+            let detail = "it arrived, and then stopped or hung before it had finished";
+            blame.add(&record.host, fault(Effect::Breaks, "stopped", detail));
+        }
+        untested(record).for_each(|fault| blame.add(&record.host, fault));
+    }
+
+    let absent = absent(records, hosts);
+    // A node that was left alone by the faults of others has none of its own.
+    let is_alone = fabric.nodes.is_empty() && fabric.cut_short.len() == 1 && records.len() > 1;
+    for record in fabric.cut_short.iter().filter(|_| !is_alone) {
+        let detail = "not tested against all its peers, as they or the time ran out; try a longer --timeout";
+        blame.add(&record.host, fault(Effect::MayBreak, "cut_short", detail));
+    }
+    absent.into_iter().chain(blame.findings()).collect()
+}
+
+fn untested(record: &Record) -> impl Iterator<Item = Fault<'_>> {
+    let mut causes = BTreeMap::<&Label, Vec<&Label>>::new();
+    for untested in &record.untested {
+        causes.entry(&untested.why).or_default().extend(&untested.port);
+    }
+    causes.into_iter().map(|(why, ports)| match ports.is_empty() {
+        true => Fault { effect: Effect::Breaks, cause: "no_rail", ports, detail: why.to_string() },
+        false => {
+            let detail = format!("no packet was sent from {}: {why}", list(&ports));
+            Fault { effect: Effect::MayBreak, cause: "untested", ports, detail }
+        }
+    })
+}
+
+fn absent(records: &[Option<Record>], hosts: &[Label]) -> Option<Finding> {
+    let empty: Vec<usize> = (0..records.len()).filter(|&slot| records[slot].is_none()).collect();
+    if empty.is_empty() {
+        return None;
+    }
+    let (nodes, advice) = match unseen(records, hosts) {
+        Some(nodes) => (nodes, ""),
+        None => {
+            let has_its_rank =
+                |(slot, record): (u32, &Option<Record>)| record.iter().all(|it| it.rank == Some(slot));
+            let names = match (0..).zip(records).all(has_its_rank) {
+                true => empty.iter().map(|rank| format!("rank{rank}").into()).collect(),
+                false => (1..=empty.len()).map(|number| format!("unknown{number}").into()).collect(),
+            };
+            (names, "; give --hosts to learn the host's name")
+        }
+    };
+    Some(Finding::new(Effect::Breaks, "missing_host", format!("it did not arrive in time{advice}"), nodes))
+}
+
+/// Those of `hosts` that have no record. `None` if a record is of none of them, as they then go by other names.
+fn unseen(records: &[Option<Record>], hosts: &[Label]) -> Option<Vec<Label>> {
+    let by_name: HashMap<&str, usize> = hosts.iter().map(Label::as_str).zip(0..).collect();
+    let by_short_name: HashMap<&str, usize> = hosts.iter().map(|host| short(host)).zip(0..).collect();
+    let mut is_seen = vec![false; hosts.len()];
+    for Record { host, .. } in records.iter().flatten() {
+        is_seen[*by_name.get(host.as_str()).or(by_short_name.get(short(host)))?] = true;
+    }
+    let unseen: Vec<Label> =
+        hosts.iter().zip(is_seen).filter(|(_, is_seen)| !is_seen).map(|(host, _)| host.clone()).collect();
+    (!unseen.is_empty()).then_some(unseen)
+}
