@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror
 LIBFABRIC2_PREFIX ?=
 export LIBFABRIC2_PREFIX
 
-.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients lint
+.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients test-stacks lint
 
 # preload.mk and packages.mk add their suites to these.
 check: test-rust test-c-plain test-compat
@@ -43,8 +43,8 @@ test-launchers: stage
 lab-clients: stage
 	$(STAGED) $(MAKE) -C tests/lab/clients O="$(abspath $(BUILD)/lab)"
 
-LAB = tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e CLIENTS="$(abspath $(BUILD)/lab)" \
-	-e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"} -e XDG_CACHE_HOME="$(CACHE)"
+VM = tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e XDG_CACHE_HOME="$(CACHE)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"}
+LAB = $(VM) -e CLIENTS="$(abspath $(BUILD)/lab)" -e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)"
 
 # A name that is not a two-node check's goes to run-checks, which refuses one that it does not know.
 ONLY_TWO = $(filter $(basename $(notdir $(wildcard tests/lab/two-nodes/*.sh))),$(ONLY))
@@ -57,6 +57,11 @@ endif
 ifneq ($(if $(ONLY),$(ONLY_TWO),all),)
 	$(LAB) -2 -- tests/lab/run-two-nodes $(ONLY_TWO)
 endif
+
+# TABLE=all runs every row of tests/stacks/checks/table.sh.
+test-stacks: stage
+	$(MAKE) -C tests/stacks O="$(abspath $(BUILD)/stacks)" TOOLS="$(CACHE)/nicsel"
+	$(VM) -2 -e CLIENTS="$(abspath $(BUILD)/stacks)" -e TABLE="$(TABLE)" -- tests/stacks/run $(ONLY)
 
 FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
 

@@ -1,0 +1,19 @@
+# make O=DIR TOOLS=DIR builds the clients for those stacks that scripts/install-tools has put into TOOLS.
+FLAGS := -O1 -g -Wall -Wextra -Werror
+installed = $(patsubst $(TOOLS)/%/installed,%,$(wildcard $(1:%=$(TOOLS)/%/installed)))
+
+all: $(addprefix $(O)/all_to_all-,$(call installed,mpich openmpi5)) $(if $(call installed,nccl),$(O)/nccl_devices)
+
+# The MPI library needs a newer C++ runtime than the system's, and brings it.
+$(O)/all_to_all-%: all_to_all.c nap.c $(TOOLS)/%/installed | $(O)
+	$(CC) $(FLAGS) -rdynamic -I$(TOOLS)/$*/include -o $@ all_to_all.c nap.c \
+		-L$(TOOLS)/$*/lib -Wl,-rpath,$(TOOLS)/$*/lib -lmpi -Wl,--allow-shlib-undefined
+
+NCCL := $(TOOLS)/nccl/lib/libnccl.so.2
+
+$(O)/nccl_devices: nccl_devices.c $(TOOLS)/nccl/installed | $(O)
+	$(CC) $(FLAGS) -o $@ $< -DLIBRARY='"$(NCCL)"' \
+		$$(nm -C $(NCCL) | sed -En 's/^(\w+) t (ncclIb(Init|Devices|GetProperties))\([^[]*$$/-D\2_OFFSET=0x\1/p')
+
+$(O):
+	mkdir -p $@

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Ways of starting a job on the flat network that steering must not spoil.
+# shellcheck disable=SC2154 # $tools is the harness's.
+
+on_flat() { # JOB_USES-ARGUMENT...
+    network flat
+    job_uses "$@"
+}
+
+for way in preload run; do
+    check_with mpich "MPICH with its first NIC excluded, $way" \
+        on_flat '[23] [23] | [23] [23]' mpich-ofi $way node0:2,node1:2 NICSEL_EXCLUDE=rxe1
+done
+check_with mpich "UCX_TLS=tcp,self under run" on_flat '- | -' mpich-ucx run node0:1,node1:1 UCX_TLS=tcp,self
+for stack in mpich-ucx mpich-ofi; do
+    check_with mpich "run around the launcher spreads the ranks of $stack" on_flat '1 1 2 3' $stack around node0:4
+done
+
+# The ports that UCX 1.22 opens, each with its GID index.
+ucx_gids() { # [COMMAND...]
+    UCX_LOG_LEVEL=debug "$@" "$tools/openmpi5/bin/ucx_info" -d -t rc_verbs >/tmp/ucx 2>&1
+    sed -En 's/.* (rxe2):1 using gid_index ([0-9]+).*/\1 \2/p' /tmp/ucx | sort -u
+}
+
+takes_the_second_address() {
+    network flat
+    rm /tmp/network
+    ip address add 198.18.9.12/24 dev nic2
+    for _ in {1..100}; do [[ $(</sys/class/infiniband/rxe2/ports/1/gids/2) == *:c612:090c ]] || sleep 0.1; done
+    same "$(ucx_gids)" "rxe2 1"
+    same "$(ucx_gids nicsel run --include 198.18.9.0/24 --)" "rxe2 2"
+}
+check_with openmpi5 "UCX takes the GID of a second address that run includes" takes_the_second_address

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Starting MPI jobs in the two-node lab. A stack is openmpi5-ucx, openmpi5-ofi, mpich-ucx or mpich-ofi.
+# shellcheck disable=SC2154 # $tools is the harness's.
+
+job_seconds=${JOB_SECONDS:-240} # eight ranks have taken 110 on a busy host
+shim=$STAGE/lib/libnicsel-preload.so
+
+# Rewires the lab, unless the last call asked for the same.
+network() { # LAB-NET-ARGUMENT...
+    [[ ! -e /tmp/network || $(</tmp/network) != "$*" ]] || return 0
+    rm -f /tmp/network
+    lab-net "$@"
+    echo "$*" >/tmp/network
+}
+
+# Sets $launcher, and $settings to the variables that make the stack use Soft-RoCE and nothing else.
+# Ranks are bound to cores: to all four of a node, or to the first of each socket.
+use_stack() { # STACK HOSTS
+    local cores=core by=core
+    [[ $2 == *:4* ]] || cores=user:0,2 by=package
+    case $1 in
+    openmpi5-*)
+        launcher=("$tools/openmpi5/bin/mpiexec" --prtemca plm_ssh_agent lab-rsh --prtemca prte_if_include mgmt
+            --host "$2" --map-by "$by" --rank-by slot --bind-to core)
+        settings=(OMPI_MCA_btl=self OMPI_MCA_osc=^ucx OMPI_MCA_mpi_yield_when_idle=1)
+        ;;&
+    mpich-*)
+        launcher=("$tools/mpich/bin/mpiexec" -launcher rsh -launcher-exec /run/lab/bin/lab-rsh -iface mgmt
+            -hosts "$2" -bind-to "$cores")
+        settings=(MPIR_CVAR_NOLOCAL=1)
+        ;;&
+    openmpi5-ucx)
+        settings+=(OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any 'UCX_TLS=rc,sm,self')
+        ;;
+    openmpi5-ofi) settings+=(OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi 'OMPI_MCA_mtl_ofi_provider_include=verbs;ofi_rxm') ;;
+    mpich-ucx) settings+=(MPIR_CVAR_CH4_NETMOD=ucx 'UCX_TLS=rc,self') ;;
+    mpich-ofi) settings+=(MPIR_CVAR_CH4_NETMOD=ofi 'FI_PROVIDER=verbs;ofi_rxm') ;;
+    esac
+}
+
+# Runs all_to_all, and leaves its lines in /tmp/ranks, which is empty if the job failed. The launcher's
+# status says nothing, as MPI_Finalize may hang. "around" is `nicsel run` outside the launcher.
+launch() { # STACK stock|preload|run|around HOSTS [VARIABLE=VALUE...]
+    local launcher settings outside=() inside=() counts=${3//node?:/}
+    use_stack "$1" "$3"
+    case $2 in
+    preload) inside=("LD_PRELOAD=$shim") ;;
+    run) inside=(nicsel run --) ;;
+    around) outside=(nicsel run --) ;;
+    esac
+    "${outside[@]}" timeout -k 5 $((job_seconds + 30)) "${launcher[@]}" -n $((${counts/,/+})) \
+        env -u UCX_IB_GID_INDEX "PATH=$PATH" "${settings[@]}" "${@:4}" "${inside[@]}" \
+        "$CLIENTS/all_to_all-${1%-*}" "$job_seconds" </dev/null >/tmp/job 2>&1 || :
+    cat /tmp/job
+    sed -n 's/^rank \([0-9] node\)/\1/p' /tmp/job >/tmp/ranks
+}
+
+# The devices of each rank of the last job, as in "1 1 2 3 | 1 1 2 3".
+devices() {
+    awk 'NR > 1 {printf $2 == host ? " " : " | "} {printf "%s", $4; host = $2}' /tmp/ranks
+}
+
+# The job moves its data, and the ranks' devices match the pattern.
+job_uses() { # PATTERN LAUNCH-ARGUMENT...
+    local used
+    launch "${@:2}"
+    [[ -s /tmp/ranks ]] || { echo "the job did not finish"; exit 1; }
+    used=$(devices)
+    echo "> $used"
+    # shellcheck disable=SC2053 # It is a pattern.
+    [[ $used == $1 ]] || { echo "expected: $1"; exit 1; }
+}
