@@ -39,6 +39,17 @@ fn a_rank_gets_its_share_nearest_first() {
 }
 
 #[test]
+fn ranks_on_a_socket_without_nics_leave_none_idle() {
+    let mut node = Node::default();
+    (1..=4).for_each(|host| _ = node.roce(1, &format!("10.1.0.{host}/24")));
+    let share = |number| {
+        Steered::on(node.source(), &format!("{} NICSEL_CPUS={number}", rank(number, 3)))
+            .devices(Client::Ucx, FOUR)
+    };
+    assert_has(&join((0..3).map(share), " "), &["n0", "n1", "n2", "n3"]);
+}
+
+#[test]
 fn a_rank_whose_gpu_is_unknown_keeps_the_nics_of_every_visible_gpu() {
     let bound = format!("{} NICSEL_CPUS=40", rank(2, 3));
     assert_eq!(on_gpu_node(Client::Ucx, &bound, "012345678").len(), 7);

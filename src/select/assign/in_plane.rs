@@ -72,9 +72,19 @@ fn known_layout(machine: &Machine, rank: &Rank<'_>) -> Option<(Scenarios, RankIn
 
 fn share_of(planner: &mut Planner<'_>, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
     let machine = planner.inputs.machine;
-    let (scenarios, own) = match rank.placement.gpu {
-        Some(gpu) => (share::each_gpu(machine), RankIndex::new(gpu.index())),
-        None => known_layout(machine, rank).unwrap_or_else(|| infer_layout::likeliest(machine, rank)),
+    let known = match rank.placement.gpu {
+        Some(gpu) => Some((share::each_gpu(machine), RankIndex::new(gpu.index()))),
+        None => known_layout(machine, rank),
     };
-    share::of_rank(planner, &scenarios, own, outages)
+    if let Some((scenarios, own)) = known {
+        return share::of_rank(planner, &scenarios, own, outages);
+    }
+    let (scenarios, own) = infer_layout::likeliest(machine, rank);
+    let mut nics = share::of_rank(planner, &scenarios, own, outages);
+    for nic in share::if_all_are_remote(planner, rank) {
+        if !nics.contains(&nic) && outages.last().is_none_or(|live| live[nic]) {
+            nics.push(nic);
+        }
+    }
+    nics
 }

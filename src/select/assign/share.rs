@@ -6,9 +6,11 @@ use super::Outages;
 use super::balance::RankIndex;
 use super::distance::RankLocation;
 use super::planner::{PerRank, Planner, Scenarios};
+use crate::job::Rank;
 use crate::model::Machine;
 use crate::select::criteria::Spread;
 use crate::select::pool::{PerNic, PoolIndex};
+use crate::select::selection::Locality;
 
 /// A rank on each GPU of the node.
 pub(super) fn each_gpu(machine: &Machine) -> Scenarios {
@@ -61,6 +63,19 @@ fn hand_out(
             shares[ranks[position]].push(nic);
         }
     }
+}
+
+/// A rank on a socket without NICs may count on ranks nearer to them that do not exist. So it also takes the
+/// NICs that would be its own if they were dealt out by local rank.
+pub(super) fn if_all_are_remote(planner: &mut Planner<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
+    let (Some(local_rank), Some(size)) = (rank.job.local_rank, rank.job.local_size) else {
+        return Vec::new();
+    };
+    let proximities = planner.proximities(&RankLocation::of(planner.inputs.machine, rank.placement));
+    if proximities.len() <= size as usize || proximities.iter().any(|nic| nic.locality != Locality::Remote) {
+        return Vec::new();
+    }
+    proximities.indices().filter(|nic| nic.raw() % size == local_rank).collect()
 }
 
 /// What lives of one rank's share, or if none of it does, the NIC that the rank is moved to.
