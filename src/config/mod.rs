@@ -29,8 +29,8 @@ pub struct Config {
     pub(crate) job: Job,
     pub(crate) surroundings: Surroundings,
     pub(crate) log: LogLevel,
-    /// What the site has for `NICSEL_PRELOAD`. Only steering reads it, so a bad value stops nothing else.
-    pub(crate) site_mode: Option<String>,
+    /// The site's `NICSEL_PRELOAD`, and where that is. Only steering reads it, so a bad value stops nothing else.
+    pub(crate) site_mode: Option<(String, String)>,
 }
 
 /// What `NICSEL_LOG` asks to see on standard error.

@@ -127,12 +127,9 @@ impl Settings {
             }
             let variable = Self::variable(name);
             let (value, origin) =
-                match (self.value(name).or_else(|| variable_value(&variable)), site.line(&variable)) {
+                match (self.value(name).or_else(|| variable_value(&variable)), site.value(&variable)) {
                     (Some(value), _) => (value, variable),
-                    (None, Some(line)) if !(is_source(name) && user_names_source) => (
-                        line.value.clone(),
-                        format!("{}: line {}: {variable}", site.path.display(), line.number),
-                    ),
+                    (None, Some(of_site)) if !(is_source(name) && user_names_source) => of_site,
                     (None, _) => continue,
                 };
             if value.trim().is_empty() {
@@ -151,7 +148,7 @@ impl Settings {
             config.criteria.warnings.extend(warnings);
             config.surroundings.launch = launch;
         }
-        config.site_mode = site.line(misspelt::MODE_VARIABLE).map(|line| line.value.clone());
+        config.site_mode = site.value(misspelt::MODE_VARIABLE);
         config.surroundings.visibility = VisibilityVariables::read(environment);
         config.surroundings.seeks_gpu = config.policy == Policy::Auto;
         config.criteria.skip_retry_handler_check = environment("CXIP_SKIP_RH_CHECK").is_some();

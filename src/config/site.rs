@@ -18,10 +18,10 @@ pub(super) struct SiteFile {
 }
 
 #[derive(Debug)]
-pub(super) struct Line {
-    pub number: usize,
-    pub name: String,
-    pub value: String,
+struct Line {
+    number: usize,
+    name: String,
+    value: String,
 }
 
 impl SiteFile {
@@ -64,9 +64,10 @@ impl SiteFile {
         Ok(Self { path: path.into(), lines })
     }
 
-    /// As in a shell, the last line for a name counts.
-    pub(super) fn line(&self, name: &str) -> Option<&Line> {
-        self.lines.iter().rfind(|line| line.name == name)
+    /// A variable's value, and where it stands, for an error to say. As in a shell, the last line counts.
+    pub(super) fn value(&self, name: &str) -> Option<(String, String)> {
+        let line = self.lines.iter().rfind(|line| line.name == name)?;
+        Some((line.value.clone(), format!("{}: line {}: {name}", self.path.display(), line.number)))
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = String> {

@@ -34,7 +34,12 @@ pub(super) fn best(ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
     if ours.is_empty() {
         return Vec::new();
     }
-    let paths = Matrix::from_fn(ours.len(), theirs.len(), |(a, b)| path::between(&ours[a], &theirs[b]).ok());
+    // With equal records nothing tells the two sides apart, so only a rail with itself reads the same from both.
+    let are_twins = ours == theirs;
+    let may_pair = |a: usize, b: usize| !are_twins || a == b;
+    let paths = Matrix::from_fn(ours.len(), theirs.len(), |(a, b)| {
+        path::between(&ours[a], &theirs[b]).ok().filter(|_| may_pair(a, b))
+    });
     // A guess serves only where nothing is known to work.
     let is_any_sure = paths.values().any(|path| matches!(path, Some(Path::Direct | Path::Routed)));
     let pair = |(rail, peer_rail): (usize, usize)| {

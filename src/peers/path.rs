@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::IpAddr;
 
-use super::rail::{Rail, Routes};
+use super::rail::{Rail, Routes, UNLISTED};
 use crate::model::{AddressClass, FULL_MEMBER, Kind, is_full_member};
 
 /// How two rails reach each other, surest first.
@@ -52,6 +52,7 @@ pub(crate) fn between(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
 /// What the user said, if that was of both rails.
 fn declared(a: &Rail, b: &Rail) -> Result<Option<Path>, Obstacle> {
     match (a.declared_plane, b.declared_plane) {
+        (Some(UNLISTED), Some(UNLISTED)) => Ok(None),
         (Some(ours), Some(theirs)) if ours == theirs => Ok(Some(Path::Direct)),
         (Some(_), Some(_)) => Err(Obstacle::DeclaredPlane),
         _ => Ok(None),

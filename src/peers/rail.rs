@@ -6,10 +6,13 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use crate::model::{AddressClass, Destinations, Kind, Machine, RoceVersion};
-use crate::select::Nic;
+use crate::select::{Nic, Origin};
 
 /// A rail with routes to more networks than this has them widened until they fit.
 pub(super) const MOST_ROUTES: usize = 8;
+
+/// The declared plane of a rail that is in none of the user's lists.
+pub(super) const UNLISTED: u32 = 0xfffe;
 
 /// `None` means that the source did not say.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +57,11 @@ impl Rail {
             roce_version: if nic.kind == Kind::Roce { nic.roce_version } else { None },
             preference: nic.preference,
             mbps: nic.bandwidth_mbps,
-            declared_plane: if nic.is_plane_declared { nic.plane } else { None },
+            declared_plane: match nic.plane_origin {
+                Origin::Inferred => None,
+                Origin::Declared => nic.plane,
+                Origin::Unlisted => Some(UNLISTED),
+            },
             sm_lid: managed.and_then(|port| port.sm_lid),
             pkey: managed.and_then(|port| port.pkeys.get(nic.pkey_index as usize).copied()),
             address,

@@ -7,6 +7,7 @@ use index_vec::{IndexSlice, IndexVec, define_index_type};
 use ipnet::IpNet;
 
 use super::criteria::Criteria;
+use super::selection::Origin;
 use super::verdict::{Cause, Warning};
 use crate::base::text::Label;
 use crate::model::{AddressClass, Device, DeviceIndex, Gid, Kind, Machine, PciAddress, Port, PortId};
@@ -68,8 +69,7 @@ pub(crate) struct Candidate<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Plane {
     pub number: u32,
-    /// Whether the user put the port there.
-    pub is_declared: bool,
+    pub origin: Origin,
 }
 
 /// The ports that are left, and what became of the others.

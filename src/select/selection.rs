@@ -81,7 +81,18 @@ pub struct Nic {
     #[serde(skip)]
     pub(crate) device_index: DeviceIndex,
     #[serde(skip)]
-    pub(crate) is_plane_declared: bool,
+    pub(crate) plane_origin: Origin,
+}
+
+/// How a port came to be in its plane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    #[default]
+    Inferred,
+    /// The user put it there.
+    Declared,
+    /// The user listed planes, and it is in none of them.
+    Unlisted,
 }
 
 /// What a NIC shares with a rank's GPU or CPUs, nearest first.

@@ -83,10 +83,11 @@ impl Mode {
 
     /// The variable's mode, or else that of the site of `config`.
     pub fn read(environment: Environment<'_>, config: Option<&Config>) -> Result<Self> {
-        let values = [environment(MODE_VARIABLE), config.and_then(|config| config.site_mode.clone())];
-        match values.into_iter().flatten().find(|value| !value.trim().is_empty()) {
-            Some(value) => {
-                parse::choose(&Self::NAMES, value.trim()).map_err(|error| error.about(MODE_VARIABLE))
+        let of_user = environment(MODE_VARIABLE).map(|value| (value, MODE_VARIABLE.to_owned()));
+        let of_site = config.and_then(|config| config.site_mode.clone());
+        match of_user.into_iter().chain(of_site).find(|(value, _)| !value.trim().is_empty()) {
+            Some((value, origin)) => {
+                parse::choose(&Self::NAMES, value.trim()).map_err(|error| error.about(origin))
             }
             None => Ok(Self::Default),
         }

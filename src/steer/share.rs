@@ -8,6 +8,7 @@ use crate::base::Result;
 use crate::config::Request;
 use crate::job::{GpuId, Job, Placement};
 use crate::model::PortId;
+use crate::select::assign::go_round;
 use crate::select::{Nic, Offer, Selection};
 
 /// The plane of each of the node's rails.
@@ -67,15 +68,11 @@ fn rails_wanted(request: &Request<'_>, ground: Ground, planes: &Planes) -> u32 {
 pub(super) fn best_first(selection: &Selection) -> Vec<PortId> {
     let mut nics: Vec<&Nic> = selection.nics.iter().collect();
     nics.sort_by_key(|nic| nic.preference);
-    let mut seen = BTreeMap::<Option<u32>, usize>::new();
-    let mut rounds = Vec::with_capacity(nics.len());
+    let mut by_plane = BTreeMap::<Option<u32>, Vec<PortId>>::new();
     for nic in nics {
-        let round = seen.entry(nic.plane).or_default();
-        rounds.push((*round, nic.plane, nic.id()));
-        *round += 1;
+        by_plane.entry(nic.plane).or_default().push(nic.id());
     }
-    rounds.sort();
-    rounds.into_iter().map(|(_, _, port)| port).collect()
+    go_round(by_plane.into_values().collect())
 }
 
 fn of_possible_gpus(

@@ -177,6 +177,8 @@ fn each_obstacle_is_named() {
         assert_has(&between(&ours, &theirs, ""), &[cause]);
     }
     assert_eq!(between(&infiniband(1, 0x7fff), &infiniband(1, 0xffff), ""), "0-0 Direct");
+    let mixed = infiniband(1, 0x7fff).infiniband(0, 1).clone();
+    assert_eq!(between(&mixed, &mixed, ""), "1-1 Direct", "0-1 would read as 1-0 on the other side");
 }
 
 #[test]
@@ -186,6 +188,7 @@ fn the_planes_setting_takes_the_place_of_subnets() {
     theirs.roce(0, "10.1.0.3/24").set("state", "down").roce(1, "10.1.0.4/24");
     assert_eq!(between(&ours, &theirs, ""), "0-0 Direct");
     assert_eq!(between(&ours, &theirs, "planes=n0;n1"), "1-0 Direct");
+    assert_eq!(between(&ours, &theirs, "planes=n0"), "1-0 Direct", "an unlisted port reaches no listed one");
     assert_eq!(between(&ours, &Node::with_addresses(&["10.9.0.1/24"]), "planes=one"), "0-0 Direct");
 }
 

@@ -1,6 +1,6 @@
 //! How planes are told, and how a rank's rails go round them.
 
-use nicsel::model::Machine;
+use nicsel::model::{Machine, PortState};
 use nicsel::text::join;
 use nicsel::{Job, Knowledge, Layout, Nic, Settings};
 
@@ -79,6 +79,23 @@ fn alike_nodes_agree_on_the_order_whatever_is_dead_or_swapped() {
             assert_eq!(join(nics.iter().filter_map(|nic| nic.subnet), " "), "10.1.0.0/24 10.2.0.0/24");
         }
     }
+}
+
+#[test]
+fn a_small_plane_goes_last_and_a_dead_port_changes_no_order() {
+    let with_dead = |addresses: &[&str], routes: &[(usize, &str)], dead: usize| {
+        let mut node = Node::with_addresses(addresses);
+        routes.iter().for_each(|&(nic, network)| _ = node.route(nic, network));
+        let mut machine = node.machine();
+        let healthy = planes(&machine, "");
+        machine.devices[dead].ports[0].state = Some(PortState::Down);
+        [healthy, planes(&machine, "")]
+    };
+    let with_storage = ["10.9.0.1/24", "10.9.0.2/24", "10.9.0.3/24", "10.1.0.1/24"];
+    assert_eq!(with_dead(&with_storage, &[], 0), ["0001", "001"]);
+    let four = ["10.1.0.1/24", "10.2.0.1/24", "10.3.0.1/24", "10.4.0.1/24"];
+    let routes = [(0, "10.3.0.0/24"), (2, "10.1.0.0/24"), (1, "10.4.0.0/24"), (3, "10.2.0.0/24")];
+    assert_eq!(with_dead(&four, &routes, 0), ["0101", "101"]);
 }
 
 #[test]

@@ -113,9 +113,10 @@ proptest! {
     fn every_two_ranks_have_a_plane_in_common_and_start_in_it(case in cases()) {
         let planes = |list: &str| numbers(list).into_iter().map(|nic| case.nics[nic].plane).collect::<Vec<_>>();
         let all: BTreeSet<u16> = case.live().into_iter().map(|nic| case.nics[nic].plane).collect();
-        let first = all.first().copied();
+        let mut first = None;
         for (mut process, _) in case.processes("") {
             let set = process.set();
+            first = first.or(planes(&set["UCX_NET_DEVICES"]).first().copied());
             for list in [process.devices(Client::Ucx, &case.names()), set["UCX_NET_DEVICES"].clone()] {
                 prop_assert_eq!(planes(&list).first().copied(), first);
                 prop_assert_eq!(&planes(&list).into_iter().collect::<BTreeSet<_>>(), &all);
@@ -123,6 +124,7 @@ proptest! {
             // A user of libfabric may take any entry.
             let mut any = planes(&process.domains(Client::Program, &case.names()));
             prop_assert!(!any.is_empty());
+            prop_assert!(all.len() == 1 || set.contains_key("FI_VERBS_DEVICE_NAME"));
             any.extend(set.get("FI_VERBS_DEVICE_NAME").map(|name| planes(name)[0]));
             prop_assert!(any.iter().all(|&plane| Some(plane) == first));
         }

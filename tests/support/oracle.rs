@@ -216,8 +216,11 @@ pub fn of_planes(
     let plane_of = |device: &str| machine.device(device).unwrap().ports[0].subnet;
     let mut sizes = BTreeMap::new();
     plan.loads.iter().for_each(|load| *sizes.entry(plane_of(&load.device)).or_insert(0) += 1);
-    let rounds = (0..rails).flat_map(|round| sizes.iter().filter(move |&(_, &size)| round < size));
-    let order: Vec<_> = rounds.map(|(&plane, _)| plane).take(rails).collect();
+    let largest = *sizes.values().max()?;
+    let mut planes: Vec<_> = sizes.iter().collect();
+    planes.sort_by_key(|&(_, &size)| 2 * size < largest);
+    let rounds = (0..rails).flat_map(|round| planes.iter().filter(move |&&(_, &size)| round < size));
+    let order: Vec<_> = rounds.map(|&(&plane, _)| plane).take(rails).collect();
     if !plan
         .ranks
         .iter()

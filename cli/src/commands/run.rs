@@ -67,15 +67,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut command = Command::new(program);
     command.args(&args.command[1..]);
 
-    let context = flags::context(&groups)?;
+    // A typo in a variable or in the site's file should not stop a job. A bad flag does.
+    let context = match flags::settings(&groups)?.resolve() {
+        Ok(config) => Ok(Context::new(config)?),
+        Err(error) => Err(error),
+    };
     // mpiexec.hydra is mpiexec.
     let is_launcher =
         program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher));
-    let variables = if is_launcher {
-        Variables::none(&nicsel::variable)
-    } else {
-        variables(&context, &args.command[1..])
-    };
+    let variables =
+        if is_launcher { Variables::none(&nicsel::variable) } else { variables(context, &args.command[1..]) };
     for name in variables.unset {
         command.env_remove(name);
     }
@@ -88,6 +89,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     for (name, value) in flags::given(&groups) {
         let value = if name == "from" { std::path::absolute(value)?.into() } else { value };
         command.env(Settings::variable(name), value);
+    }
+    if let Some(path) = std::env::var_os("NICSEL_CONF").filter(|path| !path.is_empty()) {
+        command.env("NICSEL_CONF", std::path::absolute(path)?);
     }
     if !args.no_preload {
         match preload_library() {
@@ -105,17 +109,18 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 /// Without any, the command may still work, if only over another transport.
-fn variables(context: &Context, arguments: &[OsString]) -> Variables {
+fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Variables {
     let arguments: String =
         arguments.iter().map(|argument| format!("{}\0", argument.to_string_lossy())).collect();
-    let (selection, variables) = match env::choose(context, &arguments) {
+    let choose = |context: Context| Ok((context.config().log_level(), env::choose(&context, &arguments)?));
+    let (log_level, (selection, variables)) = match context.and_then(choose) {
         Ok(chosen) => chosen,
         Err(error) => {
             output::note(format_args!("warning: no variables are set: {error}"));
             return Variables::none(&nicsel::variable);
         }
     };
-    if context.config().log_level() >= LogLevel::Info {
+    if log_level >= LogLevel::Info {
         selection.rank.iter().flat_map(|rank| rank.explanation()).for_each(|line| log::print_line(&line));
         variables.set.iter().for_each(|(name, value)| log::print_line(&format!("setting {name}={value}")));
     }

@@ -58,6 +58,15 @@ fn what_is_wrong_with_it_is_named_with_its_line() {
 }
 
 #[test]
+fn a_typo_in_it_stops_no_job() {
+    for line in ["NICSEL_RAILS=x", "NICSEL_PRELOAD=prun", "rails"] {
+        let run = with_file(line, "run --example gpu-node -- echo ran", &[]).exits(0);
+        assert_eq!(run.stdout, "ran\n");
+        assert_has(&run.stderr, &["no variables are set", "line 1"]);
+    }
+}
+
+#[test]
 fn it_may_hold_the_mode_of_steering() {
     let devices = |variables| {
         let run = with_file("NICSEL_PRELOAD=prune", "env --json --example gpu-node --gpu 2", variables);

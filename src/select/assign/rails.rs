@@ -90,8 +90,8 @@ fn planes<'a>(pool: &Candidates<'a>, job: &Job, keeps_to_planes: bool) -> Vec<Pl
 }
 
 /// The first of each plane's NICs, then the second of each, and so on.
-fn go_round(by_plane: Vec<Vec<PoolIndex>>) -> Vec<PoolIndex> {
-    let mut rails: Vec<(usize, PoolIndex)> =
+pub(crate) fn go_round<T>(by_plane: Vec<Vec<T>>) -> Vec<T> {
+    let mut rails: Vec<(usize, T)> =
         by_plane.into_iter().flat_map(|nics| nics.into_iter().enumerate()).collect();
     rails.sort_by_key(|&(round, _)| round);
     rails.into_iter().map(|(_, nic)| nic).collect()

@@ -97,7 +97,7 @@ fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearne
         locality,
         detail: facts.join(", "),
         list_position: None,
-        is_plane_declared: candidate.plane.is_some_and(|plane| plane.is_declared),
+        plane_origin: candidate.plane.map(|plane| plane.origin).unwrap_or_default(),
         device_index,
     }
 }

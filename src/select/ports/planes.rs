@@ -6,10 +6,11 @@ use ipnet::IpNet;
 
 use super::items::{self, Rule};
 use crate::base::text::join_some;
-use crate::model::{Destinations, Detail, Kind};
+use crate::model::{AddressClass, Destinations, Detail, Kind, Machine};
 use crate::select::criteria::Planes;
 use crate::select::filter::Filter;
-use crate::select::pool::{Candidate, Inputs, Plane, Pool, PoolIndex};
+use crate::select::pool::{Candidate, Inputs, Plane, Pool, PoolIndex, PortRef};
+use crate::select::selection::Origin;
 use crate::select::verdict::WarningCode;
 
 /// Ports of one subnet.
@@ -26,14 +27,14 @@ pub(crate) fn label(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
     match &inputs.criteria.planes {
         Planes::One => {
             for nic in &mut pool.candidates {
-                nic.plane = Some(Plane { number: 0, is_declared: true });
+                nic.plane = Some(Plane { number: 0, origin: Origin::Declared });
             }
         }
         Planes::Listed(lists) => as_listed(inputs, lists, pool),
         Planes::Inferred => {
             let all: Vec<PoolIndex> = pool.candidates.indices().collect();
             let planes = infer(inputs, pool, &all).unwrap_or_default();
-            number_from(0, planes, pool);
+            number_from(0, Origin::Inferred, planes, pool);
         }
     }
     let mut order: Vec<PoolIndex> = pool.candidates.indices().collect();
@@ -67,7 +68,7 @@ fn as_listed(inputs: Inputs<'_>, lists: &[Filter], pool: &mut Pool<'_>) {
                 || nic.gid().is_some_and(|gid| rule.matches_gid(nic.at, gid))
         };
         match planes.iter().position(|rules| rules.iter().any(has_nic)) {
-            Some(number) => nic.plane = Some(Plane { number: number as u32, is_declared: true }),
+            Some(number) => nic.plane = Some(Plane { number: number as u32, origin: Origin::Declared }),
             None => unlisted.push(index),
         }
     }
@@ -80,18 +81,18 @@ fn as_listed(inputs: Inputs<'_>, lists: &[Filter], pool: &mut Pool<'_>) {
     );
     pool.warnings.push(WarningCode::UnlistedPort.saying(detail));
     let rest = infer(inputs, pool, &unlisted).unwrap_or_else(|| vec![unlisted]);
-    number_from(lists.len() as u32, rest, pool);
+    number_from(lists.len() as u32, Origin::Unlisted, rest, pool);
 }
 
-fn number_from(first: u32, planes: Vec<Vec<PoolIndex>>, pool: &mut Pool<'_>) {
+fn number_from(first: u32, origin: Origin, planes: Vec<Vec<PoolIndex>>, pool: &mut Pool<'_>) {
     for (number, members) in (first..).zip(planes) {
         for nic in members {
-            pool.candidates[nic].plane = Some(Plane { number, is_declared: false });
+            pool.candidates[nic].plane = Some(Plane { number, origin });
         }
     }
 }
 
-/// The planes of `nics`, by address and subnet manager, so that a dead port does not change their order.
+/// The planes of `nics`, in order.
 fn infer(inputs: Inputs<'_>, pool: &Pool<'_>, nics: &[PoolIndex]) -> Option<Vec<Vec<PoolIndex>>> {
     let mut segments = segments(pool, nics)?;
     if segments.iter().filter(|segment| segment.kind.is_ethernet()).count() > 1 {
@@ -111,8 +112,31 @@ fn infer(inputs: Inputs<'_>, pool: &Pool<'_>, nics: &[PoolIndex]) -> Option<Vec<
             None => planes.push(vec![segment]),
         }
     }
+    sort(inputs.node, &mut planes);
     let members = |plane: Vec<Segment>| plane.into_iter().flat_map(|segment| segment.members).collect();
     Some(planes.into_iter().map(members).collect())
+}
+
+/// By lowest address, and as they came by subnet manager. A plane with less than half the ports of the largest
+/// is more likely for storage, and goes last. Dead ports count where their interfaces tell their subnets, so
+/// that a node with one agrees with the others.
+fn sort(node: &Machine, planes: &mut [Vec<Segment>]) {
+    let dead = PortRef::all(node).filter(|at| at.port.kind.is_ethernet() && !at.port.is_up());
+    let dead: Vec<&[IpNet]> = dead.map(|at| at.interface_addresses(node)).collect();
+    let subnet_of_each_port = |plane: &[Segment]| -> Vec<IpNet> {
+        let is_within = |subnet: &IpNet| {
+            let has = |segment: &Segment| segment.subnet == *subnet || segment.leads_to(subnet);
+            AddressClass::of(subnet.addr()) != AddressClass::LinkLocal && plane.iter().all(has)
+        };
+        let live = plane.iter().flat_map(|segment| vec![segment.subnet; segment.members.len()]);
+        live.chain(dead.iter().filter_map(|addresses| addresses.iter().map(IpNet::trunc).find(is_within)))
+            .collect()
+    };
+    let largest = planes.iter().map(|plane| subnet_of_each_port(plane).len()).max().unwrap_or(0);
+    planes.sort_by_cached_key(|plane| {
+        let subnets = subnet_of_each_port(plane);
+        (2 * subnets.len() < largest, plane[0].kind, subnets.into_iter().min())
+    });
 }
 
 /// `None` if a port's subnet is unknown.
@@ -135,7 +159,12 @@ fn segments(pool: &Pool<'_>, nics: &[PoolIndex]) -> Option<Vec<Segment>> {
 
 impl Segment {
     fn has_route_to(&self, other: &Self) -> bool {
-        let covers = |networks: &Vec<IpNet>| networks.iter().any(|network| network.contains(&other.subnet));
-        self.kind.is_ethernet() && self.kind == other.kind && self.destinations.iter().all(covers)
+        self.kind == other.kind && self.leads_to(&other.subnet)
+    }
+
+    /// Whether each of its ports has a route to all of `subnet`.
+    fn leads_to(&self, subnet: &IpNet) -> bool {
+        let covers = |networks: &Vec<IpNet>| networks.iter().any(|network| network.contains(subnet));
+        !self.destinations.is_empty() && self.destinations.iter().all(covers)
     }
 }

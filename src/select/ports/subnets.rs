@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::text::{join, join_some};
 use crate::select::pool::{Candidate, Pool};
+use crate::select::selection::Origin;
 use crate::select::verdict::WarningCode;
 
 /// It follows [`planes::label`](super::planes::label). A user who has declared the planes knows of them.
@@ -11,7 +12,7 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
     let mut groups = BTreeMap::<_, Vec<&Candidate<'_>>>::new();
     for nic in &pool.candidates {
         match (nic.plane, nic.subnet) {
-            (Some(plane), _) if plane.is_declared => return,
+            (Some(plane), _) if plane.origin != Origin::Inferred => return,
             (Some(plane), _) => groups.entry((Some(plane), None)).or_default().push(nic),
             (None, Some(subnet)) => groups.entry((None, Some(subnet))).or_default().push(nic),
             (None, None) => {}

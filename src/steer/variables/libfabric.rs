@@ -36,6 +36,10 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
         _ if is_narrowed(steering) && common(nics.iter().map(|nic| &nic.device)).is_some() => {
             write_one_device(writer, nics[0]);
         }
+        // Left to itself, a rank might take a device in another plane than its peers'.
+        _ if steering.cut == Cut::Share && common(steering.rails.nics.iter().map(|nic| nic.plane)).is_none() => {
+            write_one_device(writer, nics[0]);
+        }
         _ => {}
     }
 }
