@@ -3,6 +3,7 @@
 mod error;
 pub mod hosts;
 pub mod limits;
+pub mod order;
 pub mod parse;
 pub mod text;
 

@@ -16,15 +16,15 @@ pub(super) fn warnings(
     settings: impl Iterator<Item = String>,
 ) -> Vec<Warning> {
     let known: Vec<String> = settings.chain(OTHER_VARIABLES.map(String::from)).collect();
-    let mut unknown: Vec<String> = present.filter(|name| !known.contains(name)).collect();
+    let mut unknown: Vec<Label> = present.filter(|name| !known.contains(name)).map(Label::from).collect();
     unknown.sort();
     unknown.dedup();
-    let warning = |name: String| {
+    let warning = |name: Label| {
         let upper = name.to_ascii_uppercase();
         let nearest = known.iter().min_by_key(|known| strsim::osa_distance(known, &upper));
         WarningCode::UnknownVariable.saying(format!(
             "{} is not a setting, and is ignored; the nearest is {}",
-            Label::from(name),
+            name,
             nearest.map_or("", String::as_str)
         ))
     };

@@ -91,6 +91,11 @@ impl Machine {
         (0..self.gpus.len()).map(GpuIndex::new)
     }
 
+    /// By name, as sysfs lists them.
+    pub(crate) fn sort_devices(&mut self) {
+        self.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+
     pub(crate) fn without_devices(&self) -> Self {
         Self {
             hostname: self.hostname.clone(),

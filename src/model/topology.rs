@@ -41,6 +41,12 @@ pub struct NumaNode {
     pub distances: Vec<u16>,
 }
 
+impl NumaNode {
+    pub(crate) fn sort(nodes: &mut [Self]) {
+        nodes.sort_by_key(|node| node.id);
+    }
+}
+
 impl Topology {
     /// Every CPU.
     pub fn cpus(&self) -> CpuSet {

@@ -47,7 +47,7 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
 
     let mut machine = reader.machine;
     machine.hostname = info(top, "HostName").map(Label::from);
-    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    machine.sort_devices();
     distances::read(root, top, &mut machine.topology.numa_nodes)?;
     name_numa_nodes(&mut machine);
     Ok(machine)

@@ -29,9 +29,9 @@ pub(super) fn read(root: Node<'_, '_>) -> Result<Machine> {
             xml::walk(top, &place, |element, above| visit(&mut machine, element, above).map(Some))?;
         }
     }
-    machine.topology.numa_nodes.sort_by_key(|node| node.id);
+    NumaNode::sort(&mut machine.topology.numa_nodes);
     guess_distances(&mut machine.topology.numa_nodes);
-    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    machine.sort_devices();
     Ok(machine)
 }
 

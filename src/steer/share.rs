@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::rule::Ground;
 use super::{Client, Mode, Process};
 use crate::base::Result;
+use crate::base::order::go_round;
 use crate::config::Request;
 use crate::job::{GpuId, Job, Placement};
 use crate::model::PortId;
-use crate::select::assign::go_round;
 use crate::select::{Nic, Offer, Selection};
 
 /// The plane of each of the node's rails.

@@ -3,6 +3,7 @@
 use index_vec::{define_index_type, index_vec};
 
 use super::flow::{Cost, EdgeId, Network, NodeId, Price};
+use crate::base::order::go_round;
 use crate::select::pool::{PerNic, PoolIndex};
 
 define_index_type! {
@@ -141,8 +142,5 @@ fn split(
 
     // Neighbouring ranks get different answers, so that any run of them is balanced too.
     answers.sort();
-    let mut by_round: Vec<(usize, &Vec<PoolIndex>)> =
-        answers.chunk_by(PartialEq::eq).flat_map(|same| same.iter().enumerate()).collect();
-    by_round.sort_by_key(|&(round, _)| round);
-    by_round.into_iter().map(|(_, answer)| answer.clone()).collect()
+    go_round(answers.chunk_by(PartialEq::eq).map(<[_]>::to_vec).collect())
 }

@@ -57,8 +57,10 @@ impl RankLocation {
     }
 
     fn of_gpus(machine: &Machine, gpus: &[GpuIndex]) -> Self {
-        let nodes: BTreeSet<NumaIndex> =
-            gpus.iter().flat_map(|&gpu| machine.topology.numa_near(&machine.gpu(gpu).place)).collect();
+        let mut nodes = BTreeSet::<NumaIndex>::new();
+        for &gpu in gpus {
+            nodes.extend(machine.topology.numa_near(&machine.gpu(gpu).place));
+        }
         Self { gpus: gpus.to_vec(), nodes: nodes.into_iter().collect() }
     }
 

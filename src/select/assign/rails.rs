@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Outages, in_plane};
+use crate::base::order::go_round;
 use crate::job::{CheckedPlacement, Job, Rank};
 use crate::select::pool::{Candidate, Candidates, Inputs, PerNic, PoolIndex};
 
@@ -87,14 +88,6 @@ fn planes<'a>(pool: &Candidates<'a>, job: &Job, keeps_to_planes: bool) -> Vec<Pl
         }
     }
     planes
-}
-
-/// The first of each plane's NICs, then the second of each, and so on.
-pub(crate) fn go_round<T>(by_plane: Vec<Vec<T>>) -> Vec<T> {
-    let mut rails: Vec<(usize, T)> =
-        by_plane.into_iter().flat_map(|nics| nics.into_iter().enumerate()).collect();
-    rails.sort_by_key(|&(round, _)| round);
-    rails.into_iter().map(|(_, nic)| nic).collect()
 }
 
 /// Puts another NIC in the place of each rail that the last of `outages` killed: one of its own plane, or

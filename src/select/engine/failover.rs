@@ -134,7 +134,8 @@ fn outages(planned: &Pool<'_>, working: &BTreeMap<PortId, PoolIndex>, losses: &L
         let port = nic.at.id();
         died_at.push(if working.contains_key(&port) { None } else { Some(losses.reading_of(&port)) });
     }
-    let readings: BTreeSet<u64> = died_at.iter().flatten().copied().collect();
+    let mut readings = BTreeSet::<u64>::new();
+    readings.extend(died_at.iter().flatten());
     let live_after = |reading| died_at.iter().map(|died| died.is_none_or(|died| died > reading)).collect();
     readings.into_iter().map(live_after).collect()
 }

@@ -42,7 +42,7 @@ impl Chosen {
                     nic.node_index.wrapping_sub(favourite.node_index),
                 )
             };
-            order.sort_by_cached_key(|&rail| key(rail));
+            order.sort_by_key(|&rail| key(rail));
             // A rank may not have been given its favourite. Its best rail must still reach every other rank's.
             if let Some(best) = order.iter().position(|&rail| pool[self.rails[rail]].plane == favourite.plane)
             {

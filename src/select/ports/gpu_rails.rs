@@ -41,11 +41,11 @@ pub(super) fn is_rail(node: &Machine, at: PortRef<'_>) -> bool {
 
 /// One port for each physical link, dead or alive, so that neither a fault nor a list changes a role.
 fn links_by_kind(node: &Machine) -> BTreeMap<Kind, Vec<PortRef<'_>>> {
-    let mut ports: Vec<PortRef<'_>> = PortRef::all(node).collect();
-    ports.sort_by_key(|at| at.device.parent_function().is_some());
+    let (physical, others): (Vec<PortRef<'_>>, Vec<_>) =
+        PortRef::all(node).partition(|at| at.device.parent_function().is_none());
     let (mut by_kind, mut seen) = (BTreeMap::<Kind, Vec<_>>::new(), BTreeSet::new());
     let mut unreadable = Vec::new();
-    for at in ports {
+    for at in physical.into_iter().chain(others) {
         let device = at.device;
         if device.software || device.is_nvswitch_bridge() || node.nic_managed_by(device).is_some() {
             continue;
@@ -71,7 +71,7 @@ fn links_by_kind(node: &Machine) -> BTreeMap<Kind, Vec<PortRef<'_>>> {
 /// of the ports, they lie on every socket that has any, and the others do not dwarf them.
 fn rail_count(node: &Machine, ports: &[PortRef<'_>]) -> Option<usize> {
     let (rails, others): (Vec<PortRef<'_>>, Vec<_>) = ports.iter().partition(|&&at| is_beside_gpu(node, at));
-    let served: BTreeSet<_> = rails.iter().map(|&at| switch_for_gpus(node, at)).collect();
+    let served: Vec<_> = rails.iter().map(|&at| switch_for_gpus(node, at)).collect();
     let every_gpu_has_one = compute_gpus(node).all(|gpu| served.contains(&outer_switch(&gpu.place)));
     let sockets = |ports: &[PortRef<'_>]| {
         let nodes: Vec<_> = ports.iter().flat_map(|at| node.topology.numa_near(&at.device.place)).collect();

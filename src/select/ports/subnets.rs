@@ -1,6 +1,6 @@
 //! The warning for rails that may not reach each other.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::base::text::{join, join_some};
 use crate::select::pool::{Candidate, Pool};
@@ -40,12 +40,16 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
     pool.warnings.push(WarningCode::SeveralSubnets.saying(detail));
 }
 
-fn describe(mut nics: Vec<&Candidate<'_>>) -> String {
-    nics.sort_by_key(|nic| nic.pci_order());
+fn describe(nics: Vec<&Candidate<'_>>) -> String {
     let ports = join(nics.iter().map(|nic| nic.at), ",");
     if let Some(lid) = nics.iter().find_map(|nic| nic.at.port.sm_lid) {
         return format!("{ports} (subnet manager {lid:#x})");
     }
-    let subnets: BTreeSet<_> = nics.iter().filter_map(|nic| nic.subnet).collect();
+    let mut subnets = Vec::new();
+    for subnet in nics.iter().filter_map(|nic| nic.subnet) {
+        if !subnets.contains(&subnet) {
+            subnets.push(subnet);
+        }
+    }
     format!("{} ({ports})", join_some(subnets, ",", 4))
 }

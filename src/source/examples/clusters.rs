@@ -22,7 +22,7 @@ pub(super) fn dgx_storage() -> Machine {
         let front_end = roce(&mut machine, &format!("eth{socket}"), 100_000, &address, 2);
         add_device(&mut machine, number + 1, on_node(socket, bus, 1), vec![front_end]);
     }
-    machine.devices.sort_by(|a, b| a.name.cmp(&b.name));
+    machine.sort_devices();
     let (destination, gateway) = (Default::default(), Some([192, 0, 2, 1].into()));
     let default =
         Route { destination, interface: "eth0".into(), gateway, table: Route::MAIN_TABLE, metric: 0 };

@@ -12,7 +12,7 @@ pub(super) fn read(root: Node<'_, '_>, top: Node<'_, '_>, nodes: &mut [NumaNode]
         Some(matrix) => Some(matrix),
         None => by_position(top, nodes)?,
     };
-    nodes.sort_by_key(|node| node.id);
+    NumaNode::sort(nodes);
     let Some(Matrix { ids, values }) = matrix else { return Ok(()) };
     let positions: Option<Vec<usize>> =
         nodes.iter().map(|node| ids.iter().position(|&id| id == node.id)).collect();
