@@ -16,18 +16,19 @@ for stack in mpich-ucx mpich-ofi; do
     check_with mpich "run around the launcher spreads the ranks of $stack" on_flat '1 1 2 3' $stack around node0:4
 done
 
-# The ports that UCX 1.22 opens, each with its GID index.
-ucx_gids() { # [COMMAND...]
-    UCX_LOG_LEVEL=debug "$@" "$tools/openmpi5/bin/ucx_info" -d -t rc_verbs >/tmp/ucx 2>&1
-    sed -En 's/.* (rxe2):1 using gid_index ([0-9]+).*/\1 \2/p' /tmp/ucx | sort -u
+# The GID index that UCX 1.22 sends from when it connects to itself.
+ucx_gid() { # COMMAND...
+    UCX_TLS=rc UCX_LOG_LEVEL=debug "$@" "$tools/openmpi5/bin/ucx_info" -e -u t -P inter >/tmp/ucx 2>&1
+    sed -En 's/.* ah_attr .* sgid_index=([0-9]+).*/\1/p' /tmp/ucx | sort -u
 }
 
 takes_the_second_address() {
     network flat
     rm /tmp/network
     ip address add 198.18.9.12/24 dev nic2
+    ip rule add pref 10 oif nic2 to 198.18.9.12 lookup local
     for _ in {1..100}; do [[ $(</sys/class/infiniband/rxe2/ports/1/gids/2) == *:c612:090c ]] || sleep 0.1; done
-    same "$(ucx_gids)" "rxe2 1"
-    same "$(ucx_gids nicsel run --include 198.18.9.0/24 --)" "rxe2 2"
+    same "$(ucx_gid env UCX_NET_DEVICES=rxe2:1)" 1
+    same "$(ucx_gid nicsel run --include 198.18.9.0/24 --)" 2
 }
 check_with openmpi5 "UCX takes the GID of a second address that run includes" takes_the_second_address
