@@ -40,8 +40,8 @@ static void pair(const struct record *ours, const struct record *theirs) {
 
 static void measure(const char *example) {
     struct record ours = record_of(example, "0"), theirs = record_of(example, "60");
-    /* The first call fills malloc's own caches. */
-    pair(&ours, &theirs);
+    /* malloc counts its own caches as in use, so they are filled first. */
+    for (int peer = 0; peer < 1000; peer++) pair(&ours, &theirs);
     long heap = mallinfo2().uordblks;
     double start = now_us();
     for (int peer = 0; peer < PEERS; peer++) pair(&ours, &theirs);

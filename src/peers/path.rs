@@ -64,13 +64,16 @@ fn are_known_to_differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
 }
 
 fn under_subnet_manager(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
-    let prefix = |rail: &Rail| rail.subnet().map(|subnet| subnet.trunc());
-    let path = match declared(a, b)? {
-        Some(path) => path,
-        None if are_known_to_differ(prefix(a), prefix(b)) => return Err(Obstacle::SubnetPrefix),
-        None if are_known_to_differ(a.sm_lid, b.sm_lid) => return Err(Obstacle::SubnetManager),
-        None if prefix(a).is_some() && prefix(b).is_some() => Path::Direct,
-        None => Path::Assumed,
+    let share_prefix = a
+        .subnet()
+        .zip(b.subnet())
+        .map(|(ours, theirs)| ours.prefix_len() == theirs.prefix_len() && ours.network() == theirs.network());
+    let path = match (declared(a, b)?, share_prefix) {
+        (Some(path), _) => path,
+        (None, Some(false)) => return Err(Obstacle::SubnetPrefix),
+        (None, _) if are_known_to_differ(a.sm_lid, b.sm_lid) => return Err(Obstacle::SubnetManager),
+        (None, Some(true)) => Path::Direct,
+        (None, None) => Path::Assumed,
     };
     match (a.pkey, b.pkey) {
         (Some(ours), Some(theirs)) if (ours ^ theirs) & !FULL_MEMBER != 0 => Err(Obstacle::Partition),
