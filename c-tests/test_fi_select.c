@@ -92,7 +92,9 @@ static void fabric_names_of_their_own_do_not_collapse_the_choice(void) {
     nicsel_selection *selection;
     add("verbs;ofi_rxm", "IB-0xfec0000000000001", "mlx5_1");
     add("verbs;ofi_rxm", "IB-0xfec0000000000002", "mlx5_2");
-    CHECK_INT(chosen(1, "unbound", &selection), 1);
+    /* Both compete, and as their prefixes differ they are planes. */
+    CHECK_INT(chosen(1, "unbound", &selection), 0);
+    CHECK_STR(reason_for(selection, "mlx5_2"), "other_plane");
     CHECK_CONTAINS(nicsel_selection_warning(selection, 0)->detail, "fec0:0:0:1::/64 (mlx5_1:1) or fec0:0:0:2::/64");
     nicsel_selection_free(selection);
     clear();

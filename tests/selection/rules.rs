@@ -179,7 +179,10 @@ fn subnets_are_claimed_only_where_prefixes_are_known() {
         "c:1 gid 0, a:1 gid 0, b:1 gid 0",
         "round the planes, by PCI address in each"
     );
-    assert_has(&warnings(&selection), &["2 planes", "fec0:0:0:1::/64 (c:1,b:1), fec0:0:0:2::/64 (a:1)"]);
+    assert_has(
+        &warnings(&selection),
+        &["2 planes", "include fec0:0:0:1::/64 (c:1,b:1) or fec0:0:0:2::/64 (a:1)"],
+    );
 }
 
 #[test]

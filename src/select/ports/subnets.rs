@@ -1,6 +1,6 @@
 //! The warning for rails that may not reach each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::text::{join, join_some};
 use crate::select::pool::{Candidate, Pool};
@@ -23,20 +23,18 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
         return;
     }
     let are_planes = groups.keys().all(|(plane, _)| plane.is_some());
-    let groups = groups.into_values().map(describe);
-    let detail = if are_planes {
+    let mut subnets = BTreeSet::new();
+    subnets.extend(groups.iter().flat_map(|(group, nics)| nics.iter().map(move |nic| (group.0, nic.subnet))));
+    let subnets = subnets.len();
+    let effect = if are_planes {
         format!(
-            "the ports are in {number} planes that do not reach each other, and ranks with one rail all use the first: {}; \
-             if the network does join them, set planes to one",
-            join_some(groups, ", ", 16)
+            "in {number} planes that do not reach each other, and ranks with one rail all use the first; if they do reach, set planes to one"
         )
     } else {
-        format!(
-            "the ports span {number} subnets, and ranks in different ones can talk only if a router joins them; \
-             to keep to one, include {}",
-            join_some(groups, " or ", 16)
-        )
+        "and ranks in different ones can talk only if a router joins them".into()
     };
+    let choices = join_some(groups.into_values().map(describe), " or ", 16);
+    let detail = format!("the ports span {subnets} subnets, {effect}; to keep to one, include {choices}");
     pool.warnings.push(WarningCode::SeveralSubnets.saying(detail));
 }
 
