@@ -46,23 +46,19 @@ hidden_planes() {
 }
 check_with mpich "two planes in one subnet, and nothing once the setting is given" hidden_planes
 
+absent() {
+    lab-net flat
+    ping_both 1 --json --nodes 3 --hosts 'node[0-2]' --timeout 20
+    same "$(summary)" "$one | missing_host node2"
+}
+check_with mpich "a node that is absent is named, and the others are judged" absent
+
 # Further nodes are processes with a host name of their own, on the NICs of these two.
 ping_as() { # NODE NAME FLAG...
     # shellcheck disable=SC2016 # The inner shell expands them.
     on "$1" unshare --uts sh -c 'hostname "$0" && exec nicsel ping "$@"' "$2" --json "${@:3}" \
         >"/tmp/ping.$2" || :
 }
-
-absent() {
-    lab-net flat
-    local flags=(--dir "$OUT/meet" --nodes 3 --hosts 'node[0-2]' --timeout 20)
-    ping_as node1 node1 "${flags[@]}" &
-    ping_as node0 node0 "${flags[@]}"
-    wait
-    cmp /tmp/ping.node{0,1}
-    same "$(summary /tmp/ping.node0)" "$one | missing_host node2"
-}
-check "a node that is absent is named, and the others are judged" absent
 
 dies_midway() {
     lab-net flat -m node1:3
