@@ -17,7 +17,7 @@ BUILD := build
 .PHONY: all clean FORCE
 
 include mk/build.mk mk/install.mk mk/test.mk
-include mk/cli.mk mk/preload.mk mk/packages.mk mk/bench.mk mk/fuzz.mk
+include mk/cli.mk mk/preload.mk mk/slurm.mk mk/openmpi.mk mk/packages.mk mk/bench.mk mk/fuzz.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,1 @@
+# Open MPI, built with nicsel.
