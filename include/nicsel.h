@@ -34,6 +34,16 @@ struct ibv_device;
 #define NICSEL_VERSION_MINOR 1
 
 /**
+ * For nicsel_config_ignore(): every NICSEL_* variable, NICSEL_CONF too. Since 1.1.
+ */
+#define NICSEL_IGNORE_VARIABLES 1
+
+/**
+ * For nicsel_config_ignore(): the site's file of settings, /etc/nicsel.conf or $NICSEL_CONF. Since 1.1.
+ */
+#define NICSEL_IGNORE_SITE_FILE 2
+
+/**
  * In nicsel_port_info.flags: `numa_node` is set.
  */
 #define NICSEL_PORT_HAS_NUMA_NODE 1
@@ -363,7 +373,8 @@ typedef struct nicsel_request {
      */
     uint32_t reserved;
     /**
-     * Its CPUs by the operating system's numbers, such as "0-3,64-67", or "unbound".
+     * Its CPUs by the operating system's numbers: a list such as "0-3,64-67", or "unbound". Since 1.1 also
+     * a mask as hwloc or taskset takes it, such as "0x0000000f", and either after PMIx's "hwloc:".
      */
     const char *cpus;
     /**
@@ -479,6 +490,10 @@ typedef struct nicsel_nic {
      * Its position among the node's rails, which is the same for every rank of the node. Since 1.1.
      */
     uint32_t node_index;
+    /**
+     * The local rank that it is for; -1 if unknown. Since 1.1.
+     */
+    int32_t local_rank;
 } nicsel_nic;
 
 /**
@@ -529,6 +544,29 @@ typedef struct nicsel_warning {
      */
     const char *detail;
 } nicsel_warning;
+
+/**
+ * A change to make to a rank's environment. It belongs to its selection, and later releases may add fields
+ * at its end.
+ */
+typedef struct nicsel_variable {
+    /**
+     * The size of this struct in the running library.
+     */
+    uint32_t struct_size;
+    /**
+     * Zero.
+     */
+    uint32_t reserved;
+    /**
+     * Its name, such as "UCX_NET_DEVICES".
+     */
+    const char *name;
+    /**
+     * What to set it to, over any value that it has; NULL to unset it.
+     */
+    const char *value;
+} nicsel_variable;
 
 /**
  * What was found out about the rank. It belongs to its selection, and later releases may add fields at its end.
@@ -777,6 +815,27 @@ nicsel_status nicsel_select_fi_info(const struct nicsel_context *context,
                                     struct nicsel_selection **selection);
 
 /**
+ * Choose for every local rank at once, on the machine as last read. Each gets what nicsel_select() would
+ * give it on a new context, with the same `peer_cpus` and `peer_gpus`. Since 1.1.
+ *
+ * @param request        Needs `local_size`. Only `peer_cpus` and `peer_gpus` tell where the ranks are.
+ * @param[out] selection As for nicsel_select(). It has the NICs of local rank 0, then those of rank 1 and
+ *                       so on, each with its `local_rank`, and verdicts on the ports that are no rails.
+ */
+nicsel_status nicsel_select_all(const struct nicsel_context *context,
+                                const struct nicsel_request *request,
+                                struct nicsel_selection **selection);
+
+/**
+ * Like nicsel_select(), and also work out the variables of `nicsel env`, which steer UCX, libfabric and
+ * NCCL in a rank that does not link nicsel. It sets none: read them with nicsel_selection_variable(), also
+ * after NICSEL_NO_NIC, and apply all of them. Any that the user has set is left alone. Since 1.1.
+ */
+nicsel_status nicsel_steer(const struct nicsel_context *context,
+                           const struct nicsel_request *request,
+                           struct nicsel_selection **selection);
+
+/**
  * How many NICs the rank was given; 0 for NULL.
  */
 size_t nicsel_selection_nic_count(const struct nicsel_selection *selection);
@@ -797,6 +856,12 @@ const struct nicsel_verdict *nicsel_selection_verdict(const struct nicsel_select
 const struct nicsel_warning *nicsel_selection_warning(const struct nicsel_selection *selection, size_t index);
 
 /**
+ * One of the changes that nicsel_steer() asks for. NULL past the last, or for a NULL selection. Since 1.1.
+ */
+const struct nicsel_variable *nicsel_selection_variable(const struct nicsel_selection *selection,
+                                                        size_t index);
+
+/**
  * The rank that the NICs were chosen for. NULL for a NULL selection. Since 1.1.
  */
 const struct nicsel_rank *nicsel_selection_rank(const struct nicsel_selection *selection);
@@ -812,7 +877,8 @@ const char *nicsel_selection_explanation(const struct nicsel_selection *selectio
 void nicsel_selection_free(struct nicsel_selection *selection);
 
 /**
- * Make a config with nothing set. What is not set comes from the NICSEL_* variables.
+ * Make a config with nothing set. What is not set comes from the NICSEL_* variables, then from the
+ * site's file, then from nicsel_config_set_default().
  *
  * @param[out] config Release with nicsel_config_free().
  */
@@ -829,6 +895,28 @@ nicsel_status nicsel_config_new(struct nicsel_config **config);
  *         the earlier value holds. An upstream setting is checked by nicsel_context_new().
  */
 nicsel_status nicsel_config_set(struct nicsel_config *config, const char *name, const char *value);
+
+/**
+ * Like nicsel_config_set(), for a value that counts only where neither a variable nor the site's file
+ * gives one. Since 1.1.
+ */
+nicsel_status nicsel_config_set_default(struct nicsel_config *config, const char *name, const char *value);
+
+/**
+ * Shut out settings that are not the caller's, so that no mistake in them can change its answer. The
+ * variables of launchers, GPU runtimes and other libraries are still read. Since 1.1.
+ *
+ * @param what NICSEL_IGNORE_* bits. They replace those of an earlier call.
+ */
+nicsel_status nicsel_config_ignore(struct nicsel_config *config, uint32_t what);
+
+/**
+ * Read every variable from `environment` instead of this process's, as a launcher must for a rank that
+ * it is about to start. Affinity and device nodes are still this process's. Since 1.1.
+ *
+ * @param environment NAME=value strings and then NULL, as in `environ`. Copied. NULL undoes this.
+ */
+nicsel_status nicsel_config_set_environment(struct nicsel_config *config, char *const *environment);
 
 /**
  * Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.
@@ -892,7 +980,7 @@ nicsel_status nicsel_config_add_port(struct nicsel_config *config, const struct 
  * architecture, and takes 10 bytes and some tens for each rail. Since 1.1.
  *
  * @param context     The one that made `selection`, or NULL if that was NULL.
- * @param selection   Of at most 255 NICs. One with none has a record too.
+ * @param selection   One rank's, of at most 255 NICs. One with none has a record too.
  * @param[out] record Room for `capacity` bytes. NULL with a capacity of 0 asks only for the size.
  * @param[out] size   The record's length, set with NICSEL_OK and NICSEL_ERR_LENGTH.
  * @return NICSEL_OK; NICSEL_ERR_LENGTH if `record` is too short, and then it is not written; or an error.

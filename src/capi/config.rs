@@ -1,6 +1,6 @@
 //! Settings.
 
-use std::ffi::{OsStr, c_char, c_void};
+use std::ffi::{OsStr, OsString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use super::guard;
@@ -12,6 +12,11 @@ use crate::config::Settings;
 use crate::edge::fi_abi::name_bytes;
 use crate::source::Source;
 
+/// For nicsel_config_ignore(): every NICSEL_* variable, NICSEL_CONF too. Since 1.1.
+pub const NICSEL_IGNORE_VARIABLES: u32 = 1;
+/// For nicsel_config_ignore(): the site's file of settings, /etc/nicsel.conf or $NICSEL_CONF. Since 1.1.
+pub const NICSEL_IGNORE_SITE_FILE: u32 = 2;
+
 /// Settings, from which contexts are made. Only one thread at a time may change it.
 #[derive(Default)]
 pub struct nicsel_config {
@@ -19,7 +24,8 @@ pub struct nicsel_config {
     pub(super) logger: Logger,
 }
 
-/// Make a config with nothing set. What is not set comes from the NICSEL_* variables.
+/// Make a config with nothing set. What is not set comes from the NICSEL_* variables, then from the
+/// site's file, then from nicsel_config_set_default().
 ///
 /// @param[out] config Release with nicsel_config_free().
 #[unsafe(no_mangle)]
@@ -58,6 +64,70 @@ pub unsafe extern "C" fn nicsel_config_set(
         };
         Ok(NICSEL_OK)
     })
+}
+
+/// Like nicsel_config_set(), for a value that counts only where neither a variable nor the site's file
+/// gives one. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_set_default(
+    config: *mut nicsel_config,
+    name: *const c_char,
+    value: *const c_char,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let (config, name, value) = unsafe {
+            (exclusive(config, "config")?, required_str(name, "name")?, required_str(value, "value")?)
+        };
+        config.settings.set_default(name, value).map(|()| NICSEL_OK)
+    })
+}
+
+/// Shut out settings that are not the caller's, so that no mistake in them can change its answer. The
+/// variables of launchers, GPU runtimes and other libraries are still read. Since 1.1.
+///
+/// @param what NICSEL_IGNORE_* bits. They replace those of an earlier call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_ignore(config: *mut nicsel_config, what: u32) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let settings = &mut unsafe { exclusive(config, "config") }?.settings;
+        if what & !(NICSEL_IGNORE_VARIABLES | NICSEL_IGNORE_SITE_FILE) != 0 {
+            return Err(Error::argument(format!("what is {what:#x}, which this library does not know")));
+        }
+        settings.variables.hides_settings = what & NICSEL_IGNORE_VARIABLES != 0;
+        settings.ignores_site_file = what & NICSEL_IGNORE_SITE_FILE != 0;
+        Ok(NICSEL_OK)
+    })
+}
+
+/// Read every variable from `environment` instead of this process's, as a launcher must for a rank that
+/// it is about to start. Affinity and device nodes are still this process's. Since 1.1.
+///
+/// @param environment NAME=value strings and then NULL, as in `environ`. Copied. NULL undoes this.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_config_set_environment(
+    config: *mut nicsel_config,
+    environment: *const *mut c_char,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let variables = &mut unsafe { exclusive(config, "config") }?.settings.variables;
+        if environment.is_null() {
+            variables.given = None;
+        } else {
+            // SAFETY: the header's contract. Nothing is read past the entry that is NULL.
+            let entries = (0..).map_while(|index| unsafe { name_bytes(*environment.add(index)) });
+            variables.given = Some(entries.filter_map(assignment).collect());
+        }
+        Ok(NICSEL_OK)
+    })
+}
+
+/// Like getenv(), this passes over an entry that has no `=`.
+fn assignment(entry: &[u8]) -> Option<(OsString, OsString)> {
+    let equals = entry.iter().position(|&byte| byte == b'=')?;
+    Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))
 }
 
 /// Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.

@@ -4,8 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use super::pointer::c_string;
 use crate::config::LogLevel;
-use crate::edge::log::{print, warnings};
-use crate::select::Selection;
+use crate::edge::log::{Logged, print};
 
 /// How much a line of the log matters.
 #[repr(i32)]
@@ -29,13 +28,12 @@ pub(super) struct Logger {
 }
 
 impl Logger {
-    pub(super) fn report(self, asked: LogLevel, selection: &Selection) {
-        let Some(callback) = self.callback else { return print(asked, selection) };
-        let explanation =
-            selection.explanation().into_iter().map(|line| (nicsel_log_level::NICSEL_LOG_INFO, line));
-        for (level, line) in
-            explanation.chain(warnings(selection).map(|line| (nicsel_log_level::NICSEL_LOG_WARNING, line)))
-        {
+    pub(super) fn report(self, asked: LogLevel, answer: &impl Logged) {
+        let Some(callback) = self.callback else { return print(asked, answer) };
+        let lines = answer.lines().into_iter().map(|line| (nicsel_log_level::NICSEL_LOG_INFO, line));
+        let warnings =
+            answer.warning_lines().into_iter().map(|line| (nicsel_log_level::NICSEL_LOG_WARNING, line));
+        for (level, line) in lines.chain(warnings) {
             // SAFETY: the host gave this function and its argument, and the line is a C string.
             unsafe { callback(self.user, level, c_string(&line).as_ptr()) };
         }

@@ -10,6 +10,7 @@ pub mod status;
 
 pub mod select;
 
+pub mod answer;
 pub mod selection;
 
 pub mod config;

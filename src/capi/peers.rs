@@ -8,7 +8,7 @@ use super::pointer::{self, null_argument};
 use super::selection::nicsel_selection;
 use super::status::nicsel_status::{self, NICSEL_ERR_LENGTH, NICSEL_NO_NIC, NICSEL_OK};
 use super::status::set_last_error;
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::peers::{Pair, Path, Record};
 
 /// How two rails reach each other.
@@ -40,7 +40,7 @@ pub struct nicsel_pair {
 /// architecture, and takes 10 bytes and some tens for each rail. Since 1.1.
 ///
 /// @param context     The one that made `selection`, or NULL if that was NULL.
-/// @param selection   Of at most 255 NICs. One with none has a record too.
+/// @param selection   One rank's, of at most 255 NICs. One with none has a record too.
 /// @param[out] record Room for `capacity` bytes. NULL with a capacity of 0 asks only for the size.
 /// @param[out] size   The record's length, set with NICSEL_OK and NICSEL_ERR_LENGTH.
 /// @return NICSEL_OK; NICSEL_ERR_LENGTH if `record` is too short, and then it is not written; or an error.
@@ -60,7 +60,10 @@ pub unsafe extern "C" fn nicsel_record_export(
         if record.is_null() && capacity > 0 {
             return Err(null_argument("record"));
         }
-        let ours = nicsel_context::with(context, |context| context.context.record(&selection.answer))?;
+        let Some(answer) = &selection.answer else {
+            return Err(Error::argument("selection is for the whole node, and a record is of one rank"));
+        };
+        let ours = nicsel_context::with(context, |context| context.context.record(answer))?;
         *size = ours.as_bytes().len();
         if record.is_null() {
             return Ok(NICSEL_OK);

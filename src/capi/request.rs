@@ -42,7 +42,8 @@ pub struct nicsel_request {
     pub rails: u32,
     /// Must be zero.
     pub reserved: u32,
-    /// Its CPUs by the operating system's numbers, such as "0-3,64-67", or "unbound".
+    /// Its CPUs by the operating system's numbers: a list such as "0-3,64-67", or "unbound". Since 1.1 also
+    /// a mask as hwloc or taskset takes it, such as "0x0000000f", and either after PMIx's "hwloc:".
     pub cpus: *const c_char,
     /// Its GPU: a PCI address, a UUID, "none", or an index in PCI order, which is not a CUDA or HIP
     /// ordinal. A GPU counts for more than CPUs. With NULL, nicsel looks at which GPUs are visible.
@@ -77,12 +78,28 @@ unsafe fn parsed<T: FromStr<Err = Error>>(text: *const c_char, name: &str) -> Re
     unsafe { optional_str(text, name) }?.map(str::parse).transpose().map_err(|error: Error| error.about(name))
 }
 
+/// One rank's request.
+///
 /// # Safety
 /// `request` is NULL, or as the header describes it.
 pub(super) unsafe fn job(request: *const nicsel_request) -> Result<Job> {
     if request.is_null() {
         return Ok(Job::default());
     }
+    // SAFETY: the caller's promise.
+    let job = unsafe { node_job(request) }?;
+    // Rank 0 is the one on which a forgotten flag would otherwise go unseen.
+    if job.local_size.is_some() && job.local_rank.is_none() {
+        return Err(Error::argument("request->local_size is set, but NICSEL_REQUEST_HAS_LOCAL_RANK is not"));
+    }
+    Ok(job)
+}
+
+/// The same for the whole node, which needs no local rank.
+///
+/// # Safety
+/// As for [`job`].
+pub(super) unsafe fn node_job(request: *const nicsel_request) -> Result<Job> {
     // SAFETY: the caller's promise.
     let request = unsafe { read_struct(request, "request") }?;
     let nicsel_request { flags, reserved, .. } = request;
@@ -92,10 +109,6 @@ pub(super) unsafe fn job(request: *const nicsel_request) -> Result<Job> {
         return Err(Error::argument(format!(
             "request has flags {flags:#x} and reserved {reserved}, which this library does not know"
         )));
-    }
-    // Rank 0 is the one on which a forgotten flag would otherwise go unseen.
-    if request.local_size != 0 && flags & NICSEL_REQUEST_HAS_LOCAL_RANK == 0 {
-        return Err(Error::argument("request->local_size is set, but NICSEL_REQUEST_HAS_LOCAL_RANK is not"));
     }
     // SAFETY: the caller's promise covers the strings and arrays in the request.
     let (placement, peers, destination) = unsafe {

@@ -1,4 +1,4 @@
-//! The three ways to select.
+//! The ways to select.
 
 use super::context::nicsel_context;
 use super::guard;
@@ -10,6 +10,8 @@ use super::status::set_last_error;
 use crate::base::Result;
 use crate::edge::fi_abi::fi_info;
 use crate::edge::lists::{self, ibv_device};
+use crate::edge::steering;
+use crate::job::check_rank_count;
 use crate::select::{Offer, Selection};
 
 /// Choose a rank's NICs. Equal inputs give equal answers in every process, so ranks need not talk.
@@ -29,8 +31,9 @@ pub unsafe extern "C" fn nicsel_select(
         let (output, chosen) = unsafe {
             (Output::required(selection, "selection")?, choose(context, request, &Offer::Machine)?)
         };
-        output.give(nicsel_selection::new(&chosen, &[], &[]));
-        Ok(status_of(&chosen))
+        let status = status_of(chosen.failure());
+        output.give(nicsel_selection::new(chosen, &[], &[]));
+        Ok(status)
     })
 }
 
@@ -54,8 +57,9 @@ pub unsafe extern "C" fn nicsel_select_ibv_device(
         let (devices, offer) = unsafe { lists::read_devices(list) }?;
         // SAFETY: the header's contract.
         let chosen = unsafe { choose(context, request, &offer) }?;
-        output.give(nicsel_selection::new(&chosen, &devices, &[]));
-        Ok(status_of(&chosen))
+        let status = status_of(chosen.failure());
+        output.give(nicsel_selection::new(chosen, &devices, &[]));
+        Ok(status)
     })
 }
 
@@ -88,10 +92,63 @@ pub unsafe extern "C" fn nicsel_select_fi_info(
         if let Some(position) = chosen.nics.first().and_then(|nic| nic.list_position) {
             entry.store(infos[position]);
         }
+        let status = status_of(chosen.failure());
         if let Some(output) = output {
-            output.give(nicsel_selection::new(&chosen, &[], &infos));
+            output.give(nicsel_selection::new(chosen, &[], &infos));
         }
-        Ok(status_of(&chosen))
+        Ok(status)
+    })
+}
+
+/// Choose for every local rank at once, on the machine as last read. Each gets what nicsel_select() would
+/// give it on a new context, with the same `peer_cpus` and `peer_gpus`. Since 1.1.
+///
+/// @param request        Needs `local_size`. Only `peer_cpus` and `peer_gpus` tell where the ranks are.
+/// @param[out] selection As for nicsel_select(). It has the NICs of local rank 0, then those of rank 1 and
+///                       so on, each with its `local_rank`, and verdicts on the ports that are no rails.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_select_all(
+    context: *const nicsel_context,
+    request: *const nicsel_request,
+    selection: *mut *mut nicsel_selection,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let (output, context, job) = unsafe {
+            (Output::required(selection, "selection")?, context.as_ref(), request::node_job(request)?)
+        };
+        check_rank_count(job.local_size.unwrap_or(0)).map_err(|error| error.about("request->local_size"))?;
+        let plan = nicsel_context::with(context, |nicsel_context { context, logger }| {
+            let plan = context.plan(&job)?;
+            logger.report(context.config().log, &plan);
+            Ok(plan)
+        })?;
+        output.give(nicsel_selection::of_node(&plan));
+        Ok(status_of(plan.failure()))
+    })
+}
+
+/// Like nicsel_select(), and also work out the variables of `nicsel env`, which steer UCX, libfabric and
+/// NCCL in a rank that does not link nicsel. It sets none: read them with nicsel_selection_variable(), also
+/// after NICSEL_NO_NIC, and apply all of them. Any that the user has set is left alone. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_steer(
+    context: *const nicsel_context,
+    request: *const nicsel_request,
+    selection: *mut *mut nicsel_selection,
+) -> nicsel_status {
+    guard::status(|| {
+        // SAFETY: the header's contract.
+        let (output, context, job) =
+            unsafe { (Output::required(selection, "selection")?, context.as_ref(), request::job(request)?) };
+        let (chosen, changes) = nicsel_context::with(context, |nicsel_context { context, logger }| {
+            let (chosen, changes) = steering::select(context, &job, "")?;
+            logger.report(context.config().log, &chosen);
+            Ok((chosen, changes))
+        })?;
+        let status = status_of(chosen.failure());
+        output.give(nicsel_selection::new(chosen, &[], &[]).with_variables(&changes));
+        Ok(status)
     })
 }
 
@@ -111,8 +168,8 @@ unsafe fn choose(
     })
 }
 
-fn status_of(selection: &Selection) -> nicsel_status {
-    let Some(failure) = selection.failure() else { return NICSEL_OK };
+fn status_of(failure: Option<String>) -> nicsel_status {
+    let Some(failure) = failure else { return NICSEL_OK };
     set_last_error(&failure);
     NICSEL_NO_NIC
 }

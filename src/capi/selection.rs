@@ -3,164 +3,76 @@
 use std::ffi::{CString, c_char};
 use std::ptr;
 
+use super::answer::{Strings, nicsel_nic, nicsel_rank, nicsel_variable, nicsel_verdict, nicsel_warning};
 use super::pointer::{self, c_string};
-use super::port::nicsel_kind;
 use crate::edge::fi_abi::fi_info;
 use crate::edge::lists::ibv_device;
 use crate::job::RankReport;
-use crate::model::RoceVersion;
-use crate::select::{Locality, Nic, Selection};
-
-/// What a NIC shares with the rank's GPU, or else with its CPUs.
-#[repr(i32)]
-#[derive(Clone, Copy)]
-pub enum nicsel_locality {
-    /// The rank is unbound, or the place of one of the two is not known.
-    NICSEL_LOCALITY_UNKNOWN = 0,
-    /// A PCIe switch.
-    NICSEL_LOCALITY_SWITCH = 1,
-    /// A PCIe host bridge.
-    NICSEL_LOCALITY_HOST_BRIDGE = 2,
-    /// A NUMA node.
-    NICSEL_LOCALITY_NUMA_NODE = 3,
-    /// A socket.
-    NICSEL_LOCALITY_SOCKET = 4,
-    /// Nothing but the node.
-    NICSEL_LOCALITY_REMOTE = 5,
-}
-
-/// A port to use, and how. It belongs to its selection, and later releases may add fields at its end.
-#[repr(C)]
-pub struct nicsel_nic {
-    /// The size of this struct in the running library.
-    pub struct_size: u32,
-    /// The port's number.
-    pub port: u32,
-    /// The device's name.
-    pub device: *const c_char,
-    /// From nicsel_select_ibv_device(), the entry of the caller's list, valid while that is; else NULL.
-    pub ibv_device: *mut ibv_device,
-    /// From nicsel_select_fi_info(), the node of the caller's list, valid while that is; else NULL.
-    pub fi_info: *mut fi_info,
-    /// The source GID index; -1 if the fabric has no GIDs, or no table was there to choose from.
-    pub gid_index: i32,
-    /// 1 or 2; 0 if unknown or not RoCE.
-    pub roce_version: u32,
-    /// The GID at `gid_index`, as in `union ibv_gid`; zeros if unknown.
-    pub gid: [u8; 16],
-    /// The index of the partition key.
-    pub pkey_index: u32,
-    /// How many LIDs to use, from the port's base LID. Only the ompi-openib policy gives more than 1.
-    pub lid_count: u32,
-    /// Its fabric.
-    pub kind: nicsel_kind,
-    /// How near it is to the rank.
-    pub locality: nicsel_locality,
-    /// Its NUMA node; -1 if unknown.
-    pub numa_node: i32,
-    /// Its nominal rate in megabits a second, over all members of a bond; 0 if unknown.
-    pub bandwidth_mbps: u32,
-    /// Its active MTU; 0 unless "probe" is set.
-    pub mtu_bytes: u32,
-    /// Zero.
-    pub reserved: u32,
-    /// Its PCI address, such as "0000:3b:00.0"; "" if it has none.
-    pub pci_address: *const c_char,
-    /// The network interface of the GID, or else of the port; "" if it has none.
-    pub netdev: *const c_char,
-    /// What it is and why it was chosen, in a sentence.
-    pub detail: *const c_char,
-    /// Its plane, from 0; -1 if unknown. Ports of different planes do not reach each other. Since 1.1.
-    pub plane: i32,
-    /// Its place in the rank's order of preference, from 0 for the NIC to send on first. Since 1.1.
-    pub preference: u32,
-    /// Its position among the node's rails, which is the same for every rank of the node. Since 1.1.
-    pub node_index: u32,
-}
-
-/// Why a port was not chosen. It belongs to its selection, and later releases may add fields at its end.
-#[repr(C)]
-pub struct nicsel_verdict {
-    /// The size of this struct in the running library.
-    pub struct_size: u32,
-    /// The port's number; 0 for an entry of the caller's list that is no known port.
-    pub port: u32,
-    /// The device's name, or the entry's domain.
-    pub device: *const c_char,
-    /// A code that never changes, such as "port_down".
-    pub reason: *const c_char,
-    /// Why in a sentence, with the remedy.
-    pub detail: *const c_char,
-}
-
-/// Something that did not stop the choice, but may stop or slow the job. It belongs to its selection,
-/// and later releases may add fields at its end.
-#[repr(C)]
-pub struct nicsel_warning {
-    /// The size of this struct in the running library.
-    pub struct_size: u32,
-    /// Zero.
-    pub reserved: u32,
-    /// A code that never changes, such as "several_subnets".
-    pub code: *const c_char,
-    /// A sentence, with the remedy.
-    pub detail: *const c_char,
-}
-
-/// What was found out about the rank. It belongs to its selection, and later releases may add fields at its end.
-#[repr(C)]
-pub struct nicsel_rank {
-    /// The size of this struct in the running library.
-    pub struct_size: u32,
-    /// Its position among the job's ranks on this node; -1 if unknown.
-    pub local_rank: i32,
-    /// How many of those there are; -1 if unknown.
-    pub local_size: i32,
-    /// Its GPU's index in PCI order; -1 if it has none that is known.
-    pub gpu_index: i32,
-    /// That GPU's PCI address; "" if it has none.
-    pub gpu_pci_address: *const c_char,
-    /// Its CPUs, such as "0-3,64-67"; "" if it is unbound.
-    pub cpus: *const c_char,
-    /// The launcher that gave its local rank, such as "Slurm"; "" if none did.
-    pub launcher: *const c_char,
-    /// How each of these was learnt, a line each.
-    pub detail: *const c_char,
-}
+use crate::select::{Plan, Rejection, Selection, Warning};
+use crate::steer::variables::Changes;
 
 /// A rank's NICs, and a verdict on every other port. It never changes, so any thread may read it.
 pub struct nicsel_selection {
     nics: Vec<nicsel_nic>,
     verdicts: Vec<nicsel_verdict>,
     warnings: Vec<nicsel_warning>,
+    variables: Vec<nicsel_variable>,
     rank: nicsel_rank,
     explanation: CString,
-    /// The same answer, for the calls that take it further.
-    pub(super) answer: Selection,
-    /// What the structs point at.
-    _strings: Strings,
-}
-
-#[derive(Default)]
-struct Strings(Vec<Vec<u8>>);
-
-impl Strings {
-    /// The bytes stay where they are when their vector moves.
-    fn keep(&mut self, text: &str) -> *const c_char {
-        let bytes = c_string(text).into_bytes_with_nul();
-        let start = bytes.as_ptr();
-        self.0.push(bytes);
-        start.cast()
-    }
+    /// The same answer, for the calls that take it further. `None` if it is for the whole node.
+    pub(super) answer: Option<Selection>,
+    strings: Strings,
 }
 
 impl nicsel_selection {
     /// At most one of `devices` and `infos` has entries: the list that the selection was made from.
-    pub(super) fn new(selection: &Selection, devices: &[*mut ibv_device], infos: &[*mut fi_info]) -> Self {
+    pub(super) fn new(selection: Selection, devices: &[*mut ibv_device], infos: &[*mut fi_info]) -> Self {
+        let rank = selection.rank.clone().unwrap_or_default();
+        let lines = if selection.rejected.is_empty() && selection.nics.is_empty() {
+            vec![selection.summary()]
+        } else {
+            selection.explanation()
+        };
+        let mut this = Self::without_nics(&selection.rejected, &selection.warnings, &rank, &lines);
+        for nic in &selection.nics {
+            this.nics.push(nicsel_nic::new(nic, rank.local_rank, devices, infos, &mut this.strings));
+        }
+        Self { answer: Some(selection), ..this }
+    }
+
+    pub(super) fn of_node(plan: &Plan) -> Self {
+        let mut this =
+            Self::without_nics(&plan.rejected, &plan.warnings, &RankReport::default(), &plan.explanation());
+        for rank in &plan.ranks {
+            for nic in &rank.nics {
+                this.nics.push(nicsel_nic::new(nic, Some(rank.local_rank), &[], &[], &mut this.strings));
+            }
+        }
+        this
+    }
+
+    pub(super) fn with_variables(mut self, changes: &Changes) -> Self {
+        let unset = changes.unset.iter().map(|name| (name.as_str(), None));
+        let set = changes.set.iter().map(|(name, value)| (*name, Some(value)));
+        for (name, value) in unset.chain(set) {
+            self.variables.push(nicsel_variable {
+                struct_size: size_of::<nicsel_variable>() as u32,
+                reserved: 0,
+                name: self.strings.keep(name),
+                value: value.map_or(ptr::null(), |value| self.strings.keep(value)),
+            });
+        }
+        self
+    }
+
+    fn without_nics(
+        rejected: &[Rejection],
+        warnings: &[Warning],
+        rank: &RankReport,
+        lines: &[String],
+    ) -> Self {
         let mut strings = Strings::default();
-        let nics =
-            selection.nics.iter().map(|nic| nicsel_nic::new(nic, devices, infos, &mut strings)).collect();
-        let verdicts = (selection.rejected.iter())
+        let verdicts = (rejected.iter())
             .map(|rejection| nicsel_verdict {
                 struct_size: size_of::<nicsel_verdict>() as u32,
                 port: rejection.port,
@@ -169,7 +81,7 @@ impl nicsel_selection {
                 detail: strings.keep(&rejection.detail),
             })
             .collect();
-        let warnings = (selection.warnings.iter())
+        let warnings = (warnings.iter())
             .map(|warning| nicsel_warning {
                 struct_size: size_of::<nicsel_warning>() as u32,
                 reserved: 0,
@@ -177,83 +89,15 @@ impl nicsel_selection {
                 detail: strings.keep(&warning.detail),
             })
             .collect();
-        let lines = if selection.rejected.is_empty() && selection.nics.is_empty() {
-            vec![selection.summary()]
-        } else {
-            selection.explanation()
-        };
         Self {
-            nics,
+            nics: Vec::new(),
             verdicts,
             warnings,
-            rank: nicsel_rank::new(&selection.rank.clone().unwrap_or_default(), &mut strings),
+            variables: Vec::new(),
+            rank: nicsel_rank::new(rank, &mut strings),
             explanation: c_string(&(lines.join("\n") + "\n")),
-            answer: selection.clone(),
-            _strings: strings,
-        }
-    }
-}
-
-fn or_minus_one(number: Option<impl TryInto<i32>>) -> i32 {
-    number.and_then(|number| number.try_into().ok()).unwrap_or(-1)
-}
-
-fn or_empty(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-impl nicsel_rank {
-    fn new(rank: &RankReport, strings: &mut Strings) -> Self {
-        Self {
-            struct_size: size_of::<Self>() as u32,
-            local_rank: or_minus_one(rank.local_rank),
-            local_size: or_minus_one(rank.local_size),
-            gpu_index: or_minus_one(rank.gpu),
-            gpu_pci_address: strings.keep(&or_empty(rank.gpu_pci)),
-            cpus: strings.keep(&or_empty(rank.cpus.as_ref())),
-            launcher: strings.keep(rank.launcher.unwrap_or_default()),
-            detail: strings.keep(&(rank.explanation().join("\n") + "\n")),
-        }
-    }
-}
-
-impl nicsel_nic {
-    fn new(nic: &Nic, devices: &[*mut ibv_device], infos: &[*mut fi_info], strings: &mut Strings) -> Self {
-        fn listed<T>(list: &[*mut T], nic: &Nic) -> *mut T {
-            nic.list_position.and_then(|position| list.get(position)).copied().unwrap_or(ptr::null_mut())
-        }
-        Self {
-            struct_size: size_of::<Self>() as u32,
-            port: nic.port,
-            device: strings.keep(&nic.device),
-            ibv_device: listed(devices, nic),
-            fi_info: listed(infos, nic),
-            gid_index: or_minus_one(nic.gid_index),
-            roce_version: nic
-                .roce_version
-                .map_or(0, |version| if version == RoceVersion::V2 { 2 } else { 1 }),
-            gid: nic.gid.map_or([0; 16], |gid| gid.octets()),
-            pkey_index: nic.pkey_index,
-            lid_count: nic.lid_count,
-            kind: nic.kind.into(),
-            locality: match nic.locality {
-                Locality::Unknown => nicsel_locality::NICSEL_LOCALITY_UNKNOWN,
-                Locality::Switch => nicsel_locality::NICSEL_LOCALITY_SWITCH,
-                Locality::HostBridge => nicsel_locality::NICSEL_LOCALITY_HOST_BRIDGE,
-                Locality::NumaNode => nicsel_locality::NICSEL_LOCALITY_NUMA_NODE,
-                Locality::Socket => nicsel_locality::NICSEL_LOCALITY_SOCKET,
-                Locality::Remote => nicsel_locality::NICSEL_LOCALITY_REMOTE,
-            },
-            numa_node: or_minus_one(nic.numa_node),
-            bandwidth_mbps: nic.bandwidth_mbps.unwrap_or(0),
-            mtu_bytes: nic.mtu.unwrap_or(0),
-            reserved: 0,
-            pci_address: strings.keep(&or_empty(nic.pci)),
-            netdev: strings.keep(nic.interface.as_deref().unwrap_or_default()),
-            detail: strings.keep(&nic.detail),
-            plane: or_minus_one(nic.plane),
-            preference: nic.preference,
-            node_index: nic.node_index,
+            answer: None,
+            strings,
         }
     }
 }
@@ -306,6 +150,16 @@ pub unsafe extern "C" fn nicsel_selection_warning(
 ) -> *const nicsel_warning {
     // SAFETY: the header's contract.
     unsafe { item(selection, |selection| &selection.warnings, index) }
+}
+
+/// One of the changes that nicsel_steer() asks for. NULL past the last, or for a NULL selection. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_variable(
+    selection: *const nicsel_selection,
+    index: usize,
+) -> *const nicsel_variable {
+    // SAFETY: the header's contract.
+    unsafe { item(selection, |selection| &selection.variables, index) }
 }
 
 /// The rank that the NICs were chosen for. NULL for a NULL selection. Since 1.1.

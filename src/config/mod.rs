@@ -5,12 +5,14 @@ mod request;
 mod settings;
 mod site;
 mod table;
+mod variables;
 
 use std::sync::Arc;
 
 pub(crate) use self::misspelt::{MARKS_VARIABLE, MODE_VARIABLE};
 pub(crate) use self::request::Request;
 pub use self::settings::Settings;
+use self::variables::Variables;
 use crate::job::Job;
 use crate::job::surroundings::Surroundings;
 use crate::model::{Device, Machine};
@@ -29,6 +31,8 @@ pub struct Config {
     pub(crate) job: Job,
     pub(crate) surroundings: Surroundings,
     pub(crate) log: LogLevel,
+    /// Steering reads other libraries' from these.
+    pub(crate) variables: Variables,
     /// The site's `NICSEL_PRELOAD`, and where that is. Only steering reads it, so a bad value stops nothing else.
     pub(crate) site_mode: Option<(String, String)>,
 }
@@ -100,6 +104,7 @@ impl Default for Config {
             job: Job::default(),
             surroundings: Surroundings { seeks_gpu: true, ..Surroundings::default() },
             log: LogLevel::Off,
+            variables: Variables::default(),
             site_mode: None,
         }
     }

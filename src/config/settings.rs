@@ -1,8 +1,9 @@
-//! Settings: what the caller sets wins over `NICSEL_*` variables, then the site's file, then defaults.
+//! Settings. What the caller sets wins over `NICSEL_*` variables, those over the site's file, and that over
+//! the caller's defaults.
 
 use super::site::SiteFile;
-use super::table::{SETTINGS, is_source};
-use super::{Config, misspelt};
+use super::table::{SETTINGS, SOURCES};
+use super::{Config, Variables, misspelt};
 use crate::base::parse::Environment;
 use crate::base::text::{join, quote};
 use crate::base::{Error, Result};
@@ -12,16 +13,24 @@ use crate::model::Device;
 use crate::policy::Policy;
 use crate::select::WarningCode;
 use crate::source::Source;
-use crate::sys::os;
 
 /// What a caller has set, by the names of the command line's flags.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// Our settings by name, and upstream's by variable.
-    values: Vec<(&'static str, String)>,
+    values: Values,
+    defaults: Values,
     source: Option<Source>,
     described: Vec<Device>,
+    pub(crate) variables: Variables,
+    pub(crate) ignores_site_file: bool,
 }
+
+/// Our settings by name, and upstream's by variable.
+#[derive(Clone, Debug, Default)]
+struct Values(Vec<(&'static str, String)>);
+
+/// Gives a setting's value, and where that stands, for an error to say.
+type Layer<'a> = &'a dyn Fn(&str) -> Option<(String, String)>;
 
 impl Settings {
     /// No settings.
@@ -42,42 +51,21 @@ impl Settings {
     /// Sets `name`, such as `include` or `UCX_NET_DEVICES`. An empty value means the default, whatever
     /// the variable says. After an error the earlier value still holds.
     pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self> {
-        let Some(&(name, apply)) = SETTINGS.iter().find(|(known, _)| *known == name.replace('_', "-")) else {
-            let variable = Policy::upstream_variable(name).ok_or_else(|| {
-                Error::setting(format!(
-                    "there is no setting {}; there are {}",
-                    quote(name),
-                    join(Self::names(), ", ")
-                ))
-            })?;
-            self.store(variable, value);
-            return Ok(self);
-        };
-        let is_default = value.trim().is_empty();
-        let mut trial = Config::default();
-        if !is_default {
-            apply(&mut trial, value).map_err(|error| error.about(name))?;
+        let (name, trial) = try_out(name, value)?;
+        if SOURCES.contains(&name) && !value.trim().is_empty() {
+            return Ok(self.set_source(trial.source));
         }
-        if !is_source(name) {
-            self.store(name, value);
-        } else if is_default {
-            self.store(name, value);
-            self.source.take_if(|source| {
-                matches!((name, source), ("from", Source::Path(_)) | ("example", Source::Example(_)))
-            });
-        } else {
-            self.source = Some(trial.source);
-        }
+        self.values.store(name, value);
+        self.source.take_if(|source| {
+            matches!((name, source), ("from", Source::Path(_)) | ("example", Source::Example(_)))
+        });
         Ok(self)
     }
 
-    fn store(&mut self, name: &'static str, value: &str) {
-        self.values.retain(|(known, _)| *known != name);
-        self.values.push((name, value.to_owned()));
-    }
-
-    fn value(&self, name: &str) -> Option<String> {
-        self.values.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
+    /// Like [`set`](Self::set), for a value that counts only where nobody else gives one.
+    pub(crate) fn set_default(&mut self, name: &str, value: &str) -> Result<()> {
+        self.defaults.store(try_out(name, value)?.0, value);
+        Ok(())
     }
 
     /// Sets where the machine's description comes from.
@@ -94,17 +82,19 @@ impl Settings {
 
     /// Combines the settings with this process's variables and the site's file.
     pub fn resolve(&self) -> Result<Config> {
-        let site = SiteFile::find()?;
-        let mut config = self.resolve_with(&os::variable, &site)?;
+        let variables = &self.variables;
+        let site = if self.ignores_site_file { SiteFile::default() } else { SiteFile::find(variables)? };
+        let mut config = self.resolve_with(&|name| variables.get(name), &site)?;
+        config.variables = variables.clone();
         // A path need not be UTF-8.
         if let (None, Source::Path(path)) = (&self.source, &mut config.source)
-            && let Some(raw) = os::raw_variable("NICSEL_FROM").filter(|raw| raw.to_str().is_none())
+            && let Some(raw) = variables.raw("NICSEL_FROM").filter(|raw| raw.to_str().is_none())
         {
             *path = raw.into();
         }
         let known = || Self::names().map(Self::variable);
         let warnings = &mut config.criteria.warnings;
-        warnings.extend(misspelt::warnings(os::variable_names(misspelt::PREFIX), known()));
+        warnings.extend(misspelt::warnings(variables.our_names().into_iter(), known()));
         for warning in misspelt::warnings(site.names(), known()) {
             warnings.push(warning.code.saying(format!("{}: {}", site.path.display(), warning.detail)));
         }
@@ -118,29 +108,7 @@ impl Settings {
 
     fn resolve_with(&self, environment: Environment<'_>, site: &SiteFile) -> Result<Config> {
         let mut config = Config { described: self.described.clone(), ..Config::default() };
-        let variable_value = |variable: &str| environment(variable).filter(|value| !value.trim().is_empty());
-        let user_names_source =
-            ["NICSEL_FROM", "NICSEL_EXAMPLE"].iter().any(|name| variable_value(name).is_some());
-        for (name, apply) in SETTINGS {
-            if is_source(name) && self.source.is_some() {
-                continue;
-            }
-            let variable = Self::variable(name);
-            let (value, origin) =
-                match (self.value(name).or_else(|| variable_value(&variable)), site.value(&variable)) {
-                    (Some(value), _) => (value, variable),
-                    (None, Some(of_site)) if !(is_source(name) && user_names_source) => of_site,
-                    (None, _) => continue,
-                };
-            if value.trim().is_empty() {
-                continue;
-            }
-            if is_source(name) && !config.source.is_live() {
-                return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
-            }
-            apply(&mut config, &value).map_err(|error| error.about(origin))?;
-        }
-        config.source = self.source.clone().unwrap_or(config.source);
+        self.apply(&mut config, environment, site)?;
         if config.job.local_rank.is_none() || config.job.local_size.is_none() {
             let launch = Launch::read(environment);
             config.job = config.job.or(&launch.job);
@@ -153,7 +121,75 @@ impl Settings {
         config.surroundings.seeks_gpu = config.policy == Policy::Auto;
         config.criteria.skip_retry_handler_check = environment("CXIP_SKIP_RH_CHECK").is_some();
         config.criteria.skip_fabric_address_check = environment("CXIP_SKIP_AMA_CHECK").is_some();
-        config.rules = config.policy.rules(&|name| self.value(name).or_else(|| environment(name)))?;
+        let upstream = |name: &str| {
+            self.values.get(name).or_else(|| environment(name)).or_else(|| self.defaults.get(name))
+        };
+        config.rules = config.policy.rules(&upstream)?;
         Ok(config)
+    }
+
+    /// Gives `config` each of our settings, from the highest layer that has it.
+    fn apply(&self, config: &mut Config, environment: Environment<'_>, site: &SiteFile) -> Result<()> {
+        let of_caller = |name: &str| Some((self.values.get(name)?, Self::variable(name)));
+        let of_user = |name: &str| {
+            let variable = Self::variable(name);
+            Some((environment(&variable).filter(|value| !value.trim().is_empty())?, variable))
+        };
+        let of_site = |name: &str| site.value(&Self::variable(name));
+        let by_default = |name: &str| Some((self.defaults.get(name)?, name.to_owned()));
+        let layers: [Layer<'_>; 3] = [&of_user, &of_site, &by_default];
+
+        for (name, apply) in SETTINGS {
+            let is_source = SOURCES.contains(&name);
+            if is_source && self.source.is_some() {
+                continue;
+            }
+            // A layer that names a source in either way hides the sources below it.
+            let rivals = if is_source { &SOURCES[..] } else { &[name] };
+            let layer = layers.iter().find(|layer| rivals.iter().any(|rival| layer(rival).is_some()));
+            let Some((value, origin)) = of_caller(name).or_else(|| layer?(name)) else { continue };
+            if value.trim().is_empty() {
+                continue;
+            }
+            if is_source && !config.source.is_live() {
+                return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
+            }
+            apply(config, &value).map_err(|error| error.about(origin))?;
+        }
+        if let Some(source) = &self.source {
+            config.source = source.clone();
+        }
+        Ok(())
+    }
+}
+
+/// The name that a setting is kept under, and a config that has this value of it. An upstream's value is
+/// not checked until its policy is known.
+fn try_out(name: &str, value: &str) -> Result<(&'static str, Config)> {
+    let mut trial = Config::default();
+    if let Some(&(name, apply)) = SETTINGS.iter().find(|(known, _)| *known == name.replace('_', "-")) {
+        if !value.trim().is_empty() {
+            apply(&mut trial, value).map_err(|error| error.about(name))?;
+        }
+        return Ok((name, trial));
+    }
+    match Policy::upstream_variable(name) {
+        Some(variable) => Ok((variable, trial)),
+        None => Err(Error::setting(format!(
+            "there is no setting {}; there are {}",
+            quote(name),
+            join(Settings::names(), ", ")
+        ))),
+    }
+}
+
+impl Values {
+    fn store(&mut self, name: &'static str, value: &str) {
+        self.0.retain(|(known, _)| *known != name);
+        self.0.push((name, value.to_owned()));
+    }
+
+    fn get(&self, name: &str) -> Option<String> {
+        self.0.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
     }
 }

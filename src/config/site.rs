@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use super::Variables;
 use crate::base::text::quote;
 use crate::base::{Error, Result, limits};
-use crate::sys::os;
 
 pub(super) const VARIABLE: &str = "NICSEL_CONF";
 const USUAL_PATH: &str = "/etc/nicsel.conf";
@@ -26,8 +26,8 @@ struct Line {
 
 impl SiteFile {
     /// The file that `NICSEL_CONF` names, which has to exist, or else the usual one if that does.
-    pub(super) fn find() -> Result<Self> {
-        let named = os::raw_variable(VARIABLE).filter(|path| !path.is_empty());
+    pub(super) fn find(variables: &Variables) -> Result<Self> {
+        let named = variables.raw(VARIABLE).filter(|path| !path.is_empty());
         let path = named.as_deref().map_or(Path::new(USUAL_PATH), Path::new);
         let mut bytes = Vec::new();
         let most = limits::SITE_FILE_BYTES as u64 + 1;

@@ -35,9 +35,8 @@ pub(super) const SETTINGS: [(&str, Apply); 21] = [
     ("log", |config, value| store(&mut config.log, log_level(value))),
 ];
 
-pub(super) fn is_source(name: &str) -> bool {
-    matches!(name, "from" | "example")
-}
+/// The two ways to name a source.
+pub(super) const SOURCES: [&str; 2] = ["from", "example"];
 
 fn store<T>(field: &mut T, value: T) -> Result<()> {
     *field = value;

@@ -10,12 +10,13 @@ pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
 use crate::base::{Error, Result};
 use crate::config::{Config, Request};
-use crate::job::{Job, gpu};
+use crate::job::{Job, Placement, gpu};
 use crate::model::{Detail, GpuIndex, Machine};
 use crate::peers::Record;
 use crate::select::engine::failover::Losses;
 use crate::select::engine::offer::{self, Earlier};
-use crate::select::{Offer, Selection};
+use crate::select::engine::plan;
+use crate::select::{Knowledge, Offer, Plan, Selection};
 use crate::source::Source;
 use crate::steer;
 use crate::sys::lock::Latest;
@@ -96,30 +97,37 @@ impl Context {
         self.with_request(&readings, job, needed, |request| request.select(offer, &request.rank.job))
     }
 
-    /// Does `work` for this process, with enough read of the machine to steer all of `offer`.
+    /// Every local rank's NICs. `job` has the local size, and any placements in its peers.
+    pub(crate) fn plan(&self, job: &Job) -> Result<Plan> {
+        let Job { rails, destination, accelerator_rank, .. } = job.or(&self.config.job);
+        let mut peers = job.peers.clone();
+        peers.resize(job.local_size.unwrap_or(0) as usize, Placement::default());
+        let job = Job { rails, destination, accelerator_rank, peers, ..Job::default() };
+        let machine = self.views(&self.readings.get(), job.detail())?.now;
+        plan::plan(self.config.inputs(&machine), &*self.config.rules, &job, &job.peers, Knowledge::Everyone)
+    }
+
+    /// Does `work` for a rank, with enough read of the machine to steer all of `offer`.
     pub(crate) fn for_steering<T>(
         &self,
         offer: &Offer,
+        job: &Job,
         work: impl FnOnce(&Request<'_>) -> Result<T>,
     ) -> Result<T> {
         let readings = self.readings.get();
-        self.with_request(&readings, &Job::default(), steer::detail(readings.now().machine(), offer), work)
+        self.with_request(&readings, job, steer::detail(readings.now().machine(), offer), work)
     }
 
     fn with_request<T>(
         &self,
         readings: &Arc<Readings>,
         job: &Job,
-        mut needed: Detail,
+        needed: Detail,
         work: impl FnOnce(&Request<'_>) -> Result<T>,
     ) -> Result<T> {
         let config = &self.config;
         let job = job.or(&config.job);
-        if job.destination.is_some() {
-            needed |= Detail::TABLES;
-        }
-        needed |= config.surroundings.detail(&job);
-        let Views { now, first } = self.views(readings, needed)?;
+        let Views { now, first } = self.views(readings, needed | config.surroundings.detail(&job))?;
 
         let affinity = if config.source.is_live() { os::affinity() } else { None };
         let rank = config.surroundings.complete(job, first.as_ref().unwrap_or(&now), affinity)?;

@@ -11,26 +11,50 @@ use rustix::io::{Errno, FdFlags, fcntl_getfd};
 
 use crate::base::parse::switch;
 use crate::config::LogLevel;
-use crate::select::Selection;
+use crate::select::{Plan, Selection, warning_lines};
 use crate::sys::os::variable;
 
-/// Why there is no NIC, if that is so, and every warning.
-pub(crate) fn warnings(selection: &Selection) -> impl Iterator<Item = String> {
-    selection.failure().into_iter().chain(selection.warnings.iter().map(|warning| warning.detail.clone()))
+/// An answer that can be logged.
+pub trait Logged {
+    /// Its explanation.
+    fn lines(&self) -> Vec<String>;
+
+    /// Why there is no NIC, if that is so, and every warning.
+    fn warning_lines(&self) -> Vec<String>;
 }
 
-/// Writes as much of a selection to standard error as `NICSEL_LOG` asked for.
-pub fn print(asked: LogLevel, selection: &Selection) {
-    print_explanation(asked, selection);
+impl Logged for Selection {
+    fn lines(&self) -> Vec<String> {
+        self.explanation()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        warning_lines(self.failure(), &self.warnings)
+    }
+}
+
+impl Logged for Plan {
+    fn lines(&self) -> Vec<String> {
+        self.explanation()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        warning_lines(self.failure(), &self.warnings)
+    }
+}
+
+/// Writes as much of an answer to standard error as `NICSEL_LOG` asked for.
+pub fn print(asked: LogLevel, answer: &impl Logged) {
+    print_explanation(asked, answer);
     if asked >= LogLevel::Warning {
-        warnings(selection).for_each(|line| print_line(&format!("warning: {line}")));
+        answer.warning_lines().iter().for_each(|line| print_line(&format!("warning: {line}")));
     }
 }
 
 /// The same without the warnings, for a caller that always shows those.
-pub fn print_explanation(asked: LogLevel, selection: &Selection) {
+pub fn print_explanation(asked: LogLevel, answer: &impl Logged) {
     if asked >= LogLevel::Info {
-        selection.explanation().iter().for_each(|line| print_line(line));
+        answer.lines().iter().for_each(|line| print_line(line));
     }
 }
 

@@ -2,17 +2,30 @@
 
 use crate::base::Result;
 use crate::context::Context;
-use crate::select::Offer;
-pub use crate::steer::variables::Variables;
+use crate::job::Job;
+use crate::select::{Offer, Selection};
+pub use crate::steer::variables::Changes;
 use crate::steer::{self, variables};
 pub use crate::steer::{Client, Edit, Mode, Process};
 
 /// What `client` is to see of a list from libibverbs or libfabric.
 pub fn edit(context: &Context, process: Process<'_>, client: Client, list: &Offer) -> Result<Edit> {
-    context.for_steering(list, |request| steer::edit(request, process, client, list))
+    context.for_steering(list, &Job::default(), |request| steer::edit(request, process, client, list))
 }
 
-/// The same choice, as other libraries' variables.
-pub fn variables(context: &Context, process: Process<'_>) -> Result<Variables> {
-    context.for_steering(&Offer::Machine, |request| variables::of(request, process))
+/// The same choice, as changes to other libraries' variables.
+pub fn variables(context: &Context, process: Process<'_>, job: &Job) -> Result<Changes> {
+    context.for_steering(&Offer::Machine, job, |request| variables::of(request, process))
+}
+
+/// A rank's selection, which gets the warnings of both, and its variables. Its program's `arguments` each
+/// end in NUL.
+pub fn select(context: &Context, job: &Job, arguments: &str) -> Result<(Selection, Changes)> {
+    let config = context.config();
+    let environment = &|name: &str| config.variables.get(name);
+    let mut selection = context.select(job)?;
+    let mode = Mode::read(environment, Some(config))?;
+    let mut changes = variables(context, Process { environment, arguments, mode, earlier_shares: &[] }, job)?;
+    selection.warnings.append(&mut changes.warnings);
+    Ok((selection, changes))
 }

@@ -15,7 +15,7 @@ pub(crate) use self::placement::CheckedPlacement;
 pub use self::placement::{Binding, GpuId, Placement};
 pub(crate) use self::rank::{CheckedJob, Rank, check_rail_count, check_rank_count};
 pub use self::report::{Provenance, RankReport};
-use crate::model::GpuIndex;
+use crate::model::{Detail, GpuIndex};
 
 /// One rank's request. Every part is optional; the more it has, the better the balance.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -83,6 +83,21 @@ impl Job {
             };
         }
         job
+    }
+
+    /// What must have been read of the machine to find what it names.
+    pub(crate) fn detail(&self) -> Detail {
+        let mut detail = Detail::empty();
+        if self.destination.is_some() {
+            detail |= Detail::TABLES;
+        }
+        if self.placements().any(Placement::has_gpu) {
+            detail |= Detail::GPUS;
+        }
+        if self.placements().any(|placement| matches!(placement.gpu, Some(GpuId::Uuid(_)))) {
+            detail |= Detail::GPU_DEVICES;
+        }
+        detail
     }
 
     pub(crate) fn wants_share(&self) -> bool {

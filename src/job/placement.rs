@@ -165,11 +165,17 @@ impl FromStr for GpuId {
 impl FromStr for Binding {
     type Err = Error;
 
-    /// A CPU list, or `unbound` or nothing.
+    /// A CPU list, a mask that starts with `0x`, or `unbound` or nothing. PMIx puts `hwloc:` in front.
     fn from_str(text: &str) -> Result<Self> {
-        match text.trim() {
-            word if word.is_empty() || word.eq_ignore_ascii_case("unbound") => Ok(Self::Unbound),
-            list => list.parse().map(Self::Cpus),
-        }
+        let text = text.trim().to_ascii_lowercase();
+        let cpus = match text.strip_prefix("hwloc:").unwrap_or(&text) {
+            // The second is hwloc's mask of every CPU.
+            "unbound" | "0xf...f" => return Ok(Self::Unbound),
+            mask if mask.starts_with("0x") && mask != "0x" => {
+                CpuSet::from_mask(mask).map_err(|error| Error::setting(error.to_string()))?
+            }
+            list => list.parse()?,
+        };
+        Ok(if cpus.is_empty() { Self::Unbound } else { Self::Cpus(cpus) })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::gpu::{self, VisibilityVariables};
 use super::launcher::Launch;
-use super::{Binding, GpuId, Job, Provenance, RankReport};
+use super::{Binding, Job, Provenance, RankReport};
 use crate::base::Result;
 use crate::model::{CpuSet, Detail, GpuIndex, Machine};
 
@@ -21,6 +21,8 @@ pub(crate) struct Surroundings {
 pub(crate) struct Completed {
     pub job: Job,
     pub report: RankReport,
+    /// Whether its number, its CPUs or its GPU were given. Any other process may be a launcher or a script.
+    pub is_rank: bool,
     /// For a rank that has no GPU that is known, those that it may yet use.
     pub possible_gpus: Vec<GpuIndex>,
     /// A sentence on each variable that could not be understood.
@@ -30,14 +32,9 @@ pub(crate) struct Completed {
 impl Surroundings {
     /// What must have been read of the machine to complete `job`.
     pub(crate) fn detail(&self, job: &Job) -> Detail {
-        let mut detail = Detail::empty();
-        if self.searches_for(job)
-            || job.placements().any(|placement| matches!(placement.gpu, Some(GpuId::Uuid(_))))
-        {
+        let mut detail = job.detail();
+        if self.searches_for(job) {
             detail |= Detail::GPUS | Detail::GPU_DEVICES;
-        }
-        if job.placements().any(|placement| placement.has_gpu()) {
-            detail |= Detail::GPUS;
         }
         detail
     }
@@ -53,6 +50,7 @@ impl Surroundings {
         machine: &Machine,
         affinity: Option<CpuSet>,
     ) -> Result<Completed> {
+        let is_rank = job.local_rank.is_some() || job.placement.binding.is_some() || job.placement.has_gpu();
         let is_launchers = job.local_rank.is_some() && job.local_rank == self.launch.job.local_rank;
         let launcher = if is_launchers { self.launch.launcher } else { None };
         let mut how = Provenance {
@@ -99,7 +97,7 @@ impl Surroundings {
             gpu_pci: gpu.and_then(|gpu| machine.gpu(gpu).place.pci),
             how,
         };
-        Ok(Completed { job, report, possible_gpus, warnings })
+        Ok(Completed { job, report, is_rank, possible_gpus, warnings })
     }
 }
 

@@ -14,12 +14,20 @@ pub struct CpuSet {
 }
 
 impl CpuSet {
-    /// Reads the comma-separated 32-bit hex groups that sysfs, hwloc and NCCL write, highest first.
+    /// Reads the comma-separated 32-bit hex groups that sysfs, hwloc and NCCL write, highest first, or
+    /// the one long number of taskset and Slurm.
     pub(crate) fn from_mask(mask: &str) -> crate::base::Result<Self> {
+        let mut groups: Vec<&[u8]> = mask
+            .trim()
+            .rsplit(',')
+            .map(|group| group.strip_prefix("0x").unwrap_or(group).as_bytes())
+            .collect();
+        if let [number] = groups[..] {
+            groups = number.rchunks(8).collect();
+        }
         let mut set = Self::default();
-        for (position, group) in mask.trim().rsplit(',').enumerate() {
-            let digits = group.strip_prefix("0x").unwrap_or(group);
-            let bits = if digits.is_empty() { Ok(0) } else { u32::from_str_radix(digits, 16) };
+        for (position, digits) in groups.into_iter().map(String::from_utf8_lossy).enumerate() {
+            let bits = if digits.is_empty() { Ok(0) } else { u32::from_str_radix(&digits, 16) };
             let bits = bits.map_err(|_| Error::bad_source(format!("{} is not a CPU mask", quote(mask))))?;
             if bits != 0 && position >= (limits::CPUS / 32) as usize {
                 return Err(Error::bad_source(format!("a CPU mask is past the limit of {}", limits::CPUS)));

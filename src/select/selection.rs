@@ -147,13 +147,19 @@ impl Selection {
     /// A line for each NIC, for each other port, and if anything is known of the rank, for each fact about it.
     pub fn explanation(&self) -> Vec<String> {
         let chosen = self.nics.iter().map(|nic| format!("using {nic}: {}", nic.detail));
-        let rejected = self
-            .rejected
-            .iter()
-            .map(|port| format!("not {} ({}): {}", port.name(), port.reason, port.detail));
+        let rejected = self.rejected.iter().map(rejection_line);
         let rank = self.rank.iter().filter(|rank| !rank.is_blank()).flat_map(RankReport::explanation);
         chosen.chain(rejected).chain(rank).collect()
     }
+}
+
+pub(super) fn rejection_line(port: &Rejection) -> String {
+    format!("not {} ({}): {}", port.name(), port.reason, port.detail)
+}
+
+/// Why there is no NIC, if that is so, and every warning.
+pub(crate) fn warning_lines(failure: Option<String>, warnings: &[Warning]) -> Vec<String> {
+    failure.into_iter().chain(warnings.iter().map(|warning| warning.detail.clone())).collect()
 }
 
 pub(super) fn none_usable(rejected: &[Rejection]) -> String {

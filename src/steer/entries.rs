@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::rule::Cut;
-use super::{Client, Edit, Process, Steering, steer};
+use super::{Client, Edit, JudgedList, Process, Steering, steer};
 use crate::base::Result;
 use crate::base::text::Label;
 use crate::config::Request;
@@ -28,7 +28,9 @@ pub(super) fn edit(
         let shares = edit.shares.iter().map(Vec::as_slice);
         let earlier_shares: Vec<_> = process.earlier_shares.iter().copied().chain(shares).collect();
         let process = Process { earlier_shares: &earlier_shares, ..process };
-        let mut steering = steer(request, process, client, &Offer::Entries(rivals.clone()))?;
+        let offer = Offer::Entries(rivals.clone());
+        let list = JudgedList::new(request, &offer);
+        let mut steering = steer(request, process, client, &list)?;
         if steering.cut == Cut::Share {
             drop_aliases(&mut steering, &rivals);
         }

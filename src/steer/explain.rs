@@ -6,15 +6,14 @@ use super::rule::Cut;
 use super::{Edit, Mode, Steering, share};
 use crate::base::text::join_some;
 use crate::model::PortId;
-use crate::select::{Nic, Reason};
+use crate::select::{Nic, Reason, warning_lines};
 
 impl Edit {
     /// Adds what there is to say and to remember of one list of rivals, which `subject` returned.
     pub(super) fn note(&mut self, subject: &str, mode: Mode, steering: &Steering) {
         let Steering { ground, cut, items, rails, share, chosen, kept } = steering;
         let selection = share.as_ref().unwrap_or(rails);
-        self.warnings.extend(selection.failure());
-        self.warnings.extend(selection.warnings.iter().map(|warning| warning.detail.clone()));
+        self.warnings.extend(warning_lines(selection.failure(), &selection.warnings));
 
         if let Some(share) = share {
             // A list that left no choice, as when hints name a domain, says nothing about the next.

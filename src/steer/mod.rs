@@ -48,13 +48,20 @@ pub struct Edit {
     pub warnings: Vec<String>,
 }
 
-/// The same, for items that are rivals of each other.
-struct Steering {
-    ground: Ground,
-    cut: Cut,
+/// A list of items that are rivals of each other, as it is for every client.
+struct JudgedList<'a> {
+    offer: &'a Offer,
     items: Vec<Item>,
     /// The node's rails among the items.
     rails: Selection,
+}
+
+/// What becomes of such a list for one client.
+struct Steering<'a> {
+    items: &'a [Item],
+    rails: &'a Selection,
+    ground: Ground,
+    cut: Cut,
     /// The selection that gave the rank its share, if it has one that is new.
     share: Option<Selection>,
     /// The ports that go first, in order.
@@ -83,22 +90,34 @@ pub(crate) fn edit(
     if let Offer::Entries(entries) = offer {
         return entries::edit(request, process, client, entries);
     }
-    let steering = steer(request, process, client, offer)?;
+    let list = JudgedList::new(request, offer);
+    let steering = steer(request, process, client, &list)?;
     let mut edit = Edit::default();
     edit.note("ibv_get_device_list", process.mode, &steering);
     edit.kept = steering.kept;
     Ok(edit)
 }
 
-fn steer(request: &Request<'_>, process: Process<'_>, client: Client, offer: &Offer) -> Result<Steering> {
-    let items = items::judge_each(request.inputs(), &*request.config.rules, offer, &request.rank.job);
-    let rails = request.survey(offer);
-    let naming = named::find(process, client, offer, &items);
-    let mut ground = rule::decide(request, process.mode, client, offer, naming.as_ref(), &rails);
+impl<'a> JudgedList<'a> {
+    fn new(request: &Request<'_>, offer: &'a Offer) -> Self {
+        let items = items::judge_each(request.inputs(), &*request.config.rules, offer, &request.rank.job);
+        Self { offer, items, rails: request.survey(offer) }
+    }
+}
+
+fn steer<'a>(
+    request: &Request<'_>,
+    process: Process<'_>,
+    client: Client,
+    list: &'a JudgedList<'_>,
+) -> Result<Steering<'a>> {
+    let JudgedList { offer, items, rails } = list;
+    let naming = named::find(process, client, offer, items);
+    let mut ground = rule::decide(request, process.mode, client, offer, naming.as_ref(), rails);
 
     let (mut share, mut chosen) = (None, Vec::new());
     if matches!(ground.cut(client), Cut::BestFirst | Cut::Share) {
-        (share, chosen) = share::ports(request, process, client, offer, ground, &rails)?;
+        (share, chosen) = share::ports(request, process, client, offer, ground, rails)?;
     }
     if ground.cut(client) == Cut::Share && named::is_at_odds_with_mark(process, client, offer, &chosen) {
         (ground, share, chosen) = (Ground::OuterRun, None, Vec::new());
@@ -144,7 +163,7 @@ fn stays_without_a_port(request: &Request<'_>, item: &Item, is_named: bool) -> b
             .any(|reason| matches!(reason, Reason::NotIncluded | Reason::Excluded | Reason::OtherSubnet))
 }
 
-impl Steering {
+impl Steering<'_> {
     /// The ports that the client is given, in order.
     fn nics(&self) -> Vec<&Nic> {
         let rails: BTreeMap<PortId, &Nic> = self.rails.nics.iter().map(|nic| (nic.id(), nic)).collect();

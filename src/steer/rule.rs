@@ -6,7 +6,6 @@ use super::named::Naming;
 use crate::base::Result;
 use crate::base::parse::{self, Environment};
 use crate::config::{Config, MODE_VARIABLE, Request};
-use crate::job::GpuId;
 use crate::model::Kind;
 use crate::select::{Offer, Selection};
 
@@ -114,7 +113,7 @@ pub(super) fn decide(
         Ground::CannotUse(kind)
     } else if client == Client::Nccl {
         Ground::Nccl
-    } else if !is_rank(request) {
+    } else if !request.rank.is_rank {
         Ground::NoRank
     } else if may_be_planes(rails) {
         Ground::UnknownPlanes
@@ -134,14 +133,6 @@ pub(super) fn can_use(client: Client, offer: &Offer, fabric: Kind) -> bool {
         (Client::Nccl, _) => !matches!(fabric, Kind::Efa | Kind::Slingshot | Kind::Usnic | Kind::Ethernet),
         _ => true,
     }
-}
-
-/// Any other process may be a launcher or a script, whose children inherit what it gets.
-fn is_rank(request: &Request<'_>) -> bool {
-    let given = &request.config.job;
-    given.local_rank.is_some()
-        || given.placement.binding.is_some()
-        || given.placement.gpu.is_some_and(|gpu| gpu != GpuId::None)
 }
 
 fn may_be_planes(rails: &Selection) -> bool {

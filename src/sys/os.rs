@@ -21,12 +21,6 @@ pub fn variable(name: &str) -> Option<String> {
     raw_variable(name).map(|value| value.to_string_lossy().into_owned())
 }
 
-/// The names that start with `prefix`, of the variables that [`variable`] can read.
-pub(crate) fn variable_names(prefix: &str) -> impl Iterator<Item = String> {
-    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    names.filter(move |name| name.starts_with(prefix) && raw_variable(name).is_some())
-}
-
 /// The same as [`variable`], for a path, which need not be UTF-8.
 pub(crate) fn raw_variable(name: &str) -> Option<OsString> {
     let name = CString::new(name).ok()?;

@@ -9,10 +9,10 @@ mod variables;
 
 use std::collections::BTreeMap;
 
-use nicsel::edge::steering::{self, Client, Edit, Mode, Process, Variables};
+use nicsel::edge::steering::{self, Changes, Client, Edit, Mode, Process};
 use nicsel::model::PortId;
 use nicsel::text::join;
-use nicsel::{Context, Entry, Offer, Source};
+use nicsel::{Context, Entry, Job, Offer, Source};
 
 /// A process under the preload library, or under `nicsel run`.
 struct Steered {
@@ -60,8 +60,8 @@ impl Steered {
         join(kept.into_iter().map(|position| &entries[position].domain), " ")
     }
 
-    fn changes(&self) -> Variables {
-        self.with_process(|process| steering::variables(&self.context, process)).unwrap()
+    fn changes(&self) -> Changes {
+        self.with_process(|process| steering::variables(&self.context, process, &Job::default())).unwrap()
     }
 
     fn set(&self) -> BTreeMap<&'static str, String> {

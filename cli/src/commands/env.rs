@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use nicsel::edge::steering::{self, Mode, Process, Variables};
-use nicsel::{Context, Job, Selection};
+use nicsel::edge::steering::{self, Changes};
+use nicsel::{Job, Selection};
 use serde::Serialize;
 
 use crate::flags::{self, PolicyFlags, RankFlags, SourceFlags};
@@ -48,7 +48,7 @@ struct Json<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let context = flags::context(&[&args.source, &args.policy, &args.rank])?;
-    let (selection, Variables { set, unset, .. }) = choose(&context, "")?;
+    let (selection, Changes { set, unset, .. }) = steering::select(&context, &Job::default(), "")?;
     if args.json {
         output::json(&Json { variables: set.into_iter().collect(), unset, selection: &selection })?;
     } else {
@@ -63,15 +63,4 @@ pub fn run(args: &Args) -> Result<Outcome> {
         output::lines(set.iter().map(assignment))?;
     }
     Ok(output::conclude(&selection.warnings, selection.failure()))
-}
-
-/// The variables for a program with these NUL-terminated `arguments`, and the selection that has all warnings.
-pub fn choose(context: &Context, arguments: &str) -> nicsel::Result<(Selection, Variables)> {
-    let environment = &nicsel::variable;
-    let mut selection = context.select(&Job::default())?;
-    let mode = Mode::read(environment, Some(context.config()))?;
-    let mut variables =
-        steering::variables(context, Process { environment, arguments, mode, earlier_shares: &[] })?;
-    selection.warnings.append(&mut variables.warnings);
-    Ok((selection, variables))
 }

@@ -8,11 +8,10 @@ use std::process::Command;
 
 use anyhow::Result;
 use nicsel::edge::log;
-use nicsel::edge::steering::Variables;
+use nicsel::edge::steering::{self, Changes};
 use nicsel::text::Label;
-use nicsel::{Context, LogLevel, Settings};
+use nicsel::{Context, Job, LogLevel, Settings};
 
-use super::env;
 use crate::flags::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
 use crate::output::{self, Outcome};
 use crate::sigpipe;
@@ -76,7 +75,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let is_launcher =
         program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher));
     let variables =
-        if is_launcher { Variables::none(&nicsel::variable) } else { variables(context, &args.command[1..]) };
+        if is_launcher { Changes::none(&nicsel::variable) } else { variables(context, &args.command[1..]) };
     for name in variables.unset {
         command.env_remove(name);
     }
@@ -109,15 +108,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 /// Without any, the command may still work, if only over another transport.
-fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Variables {
+fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Changes {
     let arguments: String =
         arguments.iter().map(|argument| format!("{}\0", argument.to_string_lossy())).collect();
-    let choose = |context: Context| Ok((context.config().log_level(), env::choose(&context, &arguments)?));
+    let choose = |context: Context| {
+        Ok((context.config().log_level(), steering::select(&context, &Job::default(), &arguments)?))
+    };
     let (log_level, (selection, variables)) = match context.and_then(choose) {
         Ok(chosen) => chosen,
         Err(error) => {
             output::note(format_args!("warning: no variables are set: {error}"));
-            return Variables::none(&nicsel::variable);
+            return Changes::none(&nicsel::variable);
         }
     };
     if log_level >= LogLevel::Info {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::preference::{Chosen, with_one_rail};
 use super::{node_ports, report};
 use crate::base::Result;
-use crate::base::text::Label;
+use crate::base::text::{Label, join};
 use crate::job::{CheckedJob, CheckedPlacement, Job, Placement, Rank, check_rail_count, check_rank_count};
 use crate::model::{CpuSet, GpuIndex, PortId};
 use crate::select::pool::{Candidate, Candidates, Inputs, PerNic, PoolIndex};
@@ -70,6 +70,18 @@ impl Plan {
     /// Why no rank has a NIC, if that is so.
     pub fn failure(&self) -> Option<String> {
         self.loads.is_empty().then(|| selection::none_usable(&self.rejected))
+    }
+
+    /// A line for each rank, and for each port that is no rail.
+    pub(crate) fn explanation(&self) -> Vec<String> {
+        if let Some(failure) = self.failure() {
+            return vec![failure];
+        }
+        let ranks = self
+            .ranks
+            .iter()
+            .map(|rank| format!("local rank {}: {}", rank.local_rank, join(&rank.nics, ", ")));
+        ranks.chain(self.rejected.iter().map(selection::rejection_line)).collect()
     }
 }
 

@@ -32,16 +32,17 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
             None => writer.set("FI_CXI_DEVICE_NAME", device_list(writer, steering)),
         },
         Kind::Usnic | Kind::Ethernet => {}
-        // The rest take one device in the releases that are in use, so a wider share cannot be spelt.
-        _ if is_narrowed(steering) && common(nics.iter().map(|nic| &nic.device)).is_some() => {
-            write_one_device(writer, nics[0]);
-        }
-        // Left to itself, a rank might take a device in another plane than its peers'.
-        _ if steering.cut == Cut::Share && common(steering.rails.nics.iter().map(|nic| nic.plane)).is_none() => {
-            write_one_device(writer, nics[0]);
-        }
+        _ if gets_one_device(steering, &nics) => write_one_device(writer, nics[0]),
         _ => {}
     }
+}
+
+/// The other providers take one device in the releases that are in use, so a wider share cannot be spelt.
+fn gets_one_device(steering: &Steering, nics: &[&Nic]) -> bool {
+    let is_one_device = common(nics.iter().map(|nic| &nic.device)).is_some();
+    // Left to itself, a rank might take a device in another plane than its peers'.
+    let has_planes = common(steering.rails.nics.iter().map(|nic| nic.plane)).is_none();
+    (is_one_device && is_narrowed(steering)) || (has_planes && steering.cut == Cut::Share)
 }
 
 /// Whether more than dead ports go. The one port that lives on a launcher's node may be dead on another.

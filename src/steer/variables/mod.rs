@@ -8,7 +8,7 @@ mod libfabric;
 mod nccl;
 mod ucx;
 
-use super::{Client, Mode, Process, named, rule, steer};
+use super::{Client, JudgedList, Mode, Process, named, rule, steer};
 use crate::base::parse::Environment;
 use crate::base::text::{Label, join};
 use crate::base::{Error, Result};
@@ -18,7 +18,7 @@ use crate::select::{Nic, Offer, Warning, WarningCode};
 
 /// What to change in a process's environment.
 #[derive(Debug, Default)]
-pub struct Variables {
+pub struct Changes {
     /// Those to set, the last of which marks the others as nicsel's.
     pub set: Vec<(&'static str, String)>,
     /// Those that an outer nicsel set, and that no longer hold.
@@ -31,14 +31,14 @@ pub struct Variables {
 struct Writer<'a> {
     request: &'a Request<'a>,
     environment: Environment<'a>,
-    variables: Variables,
+    changes: Changes,
 }
 
-pub(crate) fn of(request: &Request<'_>, process: Process<'_>) -> Result<Variables> {
-    let mut writer = Writer { request, environment: process.environment, variables: Variables::default() };
-    let steered = |client| steer(request, process, client, &Offer::Machine);
-    let for_libfabric = steered(Client::Libfabric)?;
-    let rails = &for_libfabric.rails.nics;
+pub(crate) fn of(request: &Request<'_>, process: Process<'_>) -> Result<Changes> {
+    let mut writer = Writer { request, environment: process.environment, changes: Changes::default() };
+    let list = JudgedList::new(request, &Offer::Machine);
+    let steered = |client| steer(request, process, client, &list);
+    let rails = &list.rails.nics;
     if let Some(nameless) = rails.iter().find(|nic| PciAddress::parse(&nic.device).is_some()) {
         writer.warn(format!("no variable is set: the source knows {} by no device name", nameless.device));
     } else if !rails.is_empty() {
@@ -49,14 +49,14 @@ pub(crate) fn of(request: &Request<'_>, process: Process<'_>) -> Result<Variable
             // Every rank gets one list, and what is named for NCCL does not widen NVSHMEM's.
             let mode = if process.mode == Mode::Prune { Mode::Prune } else { Mode::Default };
             let any_rank = Process { environment: &|_| None, mode, ..process };
-            nccl::write(&mut writer, &steer(request, any_rank, Client::Nccl, &Offer::Machine)?);
+            nccl::write(&mut writer, &steer(request, any_rank, Client::Nccl, &list)?);
         }
-        libfabric::write(&mut writer, &for_libfabric);
+        libfabric::write(&mut writer, &steered(Client::Libfabric)?);
     }
     writer.finish()
 }
 
-impl Variables {
+impl Changes {
     /// No variables, in place of any that an outer nicsel set.
     pub fn none(environment: Environment<'_>) -> Self {
         let mut unset = named::marked_names(environment);
@@ -79,16 +79,16 @@ impl Writer<'_> {
 
     fn set(&mut self, name: &'static str, value: impl ToString) {
         if !self.is_users(name) {
-            self.variables.set.push((name, value.to_string()));
+            self.changes.set.push((name, value.to_string()));
         }
     }
 
     fn warn(&mut self, detail: String) {
-        self.variables.warnings.push(WarningCode::NoVariable.saying(detail));
+        self.changes.warnings.push(WarningCode::NoVariable.saying(detail));
     }
 
-    fn finish(self) -> Result<Variables> {
-        let Variables { mut set, warnings, .. } = self.variables;
+    fn finish(self) -> Result<Changes> {
+        let Changes { mut set, warnings, .. } = self.changes;
         for (name, value) in &set {
             let shown = Label::from(value).to_string();
             if shown != *value {
@@ -100,8 +100,8 @@ impl Writer<'_> {
         if !set.is_empty() {
             set.push((MARKS_VARIABLE, join(set.iter().map(|(name, value)| named::mark(name, value)), ",")));
         }
-        let mut unset = Variables::none(self.environment).unset;
+        let mut unset = Changes::none(self.environment).unset;
         unset.retain(|old| set.iter().all(|(name, _)| name != old));
-        Ok(Variables { set, unset, warnings })
+        Ok(Changes { set, unset, warnings })
     }
 }
