@@ -51,11 +51,11 @@ pub use base::parse::Environment;
 pub use base::{Error, ErrorKind, Result, hosts, limits, text};
 pub use config::{Config, LogLevel, Settings};
 pub use context::{Context, plan, select, survey};
-pub use job::{Binding, GpuId, Job, Layout, Placement, Provenance, RankReport};
+pub use job::{Binding, GpuId, Job, Knowledge, Layout, Placement, Provenance, RankReport};
 pub use policy::Policy;
 pub use select::{
-    Entry, Knowledge, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Spread,
-    Warning, WarningCode,
+    Entry, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Spread, Warning,
+    WarningCode,
 };
 pub use source::verbs::AVAILABLE as CAN_PROBE;
 pub use source::{EXAMPLES, Source, capture};

@@ -54,11 +54,17 @@ impl Session {
             return Ok(None);
         }
         let earlier_shares: Vec<&[PortId]> = self.shares.iter().map(Vec::as_slice).collect();
-        let process =
-            Process { environment, arguments: &self.arguments, mode, earlier_shares: &earlier_shares };
+        let log_level = if mode == Mode::Observe { LogLevel::Info } else { config.log_level() };
+        let process = Process {
+            environment,
+            arguments: &self.arguments,
+            mode,
+            earlier_shares: &earlier_shares,
+            wants_explanation: log_level >= LogLevel::Info,
+        };
         let edit = steering::edit(&self.context, process, client, list)?;
 
-        log::edit(if mode == Mode::Observe { LogLevel::Info } else { config.log_level() }, &edit);
+        log::edit(log_level, &edit);
         for share in edit.shares {
             self.shares.add(share);
         }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST = 64 };
+enum { MOST = 2048 };
 
 struct ibv_device **ibv_get_device_list(int *count) {
     const char *names = getenv(VARIABLE);

@@ -1,4 +1,29 @@
-//! Orders that spread things out.
+//! Orders: of names, and ones that spread things out.
+
+use std::cmp::Ordering;
+
+/// Below this many items, looking at each is as quick as bisecting.
+const FEW: usize = 64;
+
+/// Numbers inside names count by value: `mlx5_2` comes before `mlx5_10`.
+pub(crate) fn natural_order(a: &str, b: &str) -> Ordering {
+    fn runs(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+        let runs = text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run))
+    }
+    runs(a.as_bytes()).cmp(runs(b.as_bytes()))
+}
+
+/// The item of that name. Sources list by name, so a bisection usually finds it, but any order will do.
+pub(crate) fn find_by_name<'a, T>(items: &'a [T], name: &str, name_of: fn(&T) -> &str) -> Option<&'a T> {
+    if items.len() > FEW {
+        let position = items.partition_point(|item| natural_order(name_of(item), name).is_lt());
+        if let Some(item) = items.get(position).filter(|item| name_of(item) == name) {
+            return Some(item);
+        }
+    }
+    items.iter().find(|item| name_of(item) == name)
+}
 
 /// The first of each list, then the second of each, and so on.
 pub(crate) fn go_round<T>(lists: Vec<Vec<T>>) -> Vec<T> {

@@ -6,6 +6,8 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
+use super::order::natural_order;
+
 /// Text from a source, kept as it came. `Display` escapes whatever a terminal would act on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -55,11 +57,7 @@ impl Display for Label {
 /// Numbers inside names count by value: `mlx5_2` comes before `mlx5_10`.
 impl Ord for Label {
     fn cmp(&self, other: &Self) -> Ordering {
-        fn runs(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
-            let runs = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-            runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run))
-        }
-        runs(self).cmp(runs(other))
+        natural_order(self, other)
     }
 }
 

@@ -241,7 +241,7 @@ fn fingerprint(machine: &Machine) -> u64 {
         interfaces.extend(port.interface.as_deref());
     }
     let interfaces = distinct(interfaces.into_iter());
-    for route in machine.routes.iter().flatten() {
+    for route in machine.known_routes() {
         if let Ok(interface) = interfaces.binary_search(&route.interface.as_str()) {
             (interface, route.destination).hash(&mut hasher);
         }

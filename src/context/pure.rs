@@ -2,9 +2,9 @@
 
 use crate::base::Result;
 use crate::config::Config;
-use crate::job::{Job, Placement};
+use crate::job::{Job, Knowledge, Placement};
 use crate::model::Machine;
-use crate::select::{Knowledge, Plan, Selection, engine};
+use crate::select::{Plan, Selection, engine};
 
 /// Chooses one rank's NICs. Equal inputs give equal answers in every process.
 ///

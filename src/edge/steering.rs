@@ -25,7 +25,11 @@ pub fn select(context: &Context, job: &Job, arguments: &str) -> Result<(Selectio
     let environment = &|name: &str| config.variables.get(name);
     let mut selection = context.select(job)?;
     let mode = Mode::read(environment, Some(config))?;
-    let mut changes = variables(context, Process { environment, arguments, mode, earlier_shares: &[] }, job)?;
+    let mut changes = variables(
+        context,
+        Process { environment, arguments, mode, earlier_shares: &[], wants_explanation: false },
+        job,
+    )?;
     selection.warnings.append(&mut changes.warnings);
     Ok((selection, changes))
 }

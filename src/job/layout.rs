@@ -107,7 +107,7 @@ impl Layout {
 }
 
 /// An order in which ranks go to sockets, NUMA nodes or GPUs, as in Slurm's `--distribution`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Distribution {
     Block,
     Cyclic,

@@ -45,6 +45,17 @@ pub struct Job {
     pub(crate) talks_across_rails: bool,
 }
 
+/// What each rank of a plan knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Knowledge {
+    /// Where every local rank is.
+    #[default]
+    Everyone,
+    /// Only its own place, its local rank and the local size, as under the preload library.
+    Alone,
+}
+
 impl Job {
     /// For `rails`: what falls to the rank when all the node's rails are divided among its GPUs, or for a
     /// rank without a GPU, among the local ranks.
@@ -98,6 +109,17 @@ impl Job {
             detail |= Detail::GPU_DEVICES;
         }
         detail
+    }
+
+    /// The same request, from another rank of a job that has one node.
+    pub(crate) fn of_rank(&self, rank: u32) -> Self {
+        Self { local_rank: Some(rank), job_rank: Some(rank), ..self.clone() }
+    }
+
+    /// How many local ranks it is known to have.
+    pub(crate) fn ranks_at_least(&self) -> usize {
+        let up_to_own = self.local_rank.or(self.package_rank).unwrap_or(0) + 1;
+        self.peers.len().max(self.local_size.unwrap_or(0).max(up_to_own) as usize)
     }
 
     pub(crate) fn wants_share(&self) -> bool {

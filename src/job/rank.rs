@@ -26,7 +26,7 @@ impl<'a> CheckedJob<'a> {
         let ports = machine.devices.iter().flat_map(|device| &device.ports);
         let ports = ports.filter(|port| port.gid_slots != Some(0)).count();
         let rails = if job.wants_share() { 1 } else { job.rails.unwrap_or(1) };
-        check_rail_count(ranks_at_least(job), ports.min(rails as usize))?;
+        check_rail_count(job.ranks_at_least(), ports.min(rails as usize))?;
 
         let cpus = machine.topology.cpus();
         let mut peers = Vec::with_capacity(job.peers.len());
@@ -44,12 +44,6 @@ impl<'a> CheckedJob<'a> {
     pub(crate) fn rank(&self) -> Rank<'_> {
         Rank { job: self.job, placement: &self.own, peers: &self.peers }
     }
-}
-
-/// How many local ranks the job is known to have.
-fn ranks_at_least(job: &Job) -> usize {
-    let up_to_own = job.local_rank.or(job.package_rank).unwrap_or(0) + 1;
-    job.peers.len().max(job.local_size.unwrap_or(0).max(up_to_own) as usize)
 }
 
 fn check_numbers(job: &Job) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Sets of CPUs, by the operating system's numbers.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use crate::base::text::{join, quote, serde_as_text};
@@ -9,7 +10,9 @@ use crate::base::{Error, limits};
 /// A set of CPU numbers, written as a list such as `0-3,8`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CpuSet {
-    /// Never ends in a zero word, so that equal sets compare equal.
+    /// How many words of zeros come before `words`. A rank's few CPUs take no more room for being high.
+    skipped: usize,
+    /// Neither starts nor ends with a zero, so that equal sets compare equal.
     words: Vec<u64>,
 }
 
@@ -37,11 +40,27 @@ impl CpuSet {
         Ok(set)
     }
 
-    fn insert_bits(&mut self, word: usize, bits: u64) {
-        if bits != 0 {
-            self.words.resize(self.words.len().max(word + 1), 0);
-            self.words[word] |= bits;
+    /// The words that may have CPUs.
+    fn span(&self) -> Range<usize> {
+        self.skipped..self.skipped + self.words.len()
+    }
+
+    fn word(&self, index: usize) -> u64 {
+        self.words.get(index.wrapping_sub(self.skipped)).copied().unwrap_or(0)
+    }
+
+    fn insert_bits(&mut self, index: usize, bits: u64) {
+        if bits == 0 {
+            return;
         }
+        if self.is_empty() {
+            self.skipped = index;
+        } else if index < self.skipped {
+            self.words.splice(..0, vec![0; self.skipped - index]);
+            self.skipped = index;
+        }
+        self.words.resize(self.words.len().max(index + 1 - self.skipped), 0);
+        self.words[index - self.skipped] |= bits;
     }
 
     fn insert_range(&mut self, first: u32, last: u32) {
@@ -51,43 +70,49 @@ impl CpuSet {
         }
     }
 
-    fn combine(&self, other: &Self, operation: fn(u64, u64) -> u64) -> Self {
-        let word = |set: &Self, index| set.words.get(index).copied().unwrap_or(0);
-        let mut result = Self::default();
-        for index in (0..self.words.len().max(other.words.len())).rev() {
-            result.insert_bits(index, operation(word(self, index), word(other, index)));
-        }
-        result
+    /// The set whose word at each index of `span` is `word` of that index.
+    fn from_words(span: Range<usize>, word: impl Fn(usize) -> u64) -> Self {
+        let mut set = Self::default();
+        span.for_each(|index| set.insert_bits(index, word(index)));
+        set
+    }
+
+    fn overlap(&self, other: &Self) -> Range<usize> {
+        self.skipped.max(other.skipped)..self.span().end.min(other.span().end)
     }
 
     /// The CPUs in either set.
     pub fn union(&self, other: &Self) -> Self {
-        self.combine(other, |a, b| a | b)
+        Self::union_of([self, other])
     }
 
     /// The CPUs in any of `sets`.
     pub(crate) fn union_of<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
-        sets.into_iter().fold(Self::default(), |all, set| all.union(set))
+        let mut all = Self::default();
+        for set in sets {
+            set.span().for_each(|index| all.insert_bits(index, set.word(index)));
+        }
+        all
     }
 
     /// The CPUs in both sets.
     pub fn intersection(&self, other: &Self) -> Self {
-        self.combine(other, |a, b| a & b)
+        Self::from_words(self.overlap(other), |index| self.word(index) & other.word(index))
     }
 
     /// The CPUs that `other` lacks.
     pub fn difference(&self, other: &Self) -> Self {
-        self.combine(other, |a, b| a & !b)
+        Self::from_words(self.span(), |index| self.word(index) & !other.word(index))
     }
 
     /// Whether the sets share a CPU.
     pub fn intersects(&self, other: &Self) -> bool {
-        self.words.iter().zip(&other.words).any(|(a, b)| a & b != 0)
+        self.overlap(other).any(|index| self.word(index) & other.word(index) != 0)
     }
 
     /// Whether `other` has every CPU of this set.
     pub fn is_subset(&self, other: &Self) -> bool {
-        self.words.len() <= other.words.len() && self.words.iter().zip(&other.words).all(|(a, b)| a & !b == 0)
+        self.span().all(|index| self.word(index) & !other.word(index) == 0)
     }
 
     /// Whether it has no CPU.
@@ -102,7 +127,7 @@ impl CpuSet {
 
     /// Its CPUs, lowest first.
     pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
-        self.words.iter().zip(0u32..).flat_map(|(&word, index)| {
+        self.words.iter().zip(self.skipped as u32..).flat_map(|(&word, index)| {
             let without_lowest = |&rest: &u64| Some(rest & rest.wrapping_sub(1));
             let rests = std::iter::successors(Some(word), without_lowest).take_while(|&rest| rest != 0);
             rests.map(move |rest| index * 64 + rest.trailing_zeros())
@@ -167,6 +192,24 @@ mod tests {
     fn lists_are_read_and_written() {
         let set: CpuSet = " 60-130, 2,3 ,2047".parse().unwrap();
         assert_eq!((set.to_string().as_str(), set.len()), ("2-3,60-130,2047", 74));
+    }
+
+    #[test]
+    fn operations_agree_with_those_of_a_plain_set() {
+        use std::collections::BTreeSet;
+        let samples: [&[u32]; 6] = [&[], &[0], &[700, 3], &[63, 64, 700], &[700, 5000, 129], &[5000]];
+        for (a, b) in samples.iter().flat_map(|a| samples.iter().map(move |b| (a, b))) {
+            let [a, b] = [a, b].map(|cpus| BTreeSet::from_iter(cpus.iter().copied()));
+            let [ours, theirs] = [&a, &b].map(|cpus| cpus.iter().rev().copied().collect::<CpuSet>());
+            assert!(ours.iter().eq(a.iter().copied()));
+            assert_eq!(ours.union(&theirs), (&a | &b).into_iter().collect());
+            assert_eq!(ours.intersection(&theirs), (&a & &b).into_iter().collect());
+            assert_eq!(ours.difference(&theirs), (&a - &b).into_iter().collect());
+            assert_eq!(
+                (ours.intersects(&theirs), ours.is_subset(&theirs)),
+                (!a.is_disjoint(&b), a.is_subset(&b))
+            );
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a device's PCI function is for, where that is not plain traffic on a link of its own.
 
-use super::{Device, Kind, Machine, PciAddress, PciId, Place};
+use super::{Device, DeviceNode, Kind, Machine, PciAddress, PciId, Place};
 
 /// The subsystem id of the ConnectX-7 on an HGX board, which leads only to the NVSwitches.
 const NVSWITCH_SUBSYSTEM: PciId = PciId(PciId::MELLANOX, 0x0087);
@@ -39,6 +39,11 @@ impl Device {
             None if self.place.sub_function => self.place.pci,
             parent => parent,
         }
+    }
+
+    /// Whether it is hardware that this process is known to have no way to open.
+    pub(crate) fn is_shut_hardware(&self) -> bool {
+        !self.software && self.node.as_ref().is_some_and(|node| *node != DeviceNode::Usable)
     }
 
     fn is_infiniband(&self) -> bool {

@@ -96,11 +96,6 @@ impl Gid {
             self.version.is_some() && other.version.is_some() && self.version != other.version;
         !versions_differ && self.class() == other.class() && self.ip().is_ipv4() == other.ip().is_ipv4()
     }
-
-    /// Whether no entry can serve better, so that the rest of the table need not be read.
-    pub(crate) fn is_ideal(&self) -> bool {
-        self.preference() == (false, false, false, AddressClass::Ipv4)
-    }
 }
 
 impl fmt::Display for RoceVersion {

@@ -17,7 +17,8 @@ mod numa;
 mod pci;
 mod topology;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,7 @@ pub(crate) use self::network::{Destinations, InterfaceKind, Route};
 pub(crate) use self::pci::thousandths;
 pub use self::pci::{PciAddress, PcieLink, Place};
 pub use self::topology::{NumaNode, Socket, Topology};
+use crate::base::order::find_by_name;
 use crate::base::text::Label;
 use crate::base::{Error, Result, limits};
 
@@ -61,7 +63,8 @@ pub struct Machine {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub interfaces: Vec<Interface>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) routes: Option<Vec<Route>>,
+    /// Shared, since every view of a machine has them all.
+    pub(crate) routes: Option<Arc<[Route]>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dma_functions: Vec<DmaFunction>,
     /// How many bytes the process that read it may lock, if that is limited.
@@ -75,12 +78,16 @@ pub struct Machine {
 impl Machine {
     /// The interface of that name.
     pub fn interface(&self, name: &str) -> Option<&Interface> {
-        self.interfaces.iter().find(|interface| interface.name == *name)
+        find_by_name(&self.interfaces, name, |interface| &interface.name)
     }
 
     /// The device of that name.
     pub fn device(&self, name: &str) -> Option<&Device> {
-        self.devices.iter().find(|device| device.name == *name)
+        find_by_name(&self.devices, name, |device| &device.name)
+    }
+
+    pub(crate) fn known_routes(&self) -> &[Route] {
+        self.routes.as_deref().unwrap_or_default()
     }
 
     pub(crate) fn gpu(&self, gpu: GpuIndex) -> &Gpu {
@@ -147,7 +154,7 @@ impl Machine {
         }
         self.gpus.sort_by_key(|gpu| gpu.place.pci);
 
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         for device in &mut self.devices {
             device.ports.sort_by_key(|port| port.number);
             for port in &mut device.ports {

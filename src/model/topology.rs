@@ -62,14 +62,15 @@ impl Topology {
         }
         self.sockets.retain(|socket| !socket.cpus.is_empty());
         self.sockets.sort_by_key(|socket| socket.id);
+        let mut cpus = self.cpus();
         for node in &self.numa_nodes {
-            let cpus = node.cpus.difference(&self.cpus());
-            if !cpus.is_empty() {
+            let outside = node.cpus.difference(&cpus);
+            if !outside.is_empty() {
+                cpus = cpus.union(&outside);
                 let id = self.sockets.last().map_or(0, |socket| socket.id.saturating_add(1));
-                self.sockets.push(Socket { id, cpus });
+                self.sockets.push(Socket { id, cpus: outside });
             }
         }
-        let cpus = self.cpus();
         if self.numa_nodes.is_empty() && !cpus.is_empty() {
             self.numa_nodes.push(NumaNode { id: 0, cpus: cpus.clone(), distances: Vec::new() });
         }

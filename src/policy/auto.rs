@@ -1,7 +1,10 @@
 //! `auto`: one fabric for the node, near each rank, and balanced.
 
+use std::cmp;
+use std::collections::BTreeMap;
+
 use super::common::left_to_others;
-use crate::job::{CheckedPlacement, Job, Rank};
+use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
 use crate::model::{Detail, Gid};
 use crate::select::PortRef;
 use crate::select::assign;
@@ -45,8 +48,9 @@ impl Rules for Auto {
         pool: &Candidates<'_>,
         placements: &[CheckedPlacement],
         job: &Job,
+        knowledge: Knowledge,
     ) -> Option<Vec<Vec<PoolIndex>>> {
-        Some(assign::all_ranks(inputs, pool, placements, job))
+        Some(assign::all_ranks(inputs, pool, placements, job, knowledge))
     }
 
     fn reassign(
@@ -64,10 +68,16 @@ impl Rules for Auto {
         let distances = DistancesFrom::rank(inputs.machine, rank.placement);
         let preference =
             |nic: PoolIndex| distances.to_device(pool[nic].at.device).preference(inputs.criteria.spread);
+        // A NIC is measured against the farthest that the rank has in its plane.
+        let keeps_to_planes = rank.job.keeps_to_planes(rank.placement);
+        let plane = |nic: PoolIndex| pool[nic].plane.filter(|_| keeps_to_planes);
+        let mut farthest = BTreeMap::new();
+        for &nic in chosen {
+            let so_far = farthest.entry(plane(nic)).or_insert(nic);
+            *so_far = cmp::max_by_key(*so_far, nic, |&nic| preference(nic));
+        }
         choice.judge_others(|other| {
-            let is_rival =
-                |&own: &PoolIndex| pool[own].plane == pool[other].plane || !rank.job.keeps_to_planes(rank.placement);
-            match chosen.iter().copied().filter(is_rival).max_by_key(|&own| preference(own)) {
+            match farthest.get(&plane(other)).copied() {
                 None => Reason::OtherPlane.because(
                     "it is in a later plane than this rank has rails, and ranks must meet; ask for more rails to use it",
                 ),

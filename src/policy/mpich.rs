@@ -8,8 +8,7 @@ use super::setting::{INT_MAX, Setting};
 use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::base::text::count;
-use crate::job::Job;
-use crate::job::{CheckedPlacement, Rank};
+use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
 use crate::model::{CpuSet, Machine, PciAddress};
 use crate::select::listed::ListedMachine;
 use crate::select::listed::place::Competitor;
@@ -192,9 +191,11 @@ impl Rules for Mpich {
         pool: &Candidates<'_>,
         placements: &[CheckedPlacement],
         job: &Job,
+        knowledge: Knowledge,
     ) -> Option<Vec<Vec<PoolIndex>>> {
         let sets = self.close_sets(inputs.machine, pool, placements);
-        Some(sets.iter().zip(turns(&sets)).map(|(&close, turn)| self.open(pool, close, turn, job)).collect())
+        let turns = if knowledge == Knowledge::Everyone { turns(&sets) } else { (0..sets.len()).collect() };
+        Some(sets.iter().zip(turns).map(|(&close, turn)| self.open(pool, close, turn, job)).collect())
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {

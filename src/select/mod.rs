@@ -28,7 +28,7 @@ mod verdict;
 
 pub(crate) use criteria::Criteria;
 pub use criteria::Spread;
-pub use engine::plan::{Knowledge, NicLoad, Plan, RankPlan};
+pub use engine::plan::{NicLoad, Plan, RankPlan};
 pub use listed::{Entry, Offer};
 pub(crate) use pool::{Candidate, Candidates, Inputs, Listing, PerNic, Pool, PoolIndex, PortRef};
 pub(crate) use rules::{Choice, Rules};

@@ -1,5 +1,6 @@
 //! What a policy supplies: the rules of each stage. A default is nicsel's own rule.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 
 use super::assign::Outages;
@@ -12,7 +13,7 @@ use super::ports::gid::{self, GidChoice};
 use super::ports::usable;
 use super::selection::Nic;
 use super::verdict::{Cause, Check};
-use crate::job::{CheckedPlacement, Job, Rank};
+use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
 use crate::model::{Detail, Gid, Machine};
 
 /// The methods are in the order in which they run. A pool that one is given is never empty, except in
@@ -58,13 +59,14 @@ pub(crate) trait Rules: Debug + Send + Sync {
     /// A rank's NICs, in order.
     fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex>;
 
-    /// What `assign` gives every rank that knows all placements, where that is quicker to work out at once.
+    /// What `assign` gives each rank, where that is quicker to work out at once.
     fn assign_all(
         &self,
         _: Inputs<'_>,
         _: &Candidates<'_>,
         _: &[CheckedPlacement],
         _: &Job,
+        _: Knowledge,
     ) -> Option<Vec<Vec<PoolIndex>>> {
         None
     }
@@ -106,7 +108,8 @@ pub(crate) struct Choice<'a> {
 
 impl Choice<'_> {
     pub(crate) fn judge_others(self, judge: impl Fn(PoolIndex) -> Cause) -> Vec<(PoolIndex, Cause)> {
-        let others = self.pool.indices().filter(|nic| !self.chosen.contains(nic));
+        let chosen: BTreeSet<&PoolIndex> = self.chosen.iter().collect();
+        let others = self.pool.indices().filter(|nic| !chosen.contains(nic));
         others.map(|other| (other, judge(other))).collect()
     }
 }

@@ -27,14 +27,14 @@ pub(super) fn edit(
         let rivals: Vec<Entry> = positions.iter().map(|&position| entries[position].clone()).collect();
         let shares = edit.shares.iter().map(Vec::as_slice);
         let earlier_shares: Vec<_> = process.earlier_shares.iter().copied().chain(shares).collect();
-        let process = Process { earlier_shares: &earlier_shares, ..process };
         let offer = Offer::Entries(rivals.clone());
         let list = JudgedList::new(request, &offer);
-        let mut steering = steer(request, process, client, &list)?;
+        let mut steering =
+            steer(request, Process { earlier_shares: &earlier_shares, ..process }, client, &list)?;
         if steering.cut == Cut::Share {
             drop_aliases(&mut steering, &rivals);
         }
-        edit.note(&format!("fi_getinfo ({})", Label::from(provider)), process.mode, &steering);
+        edit.note(&format!("fi_getinfo ({})", Label::from(provider)), process, &steering);
 
         let mut kept = steering.kept.iter();
         for &slot in &positions {

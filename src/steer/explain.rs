@@ -1,25 +1,30 @@
 //! What the log says of a steered list: only what was done to it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::rule::Cut;
-use super::{Edit, Mode, Steering, share};
+use super::{Edit, Mode, Process, Steering, share};
 use crate::base::text::join_some;
 use crate::model::PortId;
 use crate::select::{Nic, Reason, warning_lines};
 
 impl Edit {
     /// Adds what there is to say and to remember of one list of rivals, which `subject` returned.
-    pub(super) fn note(&mut self, subject: &str, mode: Mode, steering: &Steering) {
+    pub(super) fn note(&mut self, subject: &str, process: Process<'_>, steering: &Steering) {
         let Steering { ground, cut, items, rails, share, chosen, kept } = steering;
+        // A list that left no choice, as when hints name a domain, says nothing about the next.
+        if let Some(share) = share.as_ref().filter(|share| (1..rails.nics.len()).contains(&share.nics.len()))
+        {
+            self.shares.push(share::best_first(share));
+        }
         let selection = share.as_ref().unwrap_or(rails);
         self.warnings.extend(warning_lines(selection.failure(), &selection.warnings));
+        if !process.wants_explanation {
+            return;
+        }
 
         if let Some(share) = share {
-            // A list that left no choice, as when hints name a domain, says nothing about the next.
-            if !share.nics.is_empty() && share.nics.len() < rails.nics.len() {
-                self.shares.push(share::best_first(share));
-            }
+            let chosen: HashSet<&PortId> = chosen.iter().collect();
             let given = share.nics.iter().filter(|nic| chosen.contains(&nic.id()));
             self.explanation.extend(given.map(|nic| format!("using {nic}: {}", nic.detail)));
         }
@@ -31,7 +36,7 @@ impl Edit {
         let mut seen = BTreeSet::new();
         let names = kept.iter().map(|&position| &items[position].name).filter(|&name| seen.insert(name));
         let names = if kept.is_empty() { "nothing".into() } else { join_some(names, ", ", 32) };
-        let verb = if mode == Mode::Observe { "would give" } else { "gives" };
+        let verb = if process.mode == Mode::Observe { "would give" } else { "gives" };
         self.explanation.push(format!("{subject} {verb} {names}: {cut}, because {ground}"));
     }
 }

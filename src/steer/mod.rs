@@ -10,7 +10,7 @@ mod rule;
 mod share;
 pub(crate) mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 
 pub use self::rule::{Client, Mode};
 use self::rule::{Cut, Ground};
@@ -33,6 +33,8 @@ pub struct Process<'a> {
     pub mode: Mode,
     /// The shares that it was given from earlier lists. One holds wherever the process has moved since.
     pub earlier_shares: &'a [&'a [PortId]],
+    /// Whether anyone will read an edit's explanation.
+    pub wants_explanation: bool,
 }
 
 /// What becomes of a list.
@@ -93,7 +95,7 @@ pub(crate) fn edit(
     let list = JudgedList::new(request, offer);
     let steering = steer(request, process, client, &list)?;
     let mut edit = Edit::default();
-    edit.note("ibv_get_device_list", process.mode, &steering);
+    edit.note("ibv_get_device_list", process, &steering);
     edit.kept = steering.kept;
     Ok(edit)
 }
@@ -127,7 +129,7 @@ fn steer<'a>(
         chosen = rails.nics.iter().map(Nic::id).collect();
     }
 
-    let places: BTreeMap<&PortId, usize> = chosen.iter().zip(0..).collect();
+    let places: HashMap<&PortId, usize> = chosen.iter().zip(0..).collect();
     let place = |item: &Item| item.usable.iter().filter_map(|nic| places.get(&nic.id())).min().copied();
     let stays = |item: &Item| {
         if item.usable.is_empty() {
@@ -166,11 +168,12 @@ fn stays_without_a_port(request: &Request<'_>, item: &Item, is_named: bool) -> b
 impl Steering<'_> {
     /// The ports that the client is given, in order.
     fn nics(&self) -> Vec<&Nic> {
-        let rails: BTreeMap<PortId, &Nic> = self.rails.nics.iter().map(|nic| (nic.id(), nic)).collect();
+        let rails: HashMap<PortId, &Nic> = self.rails.nics.iter().map(|nic| (nic.id(), nic)).collect();
         let usable = self.kept.iter().flat_map(|&position| &self.items[position].usable);
         let mut nics: Vec<&Nic> = usable.map(|nic| rails.get(&nic.id()).copied().unwrap_or(nic)).collect();
         if matches!(self.cut, Cut::Rails | Cut::Share) {
-            nics.retain(|nic| self.chosen.contains(&nic.id()));
+            let chosen: HashSet<&PortId> = self.chosen.iter().collect();
+            nics.retain(|nic| chosen.contains(&nic.id()));
         }
         nics
     }

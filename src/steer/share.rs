@@ -1,6 +1,6 @@
 //! The ports that go to one rank, in order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::rule::Ground;
 use super::{Client, Mode, Process};
@@ -12,7 +12,7 @@ use crate::model::PortId;
 use crate::select::{Nic, Offer, Selection};
 
 /// The plane of each of the node's rails.
-struct Planes(BTreeMap<PortId, Option<u32>>);
+struct Planes(HashMap<PortId, Option<u32>>);
 
 /// The rank's ports, and the selection that they come from unless it had them already.
 pub(super) fn ports(
@@ -40,11 +40,9 @@ pub(super) fn ports(
         }
     };
     if ground == Ground::UnknownGpu {
-        for port in of_possible_gpus(request, offer, &job, rails)? {
-            if !ports.contains(&port) {
-                ports.push(port);
-            }
-        }
+        ports.extend(of_possible_gpus(request, offer, &job, rails)?);
+        let mut seen = HashSet::new();
+        ports.retain(|port| seen.insert(port.clone()));
     }
     if client == Client::Libfabric {
         planes.keep_first(&mut ports);

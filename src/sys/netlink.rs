@@ -1,136 +1,155 @@
-//! The kernel's routes, in every table. Any user may ask for them.
+//! The kernel's addresses, and its routes in every table. Any user may ask for them.
+//!
+//! A node may have tens of thousands, so only the attributes that nicsel needs are decoded.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 use netlink_packet_core::{
-    DecodeError, Emitable, NLM_F_DUMP, NLM_F_REQUEST, NetlinkDeserializable, NetlinkHeader, NetlinkMessage,
-    NetlinkPayload, NetlinkSerializable, Parseable,
+    ErrorBuffer, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer, NlasIterator, parse_u32,
 };
 use netlink_packet_route::AddressFamily;
-use netlink_packet_route::route::{RouteAddress, RouteAttribute, RouteMessage, RouteType, RouteVia};
+use netlink_packet_route::address::{AddressHeader, AddressMessageBuffer};
+use netlink_packet_route::route::{RouteHeader, RouteMessageBuffer, RouteType};
 use netlink_sys::Socket;
 use netlink_sys::protocols::NETLINK_ROUTE;
 
 use crate::base::text::Label;
-use crate::model::Route;
+use crate::model::{Interface, Route};
 
 /// The kernel sends no larger datagram in a dump.
 const DATAGRAM_BYTES: usize = 32 * 1024;
+/// A gateway of either family, after two bytes that say which.
+const RTA_VIA: u16 = 18;
 
-/// Only routes: the crate's own message type would bring the parsers of all the others into every rank.
-struct Message(RouteMessage);
-
-impl NetlinkSerializable for Message {
-    fn message_type(&self) -> u16 {
-        libc::RTM_GETROUTE
-    }
-
-    fn buffer_len(&self) -> usize {
-        self.0.header.buffer_len()
-    }
-
-    fn serialize(&self, buffer: &mut [u8]) {
-        self.0.header.emit(buffer);
-    }
-}
-
-impl NetlinkDeserializable for Message {
-    type Error = DecodeError;
-
-    fn deserialize(_: &NetlinkHeader, payload: &[u8]) -> Result<Self, DecodeError> {
-        RouteMessage::parse(payload).map(Self)
-    }
+/// The interfaces of this network namespace that have an address, with nothing else filled in.
+pub(crate) fn interfaces() -> io::Result<Vec<Interface>> {
+    let socket = Socket::new(NETLINK_ROUTE)?;
+    let mut by_index = BTreeMap::<u32, Vec<IpNet>>::new();
+    dump(&socket, libc::RTM_GETADDR, &mut |message| {
+        if let Some((index, address)) = address(message) {
+            by_index.entry(index).or_default().push(address);
+        }
+    })?;
+    let interface = |(index, addresses)| {
+        Some(Interface { name: name(&socket, index)?, addresses, ..Interface::default() })
+    };
+    Ok(by_index.into_iter().filter_map(interface).collect())
 }
 
 /// A route for each next hop of each unicast route.
 pub(crate) fn routes() -> io::Result<Vec<Route>> {
     let socket = Socket::new(NETLINK_ROUTE)?;
-    let mut request = NetlinkMessage::new(
-        NetlinkHeader::default(),
-        NetlinkPayload::InnerMessage(Message(RouteMessage::default())),
-    );
-    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
-    request.finalize();
-    let mut datagram = vec![0; request.buffer_len()];
-    request.serialize(&mut datagram);
+    let (mut routes, mut names) = (Vec::new(), BTreeMap::new());
+    dump(&socket, libc::RTM_GETROUTE, &mut |message| {
+        let Some((route, hops)) = route(message) else { return };
+        for (index, gateway) in hops {
+            if let Some(interface) = names.entry(index).or_insert_with(|| name(&socket, index)) {
+                routes.push(Route { interface: interface.clone(), gateway, ..route });
+            }
+        }
+    })?;
+    Ok(routes)
+}
+
+/// Asks for all there is of every address family, and gives `take` the body of each message.
+fn dump(socket: &Socket, request_type: u16, take: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+    let mut datagram = vec![0; size_of::<libc::nlmsghdr>() + size_of::<RouteMessageBuffer>()];
+    let length = datagram.len() as u32;
+    let mut request = NetlinkBuffer::new(&mut datagram);
+    request.set_length(length);
+    request.set_message_type(request_type);
+    request.set_flags(NLM_F_REQUEST | NLM_F_DUMP);
     socket.send(&datagram, 0)?;
 
-    let mut reader = Reader { socket: &socket, names: HashMap::new(), routes: Vec::new() };
     datagram.reserve(DATAGRAM_BYTES);
     loop {
         datagram.clear();
         socket.recv(&mut datagram, 0)?;
         let mut rest = &datagram[..];
         while !rest.is_empty() {
-            let message = NetlinkMessage::<Message>::deserialize(rest).map_err(io::Error::other)?;
-            match message.payload {
-                NetlinkPayload::InnerMessage(Message(route)) => reader.add(&route),
-                NetlinkPayload::Error(error) => return Err(error.into()),
-                _ => return Ok(reader.routes),
-            }
-            rest = rest.get((message.header.length as usize).next_multiple_of(4)..).unwrap_or_default();
-        }
-    }
-}
-
-struct Reader<'a> {
-    socket: &'a Socket,
-    /// By interface index. `None` for one that has gone.
-    names: HashMap<u32, Option<Label>>,
-    routes: Vec<Route>,
-}
-
-impl Reader<'_> {
-    fn add(&mut self, message: &RouteMessage) {
-        let header = &message.header;
-        let mut network: IpAddr = match (header.kind, header.address_family) {
-            (RouteType::Unicast, AddressFamily::Inet) => Ipv4Addr::UNSPECIFIED.into(),
-            (RouteType::Unicast, AddressFamily::Inet6) => Ipv6Addr::UNSPECIFIED.into(),
-            _ => return,
-        };
-        let (mut table, mut metric, mut hops) = (header.table.into(), 0, Vec::new());
-        for attribute in &message.attributes {
-            match attribute {
-                RouteAttribute::Destination(address) => network = ip_address(address).unwrap_or(network),
-                RouteAttribute::Table(number) => table = *number,
-                RouteAttribute::Priority(number) => metric = *number,
-                RouteAttribute::Oif(index) => hops.push((*index, gateway(&message.attributes))),
-                RouteAttribute::MultiPath(next) => {
-                    hops.extend(next.iter().map(|hop| (hop.interface_index, gateway(&hop.attributes))));
+            let message = NetlinkBuffer::new_checked(rest).map_err(io::Error::other)?;
+            match message.message_type() {
+                NLMSG_DONE => return Ok(()),
+                NLMSG_ERROR => {
+                    let code = ErrorBuffer::new_checked(message.payload()).map_err(io::Error::other)?.code();
+                    return Err(io::Error::from_raw_os_error(code.map_or(0, |code| -code.get())));
                 }
-                _ => {}
+                _ => take(message.payload()),
             }
+            rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
         }
-        let Ok(destination) = IpNet::new(network, header.destination_prefix_length) else { return };
-        for (index, gateway) in hops {
-            if let Some(interface) = self.name(index) {
-                self.routes.push(Route { destination, interface, gateway, table, metric });
-            }
-        }
-    }
-
-    fn name(&mut self, index: u32) -> Option<Label> {
-        let look_up = || rustix::net::netdevice::index_to_name(self.socket, index).ok().map(Label::from);
-        self.names.entry(index).or_insert_with(look_up).clone()
     }
 }
 
-fn gateway(attributes: &[RouteAttribute]) -> Option<IpAddr> {
-    attributes.iter().find_map(|attribute| match attribute {
-        RouteAttribute::Gateway(address) => ip_address(address),
-        RouteAttribute::Via(RouteVia::Inet(address)) => Some((*address).into()),
-        RouteAttribute::Via(RouteVia::Inet6(address)) => Some((*address).into()),
-        _ => None,
-    })
+/// `None` for an interface that has gone.
+fn name(socket: &Socket, index: u32) -> Option<Label> {
+    rustix::net::netdevice::index_to_name(socket, index).ok().map(Label::from)
 }
 
-fn ip_address(address: &RouteAddress) -> Option<IpAddr> {
-    match *address {
-        RouteAddress::Inet(address) => Some(address.into()),
-        RouteAddress::Inet6(address) => Some(address.into()),
-        _ => None,
+/// An address, and the index of its interface.
+fn address(message: &[u8]) -> Option<(u32, IpNet)> {
+    let header = AddressHeader::parse(message).ok()?;
+    let attributes = &message[size_of::<AddressMessageBuffer>()..];
+    // On a point-to-point link the second is the peer's.
+    let own = attribute(attributes, libc::IFA_LOCAL).or_else(|| attribute(attributes, libc::IFA_ADDRESS))?;
+    Some((header.index, IpNet::new(ip_address(own)?, header.prefix_len).ok()?))
+}
+
+/// An interface's index, and a gateway.
+type Hop = (u32, Option<IpAddr>);
+
+/// A unicast route that has no interface or gateway yet, and its next hops.
+fn route(message: &[u8]) -> Option<(Route, Vec<Hop>)> {
+    let header = RouteHeader::parse(message).ok()?;
+    let everywhere: IpAddr = match (header.kind, header.address_family) {
+        (RouteType::Unicast, AddressFamily::Inet) => Ipv4Addr::UNSPECIFIED.into(),
+        (RouteType::Unicast, AddressFamily::Inet6) => Ipv6Addr::UNSPECIFIED.into(),
+        _ => return None,
+    };
+    let attributes = &message[size_of::<RouteMessageBuffer>()..];
+    let number = |kind| parse_u32(attribute(attributes, kind)?).ok();
+    let network = attribute(attributes, libc::RTA_DST).and_then(ip_address).unwrap_or(everywhere);
+    let route = Route {
+        destination: IpNet::new(network, header.destination_prefix_length).ok()?,
+        interface: Label::default(),
+        gateway: None,
+        table: number(libc::RTA_TABLE).unwrap_or(header.table.into()),
+        metric: number(libc::RTA_PRIORITY).unwrap_or(0),
+    };
+    let hops = match number(libc::RTA_OIF) {
+        Some(index) => vec![(index, gateway(attributes))],
+        None => next_hops(attribute(attributes, libc::RTA_MULTIPATH)?),
+    };
+    Some((route, hops))
+}
+
+/// Each is a `struct rtnexthop` and then its attributes.
+fn next_hops(mut bytes: &[u8]) -> Vec<Hop> {
+    const HEADER_BYTES: usize = 8;
+    let mut hops = Vec::new();
+    while let Some(&[length @ .., _flags, _weight, a, b, c, d]) = bytes.first_chunk::<HEADER_BYTES>()
+        && let Some(attributes) = bytes.get(HEADER_BYTES..u16::from_ne_bytes(length).into())
+    {
+        hops.push((u32::from_ne_bytes([a, b, c, d]), gateway(attributes)));
+        bytes = &bytes[HEADER_BYTES + attributes.len()..];
     }
+    hops
+}
+
+fn gateway(attributes: &[u8]) -> Option<IpAddr> {
+    ip_address(attribute(attributes, libc::RTA_GATEWAY).or_else(|| attribute(attributes, RTA_VIA)?.get(2..))?)
+}
+
+/// The value of the first of that kind.
+fn attribute(attributes: &[u8], kind: u16) -> Option<&[u8]> {
+    let found = NlasIterator::new(attributes).map_while(Result::ok).find(|found| found.kind() == kind)?;
+    let length = found.length().into();
+    found.into_inner().get(size_of::<libc::nlattr>()..length)
+}
+
+fn ip_address(bytes: &[u8]) -> Option<IpAddr> {
+    netlink_packet_core::parse_ip(bytes).ok()
 }

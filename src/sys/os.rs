@@ -5,9 +5,6 @@
 use std::ffi::{CStr, CString, OsStr, OsString, c_char};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::unix::ffi::OsStrExt;
-use std::{io, ptr};
-
-use ipnet::IpNet;
 
 use crate::base::limits;
 use crate::model::CpuSet;
@@ -43,30 +40,6 @@ pub(crate) fn affinity() -> Option<CpuSet> {
     }
     let used = mask.iter().rposition(|&word| word != 0)? as u32 + 1;
     Some((0..used * BITS).filter(|cpu| mask[(cpu / BITS) as usize] >> (cpu % BITS) & 1 == 1).collect())
-}
-
-/// Every address of every interface in this network namespace.
-pub(crate) fn interface_addresses() -> io::Result<Vec<(String, IpNet)>> {
-    let mut head = ptr::null_mut();
-    let mut found = Vec::new();
-    // SAFETY: on success `head` is a list that stays valid until `freeifaddrs`; each entry has a
-    // name, and its address and netmask are NULL or whole socket addresses of one family.
-    unsafe {
-        if libc::getifaddrs(&mut head) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        for entry in std::iter::successors(head.as_ref(), |entry| entry.ifa_next.as_ref()) {
-            let Some(address) = ip_address(entry.ifa_addr, usize::MAX) else { continue };
-            let Some(mask) = ip_address(entry.ifa_netmask, usize::MAX) else { continue };
-            let label = CStr::from_ptr(entry.ifa_name).to_string_lossy();
-            let name = label.split(':').next().unwrap_or_default();
-            if let Ok(net) = IpNet::with_netmask(address, mask) {
-                found.push((name.to_owned(), net));
-            }
-        }
-        libc::freeifaddrs(head);
-    }
-    Ok(found)
 }
 
 /// The IP address in a socket address, if it has one.

@@ -37,7 +37,13 @@ impl Steered {
         let environment = &support::environment(&self.variables);
         let mode = Mode::read(environment, None).unwrap();
         let shares: Vec<&[PortId]> = self.shares.iter().map(Vec::as_slice).collect();
-        work(Process { environment, arguments: &self.arguments, mode, earlier_shares: &shares })
+        work(Process {
+            environment,
+            arguments: &self.arguments,
+            mode,
+            earlier_shares: &shares,
+            wants_explanation: true,
+        })
     }
 
     fn edit(&mut self, client: Client, list: &Offer) -> Edit {

@@ -75,7 +75,7 @@ fn on_link<'a>(
     interface: &'a Interface,
     own: IpAddr,
 ) -> impl Iterator<Item = &'a Route> {
-    machine.routes.iter().flatten().filter(move |route| {
+    machine.known_routes().iter().filter(move |route| {
         let is_direct = route.gateway.is_none() && !route.is_default();
         is_direct && route.interface == interface.name && route.destination.contains(&own)
     })

@@ -1,49 +1,101 @@
 //! Shares out NICs that all reach each other, by what one rank knows of the others.
 //!
-//! With every rank's place, [`planner`](super::planner) finds the best plan. Without, [`infer_layout`]
+//! With every rank's place, [`planner`](super::planner) finds the best plan. Without, [`Layouts`]
 //! supplies the layouts that the node may be in, and a rank that lacks the local size goes round-robin in
 //! [`rotation`]. [`neighbours`] then allows for ranks that no layout shows. [`share`] hands out all rails.
 
 use super::balance::RankIndex;
 use super::distance::RankLocation;
-use super::planner::{Planner, Scenarios};
-use super::{Outages, infer_layout, neighbours, rotation, share};
+use super::infer_layout::Layouts;
+use super::planner::{PerRank, Planner, Scenarios};
+use super::{Outages, neighbours, rotation, share};
 use crate::job::{CheckedPlacement, Job, Rank};
-use crate::model::Machine;
 use crate::select::pool::{Candidates, Inputs, PoolIndex};
 
-/// One rank's NICs, after each of `outages` has moved the ranks that it hit.
-pub(super) fn one_rank(
-    inputs: Inputs<'_>,
-    pool: &Candidates<'_>,
-    rank: &Rank<'_>,
-    rails: u32,
-    outages: Outages<'_>,
-) -> Vec<PoolIndex> {
-    let machine = inputs.machine;
-    let mut planner = Planner::new(inputs, pool, rails);
-    if rails == Job::RAILS_SHARE {
-        return share_of(&mut planner, rank, outages);
-    }
-    if let Some((scenarios, own)) = known_layout(machine, rank) {
-        return planner.plan(&scenarios, outages).swap_remove(own);
+/// Answers for the ranks of one job, one at a time.
+pub(super) struct InPlane<'a> {
+    planner: Planner<'a>,
+    wants_share: bool,
+    layouts: Layouts<'a>,
+    /// What their ranks get while every NIC works, and the version of the layouts that this is for.
+    first_plan: (usize, PerRank<Vec<PoolIndex>>),
+}
+
+impl<'a> InPlane<'a> {
+    pub(super) fn new(inputs: Inputs<'a>, pool: &'a Candidates<'a>, rails: u32) -> Self {
+        Self {
+            planner: Planner::new(inputs, pool, rails),
+            wants_share: rails == Job::RAILS_SHARE,
+            layouts: Layouts::new(inputs.machine),
+            first_plan: Default::default(),
+        }
     }
 
-    let location = RankLocation::of(machine, rank.placement);
-    let inferred = infer_layout::scenarios(machine, pool, rank);
-    let choose = |planner: &mut Planner<'_>, outages| match &inferred {
-        Some((scenarios, own)) => planner.plan(scenarios, outages).swap_remove(*own),
-        None => rotation::assign(planner, &location, rank, outages),
-    };
-    let planned = choose(&mut planner, &[]);
-    match neighbours::step_aside(&mut planner, rank, &planned) {
-        Some(alternatives) => neighbours::first_alive(&mut planner, &location, &alternatives, outages),
-        None if outages.is_empty() => planned,
-        None => choose(&mut planner, outages),
+    /// One rank's NICs, after each of `outages` has moved the ranks that it hit.
+    pub(super) fn one_rank(&mut self, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
+        let goes_by_gpu = self.wants_share && rank.placement.gpu.is_some();
+        match rank.job.local_rank {
+            Some(own) if !rank.peers.is_empty() && !goes_by_gpu => self.among(rank.peers, own, outages),
+            _ if self.wants_share => self.share_alone(rank, outages),
+            _ => self.rails_alone(rank, outages),
+        }
+    }
+
+    fn among(&mut self, peers: &[CheckedPlacement], own: u32, outages: Outages<'_>) -> Vec<PoolIndex> {
+        let (planner, own) = (&mut self.planner, RankIndex::from_raw(own));
+        let scenarios = Scenarios::exactly(planner.inputs.machine, peers);
+        if !self.wants_share {
+            return planner.plan(&scenarios, outages).swap_remove(own);
+        }
+        let share = share::divide(planner, &scenarios).swap_remove(own);
+        share::after_outages(planner, &scenarios, own, share, outages)
+    }
+
+    fn share_alone(&mut self, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
+        let own = self.layouts.for_share(rank);
+        let share = self.first_plan_of(own);
+        let mut nics = share::after_outages(&mut self.planner, &self.layouts.scenarios, own, share, outages);
+        if rank.placement.gpu.is_none() {
+            let more = share::if_all_are_remote(&mut self.planner, rank);
+            nics.extend(more.into_iter().filter(|&nic| outages.last().is_none_or(|live| live[nic])));
+            nics.sort();
+            nics.dedup();
+        }
+        nics
+    }
+
+    fn rails_alone(&mut self, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
+        let location = RankLocation::of(self.planner.inputs.machine, rank.placement);
+        let own = self.layouts.for_rails(self.planner.pool, rank);
+        let planned = match own {
+            Some(own) => self.first_plan_of(own),
+            None => rotation::assign(&mut self.planner, &location, rank, &[]),
+        };
+        let planner = &mut self.planner;
+        match (neighbours::step_aside(planner, rank, &planned), own) {
+            (Some(alternatives), _) => neighbours::first_alive(planner, &location, &alternatives, outages),
+            _ if outages.is_empty() => planned,
+            (None, Some(own)) => planner.plan(&self.layouts.scenarios, outages).swap_remove(own),
+            (None, None) => rotation::assign(planner, &location, rank, outages),
+        }
+    }
+
+    /// A scenario never changes what the ranks of earlier ones get, so one plan serves many ranks.
+    fn first_plan_of(&mut self, own: RankIndex) -> Vec<PoolIndex> {
+        let (planner, Layouts { scenarios, version, .. }) = (&mut self.planner, &self.layouts);
+        if self.first_plan.0 != *version {
+            let plan = if self.wants_share {
+                share::divide(planner, scenarios)
+            } else {
+                planner.plan(scenarios, &[])
+            };
+            self.first_plan = (*version, plan);
+        }
+        self.first_plan.1[own].clone()
     }
 }
 
-/// Every rank's NICs, by local rank.
+/// Every rank's NICs, by local rank, where each knows the others' places.
 pub(super) fn all_ranks(
     inputs: Inputs<'_>,
     pool: &Candidates<'_>,
@@ -63,28 +115,4 @@ pub(super) fn all_ranks(
         }
     }
     shares
-}
-
-fn known_layout(machine: &Machine, rank: &Rank<'_>) -> Option<(Scenarios, RankIndex)> {
-    let own = RankIndex::from_raw(rank.job.local_rank?);
-    (!rank.peers.is_empty()).then(|| (Scenarios::exactly(machine, rank.peers), own))
-}
-
-fn share_of(planner: &mut Planner<'_>, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
-    let machine = planner.inputs.machine;
-    let known = match rank.placement.gpu {
-        Some(gpu) => Some((share::each_gpu(machine), RankIndex::new(gpu.index()))),
-        None => known_layout(machine, rank),
-    };
-    if let Some((scenarios, own)) = known {
-        return share::of_rank(planner, &scenarios, own, outages);
-    }
-    let (scenarios, own) = infer_layout::likeliest(machine, rank);
-    let mut nics = share::of_rank(planner, &scenarios, own, outages);
-    for nic in share::if_all_are_remote(planner, rank) {
-        if !nics.contains(&nic) && outages.last().is_none_or(|live| live[nic]) {
-            nics.push(nic);
-        }
-    }
-    nics
 }

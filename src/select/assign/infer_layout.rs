@@ -5,8 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use index_vec::index_vec;
-
 use super::balance::RankIndex;
 use super::distance::{DistancesFrom, RankLocation};
 use super::planner::Scenarios;
@@ -35,49 +33,36 @@ struct Numbering {
     size: usize,
 }
 
-struct Builder<'a> {
+/// A layout that a rank tries.
+#[derive(PartialEq)]
+enum Guess {
+    /// More ranks than GPUs, on all of them.
+    OnAllGpus(Distribution),
+    /// The same on this one.
+    OnOneGpu(GpuIndex),
+    /// A GPU each for `ranks` ranks, spread evenly over the first `among`.
+    OnePerGpu { ranks: usize, among: usize },
+    /// Each rank bound to a whole socket or NUMA node.
+    OnDomains(Layout),
+    /// Each bound to so many cores.
+    OnCores(Layout, usize),
+    /// A part of the node around this local rank, which fits no other guess.
+    Around(usize),
+    /// Every rank at one location.
+    AllAt(RankLocation),
+}
+
+/// The layouts that ranks of one job have tried. Most try the same ones, so each is built once.
+pub(super) struct Layouts<'a> {
     machine: &'a Machine,
-    scenarios: Scenarios,
+    pub scenarios: Scenarios,
+    /// Goes up whenever those change.
+    pub version: usize,
     known: BTreeMap<Identity, RankIndex>,
-}
-
-/// The scenarios up to the first that fits this rank, and which of their ranks it is. `None` leaves the
-/// rank to round-robin, because that is as good or because its numbering is unknown.
-pub(super) fn scenarios(
-    machine: &Machine,
-    pool: &Candidates<'_>,
-    rank: &Rank<'_>,
-) -> Option<(Scenarios, RankIndex)> {
-    let (job, numbering) = (rank.job, Numbering::of(rank.job));
-    if let Some(gpu) = rank.placement.gpu {
-        let mut builder = Builder::new(machine);
-        let own = builder.with_gpus(gpu, numbering)?;
-        return Some((builder.scenarios, own));
-    }
-    let location = RankLocation::of(machine, rank.placement);
-    let are_all_placed_by_cpus = location.gpus.is_empty() && job.assumed_gpus.is_empty();
-    if job.package_rank.is_some() && are_all_placed_by_cpus && round_robin_is_best(machine, pool, &location) {
-        return None;
-    }
-    Some(by_cpus(machine, rank, numbering?))
-}
-
-/// The same for a rank without a GPU, which is taken to be alone if its numbering is unknown.
-pub(super) fn likeliest(machine: &Machine, rank: &Rank<'_>) -> (Scenarios, RankIndex) {
-    by_cpus(machine, rank, Numbering::of(rank.job).unwrap_or(Numbering { rank: 0, size: 1 }))
-}
-
-fn by_cpus(machine: &Machine, rank: &Rank<'_>, numbering: Numbering) -> (Scenarios, RankIndex) {
-    let location = RankLocation::of(machine, rank.placement);
-    if let Some(cpus) = &rank.placement.cpus
-        && location.gpus.is_empty()
-        && !location.nodes.is_empty()
-    {
-        let mut builder = Builder::new(machine);
-        let own = builder.with_cpus(cpus, numbering, rank.job);
-        return (builder.scenarios, own);
-    }
-    (Scenarios::only(index_vec![location; numbering.size]), numbering.rank.into())
+    /// For each scenario, its guess, and how many ranks it and those before it have.
+    guesses: Vec<(Guess, usize)>,
+    /// How many of them the present rank has come through.
+    tried: usize,
 }
 
 impl Numbering {
@@ -107,9 +92,10 @@ impl Identity {
         Self { local_rank, location: RankLocation::of_gpu(machine, gpu), ..Self::default() }
     }
 
-    /// As [`Builder::with_gpus`] knows it: by its number only where ranks outnumber the GPUs.
-    fn assuming(machine: &Machine, numbering: Numbering, gpu: GpuIndex) -> Self {
-        Self::on_gpu(machine, (numbering.size > machine.gpus.len()).then_some(numbering.rank), gpu)
+    /// With a GPU each, the GPU is identity enough, whatever order the runtime gave them in.
+    fn of_gpu_rank(machine: &Machine, numbering: Option<Numbering>, gpu: GpuIndex) -> Self {
+        let sharing = numbering.filter(|numbering| numbering.size > machine.gpus.len());
+        Self::on_gpu(machine, sharing.map(|numbering| numbering.rank), gpu)
     }
 
     fn on_cpus(machine: &Machine, local_rank: usize, cpus: &CpuSet) -> Self {
@@ -127,63 +113,127 @@ impl Identity {
     }
 }
 
-impl<'a> Builder<'a> {
-    fn new(machine: &'a Machine) -> Self {
-        Self { machine, scenarios: Scenarios::default(), known: BTreeMap::new() }
+impl<'a> Layouts<'a> {
+    pub(super) fn new(machine: &'a Machine) -> Self {
+        let (known, guesses) = (BTreeMap::new(), Vec::new());
+        Self { machine, scenarios: Scenarios::default(), version: 0, known, guesses, tried: 0 }
+    }
+
+    /// Adds scenarios up to the first that fits this rank, and tells which of their ranks it is. `None`
+    /// leaves the rank to round-robin, because that is as good or because its numbering is unknown.
+    pub(super) fn for_rails(&mut self, pool: &Candidates<'_>, rank: &Rank<'_>) -> Option<RankIndex> {
+        self.tried = 0;
+        let (machine, job, numbering) = (self.machine, rank.job, Numbering::of(rank.job));
+        if let Some(gpu) = rank.placement.gpu {
+            return self.with_gpus(gpu, numbering);
+        }
+        let location = RankLocation::of(machine, rank.placement);
+        let are_all_placed_by_cpus = location.gpus.is_empty() && job.assumed_gpus.is_empty();
+        if job.package_rank.is_some()
+            && are_all_placed_by_cpus
+            && round_robin_is_best(machine, pool, &location)
+        {
+            return None;
+        }
+        Some(self.without_gpu(rank, numbering?))
+    }
+
+    /// The same for a share. That goes by the GPU alone, and a rank whose numbering is unknown is the only one.
+    pub(super) fn for_share(&mut self, rank: &Rank<'_>) -> RankIndex {
+        self.tried = 0;
+        let Some(gpu) = rank.placement.gpu else {
+            return self.without_gpu(rank, Numbering::of(rank.job).unwrap_or(Numbering { rank: 0, size: 1 }));
+        };
+        let gpus = self.machine.gpus.len();
+        self.try_one_per_gpu(gpus, gpus);
+        gpu.index().into()
+    }
+
+    fn without_gpu(&mut self, rank: &Rank<'_>, numbering: Numbering) -> RankIndex {
+        let location = RankLocation::of(self.machine, rank.placement);
+        if let Some(cpus) = &rank.placement.cpus
+            && location.gpus.is_empty()
+            && !location.nodes.is_empty()
+        {
+            return self.with_cpus(cpus, numbering, rank.job);
+        }
+        let at =
+            |rank| Identity { local_rank: Some(rank), location: location.clone(), ..Identity::default() };
+        self.try_guess(Guess::AllAt(location.clone()), &|| (0..numbering.size).map(at).collect())
+            [numbering.rank]
     }
 
     /// The rank that is `identity`, or that an earlier scenario described without its core.
     fn find(&self, identity: &Identity) -> Option<RankIndex> {
-        self.known.get(&identity.without_core()).or_else(|| self.known.get(identity)).copied()
+        let get =
+            |identity| self.known.get(identity).copied().filter(|rank| rank.index() < self.ranks_tried());
+        get(&identity.without_core()).or_else(|| get(identity))
     }
 
-    fn add_scenario(&mut self, identities: impl IntoIterator<Item = Identity>) -> &[RankIndex] {
-        let mut ranks = Vec::new();
-        for identity in identities {
-            let rank = match self.find(&identity) {
-                Some(rank) => rank,
-                None => {
-                    let rank = self.scenarios.locations.push(identity.location.clone());
-                    self.known.insert(identity, rank);
-                    rank
-                }
-            };
-            ranks.push(rank);
+    fn ranks_tried(&self) -> usize {
+        self.guesses[..self.tried].last().map_or(0, |&(_, ranks)| ranks)
+    }
+
+    /// Makes `guess` the present rank's next scenario, and gives that scenario's ranks.
+    fn try_guess(&mut self, guess: Guess, identities: &dyn Fn() -> Vec<Identity>) -> &[RankIndex] {
+        if self.guesses.get(self.tried).is_none_or(|(earlier, _)| *earlier != guess) {
+            self.forget_untried();
+            let ranks = identities().into_iter().map(|identity| self.add_rank(identity)).collect();
+            self.scenarios.scenario_ranks.push(ranks);
+            self.guesses.push((guess, self.scenarios.locations.len()));
+            self.version += 1;
         }
-        self.scenarios.scenario_ranks.push(ranks);
-        self.scenarios.scenario_ranks.last().map_or(&[], Vec::as_slice)
+        self.tried += 1;
+        &self.scenarios.scenario_ranks[self.tried - 1]
+    }
+
+    fn forget_untried(&mut self) {
+        let ranks = self.ranks_tried();
+        self.known.retain(|_, rank| rank.index() < ranks);
+        self.scenarios.locations.truncate(ranks);
+        self.scenarios.scenario_ranks.truncate(self.tried);
+        self.guesses.truncate(self.tried);
+    }
+
+    fn add_rank(&mut self, identity: Identity) -> RankIndex {
+        if let Some(&rank) = self.known.get(&identity.without_core()) {
+            return rank;
+        }
+        let location = identity.location.clone();
+        *self.known.entry(identity).or_insert_with(|| self.scenarios.locations.push(location))
+    }
+
+    fn try_one_per_gpu(&mut self, ranks: usize, among: usize) {
+        let machine = self.machine;
+        let on_gpu = |rank| Identity::on_gpu(machine, None, GpuIndex::new(rank * among / ranks));
+        self.try_guess(Guess::OnePerGpu { ranks, among }, &|| (0..ranks).map(on_gpu).collect());
     }
 
     fn with_gpus(&mut self, gpu: GpuIndex, numbering: Option<Numbering>) -> Option<RankIndex> {
         let (machine, gpus) = (self.machine, self.machine.gpus.len());
-        if let Some(Numbering { rank, size }) = numbering
-            && size > gpus
-        {
-            for distribution in [Distribution::Block, Distribution::Cyclic] {
-                let ranks = distribution.positions(size, gpus).enumerate();
-                self.add_scenario(
-                    ranks.map(|(rank, (gpu, _))| Identity::on_gpu(machine, Some(rank), gpu.into())),
-                );
-                if let Some(own) = self.find(&Identity::on_gpu(machine, Some(rank), gpu)) {
-                    return Some(own);
-                }
-            }
-            // The job has only some of the GPUs, perhaps just this one.
-            self.add_scenario((0..size).map(|rank| Identity::on_gpu(machine, Some(rank), gpu)));
-            return self.find(&Identity::on_gpu(machine, Some(rank), gpu));
+        let own = Identity::of_gpu_rank(machine, numbering, gpu);
+        let size = numbering.map_or(gpus, |numbering| numbering.size);
+        if own.local_rank.is_none() {
+            // The ranks may be on the first GPUs, spread evenly, or on any.
+            return [(size, size), (size, gpus), (gpus, gpus)].into_iter().find_map(|(ranks, among)| {
+                self.try_one_per_gpu(ranks, among);
+                self.find(&own)
+            });
         }
 
-        // With a GPU each, the GPU is identity enough, whatever order the runtime gave them in.
-        // The ranks may be on the first GPUs, spread evenly, or on any.
-        let size = numbering.map_or(gpus, |numbering| numbering.size);
-        for (ranks, among) in [(size, size), (size, gpus), (gpus, gpus)] {
-            let used = (0..ranks).map(|rank| GpuIndex::new(rank * among / ranks));
-            self.add_scenario(used.map(|gpu| Identity::on_gpu(machine, None, gpu)));
-            if let Some(own) = self.find(&Identity::on_gpu(machine, None, gpu)) {
+        let on_gpu = |rank, gpu| Identity::on_gpu(machine, Some(rank), gpu);
+        for distribution in [Distribution::Block, Distribution::Cyclic] {
+            self.try_guess(Guess::OnAllGpus(distribution), &|| {
+                let ranks = distribution.positions(size, gpus).enumerate();
+                ranks.map(|(rank, (gpu, _))| on_gpu(rank, gpu.into())).collect()
+            });
+            if let Some(own) = self.find(&own) {
                 return Some(own);
             }
         }
-        None
+        // The job has only some of the GPUs, perhaps just this one.
+        self.try_guess(Guess::OnOneGpu(gpu), &|| (0..size).map(|rank| on_gpu(rank, gpu)).collect());
+        self.find(&own)
     }
 
     fn with_cpus(&mut self, cpus: &CpuSet, numbering: Numbering, job: &Job) -> RankIndex {
@@ -194,16 +244,16 @@ impl<'a> Builder<'a> {
 
         // Peers that assume a GPU plan among the GPUs alone, so their answers are fixed first.
         for (rank, &gpu) in job.assumed_gpus.iter().enumerate() {
-            let peer = Numbering { rank, size };
-            if self.find(&Identity::assuming(machine, peer, gpu)).is_none() {
-                self.with_gpus(gpu, Some(peer));
+            let peer = Some(Numbering { rank, size });
+            if self.find(&Identity::of_gpu_rank(machine, peer, gpu)).is_none() {
+                self.with_gpus(gpu, peer);
             }
         }
 
         for layout in [Layout::NumaBlock, Layout::NumaCyclic, Layout::SocketBlock, Layout::SocketCyclic] {
-            self.add_scenario(
-                ranks_at(&layout.on_domains(topology, size)).iter().map(Identity::without_core),
-            );
+            self.try_guess(Guess::OnDomains(layout), &|| {
+                ranks_at(&layout.on_domains(topology, size)).iter().map(Identity::without_core).collect()
+            });
             if let Some(own) = self.find(&own) {
                 return own;
             }
@@ -213,18 +263,22 @@ impl<'a> Builder<'a> {
         let has_room = width == 1 || size * width <= topology.cores.len();
         let by_core =
             if has_room { &[Layout::SocketCyclic, Layout::SocketBlock, Layout::Packed][..] } else { &[] };
-        for layout in by_core {
-            self.add_scenario(ranks_at(&layout.on_cores(topology, size, width)));
+        for &layout in by_core {
+            self.try_guess(Guess::OnCores(layout, width), &|| {
+                ranks_at(&layout.on_cores(topology, size, width))
+            });
             if let Some(own) = self.find(&own) {
                 return own;
             }
         }
 
         // The job has only a part of the node: a run of cores, or else one mask for all its ranks.
-        let run = layout::packed_around(topology, cpus, rank, size);
-        let mut ranks = ranks_at(&run.unwrap_or_else(|| vec![cpus.clone(); size]));
-        ranks[rank] = own;
-        self.add_scenario(ranks)[rank]
+        self.try_guess(Guess::Around(rank), &|| {
+            let run = layout::packed_around(topology, cpus, rank, size);
+            let mut ranks = ranks_at(&run.unwrap_or_else(|| vec![cpus.clone(); size]));
+            ranks[rank] = own.clone();
+            ranks
+        })[rank]
     }
 }
 
@@ -243,7 +297,11 @@ fn bound_ranks(machine: &Machine, bindings: &[CpuSet], job: &Job) -> Vec<Identit
         if let Some(&gpu) = job.assumed_gpus.get(local_rank)
             && gpu::is_near(machine, cpus, gpu)
         {
-            identity = Identity::assuming(machine, Numbering { rank: local_rank, size: bindings.len() }, gpu);
+            identity = Identity::of_gpu_rank(
+                machine,
+                Some(Numbering { rank: local_rank, size: bindings.len() }),
+                gpu,
+            );
         }
         ranks.push(identity);
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Outages, in_plane};
+use super::Outages;
+use super::in_plane::{self, InPlane};
 use crate::base::order::go_round;
-use crate::job::{CheckedPlacement, Job, Rank};
+use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
 use crate::select::pool::{Candidate, Candidates, Inputs, PerNic, PoolIndex};
 
 /// NICs that are shared out among themselves.
@@ -38,6 +39,7 @@ pub(crate) fn all_ranks(
     pool: &Candidates<'_>,
     placements: &[CheckedPlacement],
     job: &Job,
+    knowledge: Knowledge,
 ) -> Vec<Vec<PoolIndex>> {
     let mut all = vec![Vec::new(); placements.len()];
     for keeps_to_planes in [true, false] {
@@ -49,10 +51,8 @@ pub(crate) fn all_ranks(
         }
         let mut planes = planes(pool, job, keeps_to_planes);
         planes.retain(|plane| plane.rails > 0);
-        let plans: Vec<_> = planes
-            .iter()
-            .map(|plane| in_plane::all_ranks(inputs, &plane.nics, placements, plane.rails))
-            .collect();
+        let plans: Vec<_> =
+            planes.iter().map(|plane| plane.of_all(inputs, placements, job, knowledge)).collect();
         for rank in ranks {
             all[rank] =
                 go_round(planes.iter().zip(&plans).map(|(plane, plan)| plane.in_pool(&plan[rank])).collect());
@@ -135,7 +135,24 @@ impl Plane<'_> {
     ) -> Vec<PoolIndex> {
         let here = |live: &PerNic<bool>| self.positions.iter().map(|&position| live[position]).collect();
         let outages: Vec<PerNic<bool>> = outages.iter().map(here).collect();
-        self.in_pool(&in_plane::one_rank(inputs, &self.nics, rank, rails, &outages))
+        self.in_pool(&InPlane::new(inputs, &self.nics, rails).one_rank(rank, &outages))
+    }
+
+    fn of_all(
+        &self,
+        inputs: Inputs<'_>,
+        placements: &[CheckedPlacement],
+        job: &Job,
+        knowledge: Knowledge,
+    ) -> Vec<Vec<PoolIndex>> {
+        if knowledge == Knowledge::Everyone {
+            return in_plane::all_ranks(inputs, &self.nics, placements, self.rails);
+        }
+        let mut in_plane = InPlane::new(inputs, &self.nics, self.rails);
+        let alone = |(local_rank, placement)| {
+            in_plane.one_rank(&Rank { job: &job.of_rank(local_rank), placement, peers: &[] }, &[])
+        };
+        (0..).zip(placements).map(alone).collect()
     }
 
     /// Some of its NICs, as positions in the whole pool and in rail order.

@@ -1,5 +1,7 @@
 //! Divides all the rails among ranks or GPUs, so that none is idle.
 
+use std::collections::BTreeSet;
+
 use index_vec::index_vec;
 
 use super::Outages;
@@ -52,15 +54,22 @@ fn hand_out(
         ranks.iter().map(|&rank| planner.proximities(&scenarios.locations[rank]).clone()).collect();
     let tier = |position: usize, nic: PoolIndex| proximities[position][nic].preference(Spread::Socket);
     left.sort_by_cached_key(|&nic| (0..ranks.len()).map(|position| tier(position, nic)).min());
+    let card_of = |nic: PoolIndex| planner.capacities[nic].card;
+    let mut cards: Vec<BTreeSet<PoolIndex>> =
+        ranks.iter().map(|&rank| shares[rank].iter().copied().map(card_of).collect()).collect();
     for nic in left {
-        let card = planner.capacities[nic].card;
         let claim = |&position: &usize| {
-            let share = &shares[ranks[position]];
-            let has_card = share.iter().any(|&own| planner.capacities[own].card == card);
-            (tier(position, nic), share.len(), proximities[position][nic].distance, !has_card)
+            let has_card = cards[position].contains(&card_of(nic));
+            (
+                tier(position, nic),
+                shares[ranks[position]].len(),
+                proximities[position][nic].distance,
+                !has_card,
+            )
         };
         if let Some(position) = (0..ranks.len()).min_by_key(claim) {
             shares[ranks[position]].push(nic);
+            cards[position].insert(card_of(nic));
         }
     }
 }
@@ -78,14 +87,14 @@ pub(super) fn if_all_are_remote(planner: &mut Planner<'_>, rank: &Rank<'_>) -> V
     proximities.indices().filter(|nic| nic.raw() % size == local_rank).collect()
 }
 
-/// What lives of one rank's share, or if none of it does, the NIC that the rank is moved to.
-pub(super) fn of_rank(
+/// What lives of one rank's `share`, or if none of it does, the NIC that the rank is moved to.
+pub(super) fn after_outages(
     planner: &mut Planner<'_>,
     scenarios: &Scenarios,
     rank: RankIndex,
+    mut share: Vec<PoolIndex>,
     outages: Outages<'_>,
 ) -> Vec<PoolIndex> {
-    let mut share = divide(planner, scenarios).swap_remove(rank);
     share.retain(|&nic| outages.last().is_none_or(|live| live[nic]));
     if share.is_empty() {
         return planner.plan(scenarios, outages).swap_remove(rank);

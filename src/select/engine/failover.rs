@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::preference::Chosen;
+use super::work::check_work;
 use super::{assign, choose_fabric, node_ports, report, select, usable_ports};
 use crate::base::Result;
 use crate::job::{CheckedJob, Job};
@@ -57,6 +58,7 @@ pub(crate) fn reselect(
     let planned = node_ports(first, rules, job);
     let Some(sample) = planned.candidates.first() else { return select(now, rules, job) };
     let checked = CheckedJob::new(job, first.machine)?;
+    check_work(first.machine, job, planned.candidates.len())?;
     let rank = checked.rank();
 
     let mut pool = usable_ports(now, rules, job);

@@ -6,6 +6,7 @@ pub(crate) mod offer;
 pub(crate) mod plan;
 mod preference;
 mod report;
+mod work;
 
 use self::preference::Chosen;
 use crate::base::Result;
@@ -22,6 +23,7 @@ pub(crate) fn select(inputs: Inputs<'_>, rules: &dyn Rules, job: &Job) -> Result
     let checked = CheckedJob::new(job, inputs.machine)?;
     let rank = checked.rank();
     let pool = node_ports(inputs, rules, job);
+    work::check_work(inputs.machine, job, pool.candidates.len())?;
     let chosen = assign(inputs, rules, &pool, &rank);
     Ok(report::selection(inputs, rules, pool, &rank, &chosen))
 }

@@ -1,5 +1,7 @@
 //! Selection among what a caller's list offers, on a machine that may have been read again.
 
+use std::collections::HashSet;
+
 use super::failover::{Losses, reselect};
 use super::{select, survey};
 use crate::base::Result;
@@ -7,7 +9,7 @@ use crate::job::Job;
 use crate::model::{Detail, Device, Machine, PortId};
 use crate::select::criteria::Criteria;
 use crate::select::listed::{Entry, ListedMachine, Offer, place};
-use crate::select::pool::Inputs;
+use crate::select::pool::{Inputs, PortRef};
 use crate::select::rules::Rules;
 use crate::select::selection::Selection;
 use crate::select::verdict::Reason;
@@ -89,13 +91,15 @@ fn cut_down(inputs: Inputs<'_>, rules: &dyn Rules, offer: &Offer, lost: &Losses)
 
     let is_of_this_machine =
         listed.machine.devices.iter().any(|device| machine.device(&device.name).is_some());
+    let offered: HashSet<PortId> = PortRef::all(&listed.machine).map(PortRef::id).collect();
     for device in &machine.devices {
         let mut restored = Vec::new();
         for port in &device.ports {
-            if listed.has_port(&device.name, port.number) {
+            let id = PortId::new(&device.name, port.number);
+            if offered.contains(&id) {
                 continue;
             }
-            if is_of_this_machine && lost.has(&PortId::new(&device.name, port.number)) {
+            if is_of_this_machine && lost.has(&id) {
                 restored.push(port.clone());
             } else if let Offer::Devices(_) = offer {
                 // A libfabric list is judged entry by entry, as most of its providers have no use for a port.

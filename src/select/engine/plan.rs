@@ -3,26 +3,18 @@
 use serde::Serialize;
 
 use super::preference::{Chosen, with_one_rail};
+use super::work::check_work;
 use super::{node_ports, report};
 use crate::base::Result;
 use crate::base::text::{Label, join};
-use crate::job::{CheckedJob, CheckedPlacement, Job, Placement, Rank, check_rail_count, check_rank_count};
+use crate::job::{
+    CheckedJob, CheckedPlacement, Job, Knowledge, Placement, Rank, check_rail_count, check_rank_count,
+};
 use crate::model::{CpuSet, GpuIndex, PortId};
 use crate::select::pool::{Candidate, Candidates, Inputs, PerNic, PoolIndex};
 use crate::select::rules::Rules;
 use crate::select::selection::{self, Locality, Nic};
 use crate::select::verdict::{Rejection, Warning, WarningCode};
-
-/// What each rank of a plan knows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Knowledge {
-    /// Where every local rank is.
-    #[default]
-    Everyone,
-    /// Only its own place, its local rank and the local size, as under the preload library.
-    Alone,
-}
 
 /// Every rank's NICs, and every NIC's load.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -125,6 +117,7 @@ pub(crate) fn plan(
         CheckedJob::new(&Job { peers: placements.to_vec(), ..job.clone() }, inputs.machine)?.peers;
 
     let mut pool = node_ports(inputs, rules, &job);
+    check_work(inputs.machine, &job, pool.candidates.len())?;
     let assign = |job: &Job| assign_each(inputs, rules, &pool.candidates, job, &placements, knowledge);
     let mut chosen: Vec<Chosen> =
         assign(&job)?.into_iter().map(|rails| Chosen { rails, favourite: None }).collect();
@@ -171,17 +164,13 @@ fn assign_each(
     if pool.is_empty() {
         return Ok(vec![Vec::new(); placements.len()]);
     }
-    let mut peers: &[CheckedPlacement] = &[];
-    if knowledge == Knowledge::Everyone {
-        if let Some(all) = rules.assign_all(inputs, pool, placements, job) {
-            return Ok(all);
-        }
-        peers = placements;
+    if let Some(all) = rules.assign_all(inputs, pool, placements, job, knowledge) {
+        return Ok(all);
     }
+    let peers = if knowledge == Knowledge::Everyone { placements } else { &[] };
     let mut all = Vec::with_capacity(placements.len());
     for (local_rank, placement) in (0..).zip(placements) {
-        let job = Job { local_rank: Some(local_rank), job_rank: Some(local_rank), ..job.clone() };
-        let chosen = rules.assign(inputs, pool, &Rank { job: &job, placement, peers });
+        let chosen = rules.assign(inputs, pool, &Rank { job: &job.of_rank(local_rank), placement, peers });
         // Some policies give a rank every port unasked.
         check_rail_count(placements.len(), chosen.len())?;
         all.push(chosen);

@@ -4,6 +4,8 @@ mod entry;
 pub(crate) mod place;
 pub(crate) mod screen;
 
+use std::collections::HashSet;
+
 use index_vec::IndexVec;
 
 pub use self::entry::Entry;
@@ -55,20 +57,16 @@ impl ListedMachine {
 
     /// Adds the devices of `machine` that have these names, once each.
     pub(crate) fn add_named(&mut self, machine: &Machine, names: &[Label]) {
+        let mut seen = HashSet::new();
         for (position, name) in names.iter().enumerate() {
             let Some(device) = machine.device(name) else {
                 let detail = "the machine's description lacks it; refresh the context if it is new";
                 self.rejected.push(Reason::Unreadable.because(detail).of(name, 0));
                 continue;
             };
-            if self.machine.device(name).is_none() {
+            if seen.insert(name) {
                 self.add(device.clone(), vec![position]);
             }
         }
-    }
-
-    pub(crate) fn has_port(&self, device: &Label, number: u32) -> bool {
-        let mut named = self.machine.devices.iter().filter(|listed| listed.name == *device);
-        named.any(|listed| listed.ports.iter().any(|port| port.number == number))
     }
 }

@@ -1,5 +1,6 @@
 //! Which NIC of the machine each libfabric entry is.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -36,16 +37,15 @@ pub(crate) fn detail(machine: &Machine, entry: &Entry) -> Detail {
 /// Adds each NIC that a competitor stands for to `listed`, once.
 pub(crate) fn each_nic_once(machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
     let mut nics: Vec<(Device, Vec<Competitor<'_>>)> = Vec::new();
+    let mut positions = HashMap::new();
     for &competitor in competitors {
         let device = device_of(machine, competitor.1);
-        let is_same = |other: &Device| {
-            (&other.name, other.place.pci, other.ports[0].number)
-                == (&device.name, device.place.pci, device.ports[0].number)
-        };
-        match nics.iter_mut().find(|(other, _)| is_same(other)) {
-            Some((_, entries)) => entries.push(competitor),
-            None => nics.push((device, vec![competitor])),
+        let identity = (device.name.clone(), device.place.pci, device.ports[0].number);
+        let position = *positions.entry(identity).or_insert(nics.len());
+        if position == nics.len() {
+            nics.push((device, Vec::new()));
         }
+        nics[position].1.push(competitor);
     }
 
     let mut left = nics.len();

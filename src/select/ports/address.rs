@@ -31,8 +31,11 @@ pub(super) fn unify(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
 
 /// Whether a port whose table was read only up to its best GID may have to use another.
 pub(super) fn may_need_other_gids(pool: &Pool<'_>) -> bool {
-    let gids = || pool.candidates.iter().filter_map(Candidate::roce_gid);
-    gids().any(Gid::is_ideal) && gids().any(|gid| !gid.is_ideal() && has_address(gid))
+    let mut gids: Vec<&Gid> = pool.candidates.iter().filter_map(Candidate::roce_gid).collect();
+    if gids.iter().any(|gid| has_address(gid)) {
+        gids.retain(|gid| has_address(gid));
+    }
+    gids.iter().any(|gid| !gid.can_talk_to(gids[0]) || gid.preference() != gids[0].preference())
 }
 
 fn has_address(gid: &Gid) -> bool {

@@ -142,10 +142,13 @@ fn sort(node: &Machine, planes: &mut [Vec<Segment>]) {
 /// `None` if a port's subnet is unknown.
 fn segments(pool: &Pool<'_>, nics: &[PoolIndex]) -> Option<Vec<Segment>> {
     // A port whose subnet manager is unknown is no evidence of a second one.
-    let manager = |nic: &Candidate<'_>| {
-        let neighbours = pool.candidates.iter().filter(|other| other.subnet == nic.subnet);
-        nic.at.port.sm_lid.or_else(|| neighbours.filter_map(|other| other.at.port.sm_lid).min())
-    };
+    let mut lowest = BTreeMap::new();
+    for nic in &pool.candidates {
+        if let Some(lid) = nic.at.port.sm_lid {
+            lowest.entry(nic.subnet).and_modify(|known: &mut u16| *known = lid.min(*known)).or_insert(lid);
+        }
+    }
+    let manager = |nic: &Candidate<'_>| nic.at.port.sm_lid.or_else(|| lowest.get(&nic.subnet).copied());
     let mut members = BTreeMap::<_, Vec<PoolIndex>>::new();
     for &index in nics {
         let nic = &pool.candidates[index];

@@ -9,12 +9,12 @@ pub(crate) fn usable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
     carries_data(inputs, at)?;
     readable(at)?;
     active(at)?;
-    has_gid_table(at)?;
-    has_gid(at)?;
     // PSM2 and OPX need no verbs.
     if at.device.native_node != Some(DeviceNode::Usable) {
         openable(inputs, at)?;
     }
+    has_gid_table(at)?;
+    has_gid(at)?;
     ready_for_slingshot(inputs, at)
 }
 

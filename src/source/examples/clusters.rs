@@ -26,7 +26,7 @@ pub(super) fn dgx_storage() -> Machine {
     let (destination, gateway) = (Default::default(), Some([192, 0, 2, 1].into()));
     let default =
         Route { destination, interface: "eth0".into(), gateway, table: Route::MAIN_TABLE, metric: 0 };
-    machine.routes = Some(vec![default]);
+    machine.routes = Some([default].into());
     machine
 }
 

@@ -10,7 +10,7 @@ use crate::model::{CpuSet, NumaNode, Socket, Topology};
 pub(super) fn topology(system: &Path) -> Topology {
     let numa_nodes = numa_nodes(&system.join("node"));
     let cpu = system.join("cpu");
-    let in_nodes = numa_nodes.iter().fold(CpuSet::default(), |all, node| all.union(&node.cpus));
+    let in_nodes = CpuSet::union_of(numa_nodes.iter().map(|node| &node.cpus));
     let listed =
         || files::numbered(&cpu, "cpu").unwrap_or_default().into_iter().filter(|&cpu| cpu < limits::CPUS);
     let online = cpu_list(&cpu.join("online"))

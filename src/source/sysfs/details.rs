@@ -3,16 +3,21 @@
 use super::files::{self, Directory};
 use super::gids::Tables;
 use super::pci::Function;
-use super::{Sysfs, rate};
+use super::{Sysfs, rate, rdma};
 use crate::model::{Device, Interface, PciId, Port};
 
 pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Interface]) {
     let entry = sysfs.device(&device.name);
     device.place.link = Function::behind(&entry).link().or(device.place.link);
-    for port in device.ports.iter_mut().filter(|port| port.fault.is_none()) {
+    let mut ports = std::mem::take(&mut device.ports);
+    for port in ports.iter_mut().filter(|port| port.fault.is_none()) {
         let directory = Directory::open(entry.join(format!("ports/{}", port.number)));
+        if device.is_shut_hardware() && port.is_up() && port.gids.is_none() {
+            // If it has vanished since, its state stands.
+            _ = rdma::read_link(sysfs, interfaces, device, port, &directory);
+        }
         let tables = Tables { sysfs, directory: &directory, interfaces, whole: true };
-        let mut today = Port::new(port.number, port.kind);
+        let mut today = Port { interface: port.interface.clone(), ..Port::new(port.number, port.kind) };
         // Only a scan that reached the end of the table has its length.
         if port.gid_slots.is_none() {
             tables.read_gids(&mut today, &mut device.garbled);
@@ -26,6 +31,7 @@ pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Inter
         let lmc = directory.text("lid_mask_count").and_then(|lmc| lmc.parse().ok());
         port.lmc = lmc.or(port.lmc);
     }
+    device.ports = ports;
 }
 
 fn add_later_slots(port: &mut Port, today: Port) {

@@ -27,6 +27,11 @@ impl Directory {
         Self { handle: open(CWD, &path).ok(), path }
     }
 
+    /// For so few values that opening it would not pay.
+    pub(super) fn unopened(path: PathBuf) -> Self {
+        Self { handle: None, path }
+    }
+
     pub(super) fn read(&self, name: &str) -> io::Result<String> {
         match &self.handle {
             Some(handle) => value(open(handle, name.as_ref())?),
@@ -102,10 +107,15 @@ pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
     Ok(names)
 }
 
-/// What follows `prefix` in the first name that has it.
-pub(super) fn find(directory: &Path, prefix: &str) -> Option<String> {
+/// What follows `prefix` in each name that has it.
+pub(super) fn after_prefix(directory: &Path, prefix: &str) -> Option<Vec<String>> {
     let rest = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_prefix(prefix)?.to_owned());
-    entries(directory).ok()?.filter_map(rest).min()
+    Some(entries(directory).ok()?.filter_map(rest).collect())
+}
+
+/// The first of those.
+pub(super) fn find(directory: &Path, prefix: &str) -> Option<String> {
+    after_prefix(directory, prefix)?.into_iter().min()
 }
 
 /// The numbers of the entries that are named `prefix` and a number, lowest first.

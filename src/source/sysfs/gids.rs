@@ -1,9 +1,13 @@
 //! GID and partition key tables.
 
 use std::io::ErrorKind;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
 
 use super::{Sysfs, files, net};
 use crate::base::limits;
+use crate::base::order::find_by_name;
 use crate::base::text::{Label, quote};
 use crate::model::{AddressClass, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion, is_full_member};
 
@@ -44,11 +48,15 @@ impl Tables<'_> {
                 Ok(text) => match text.parse() {
                     Ok(address) if Gid::is_blank(address) => {}
                     Ok(address) => {
-                        if let Some(best) = self.unbeatable(Gid::new(index, address), port.kind) {
-                            port.gids = Some(vec![best]);
+                        let mut gid = Gid::new(index, address);
+                        if !self.whole && self.is_unbeatable(&mut gid, port) {
+                            // Other libraries may prefer an earlier RoCE v2 entry, and steering has to know.
+                            gids.retain(|earlier: &Gid| earlier.version == Some(RoceVersion::V2));
+                            gids.push(gid);
+                            port.gids = Some(gids);
                             return;
                         }
-                        gids.push(Gid::new(index, address));
+                        gids.push(gid);
                     }
                     Err(_) if text.is_empty() => {}
                     Err(_) => {
@@ -68,32 +76,43 @@ impl Tables<'_> {
             };
         }
         if port.kind == Kind::Roce {
-            for gid in &mut gids {
-                gid.version = self.version(gid.index);
-                self.find_interface(gid);
+            for gid in gids.iter_mut().filter(|gid| gid.version != Some(RoceVersion::V2)) {
+                gid.version = gid.version.or_else(|| self.version(gid.index));
+                self.find_interface(gid, port);
             }
         }
         port.gid_slots = listed.map(|slots| slots.last().map_or(0, |last| last.saturating_add(1)));
         port.gids = Some(gids);
     }
 
-    /// The entry, if the scan may stop at it. Each attribute is read only while it still could be ideal.
-    fn unbeatable(&self, mut gid: Gid, kind: Kind) -> Option<Gid> {
-        if self.whole {
-            return None;
+    /// Whether no later entry can serve better. Each attribute is read only while that may still be so.
+    fn is_unbeatable(&self, gid: &mut Gid, port: &Port) -> bool {
+        if port.kind != Kind::Roce {
+            return true;
         }
-        if kind != Kind::Roce {
-            return Some(gid);
-        }
-        if gid.class() != AddressClass::Ipv4 {
-            return None;
+        // Only on the live machine are the addresses known, and so that no better one will follow.
+        let is_ipv4 = gid.class() == AddressClass::Ipv4;
+        let has_better = |name: &str| self.addresses(name).any(|own| AddressClass::of(own) < gid.class());
+        if !is_ipv4 && (!self.sysfs.live || port.interface.as_deref().is_some_and(has_better)) {
+            return false;
         }
         gid.version = self.version(gid.index);
         if gid.version != Some(RoceVersion::V2) {
-            return None;
+            return false;
         }
-        self.find_interface(&mut gid);
-        gid.is_ideal().then_some(gid)
+        self.find_interface(gid, port);
+        !gid.foreign && !gid.tunnel && (is_ipv4 || self.has_best_address(gid, port))
+    }
+
+    fn has_best_address(&self, gid: &Gid, port: &Port) -> bool {
+        let Some(interface) = &gid.interface else { return false };
+        let Some(family) = net::family(self.sysfs, interface, port.interface.as_ref()) else { return false };
+        family.iter().flat_map(|name| self.addresses(name)).map(AddressClass::of).min() == Some(gid.class())
+    }
+
+    fn addresses(&self, interface: &str) -> impl Iterator<Item = IpAddr> + use<'_> {
+        let found = find_by_name(self.interfaces, interface, |known| &known.name);
+        found.into_iter().flat_map(|interface| &interface.addresses).map(IpNet::addr)
     }
 
     fn version(&self, index: u32) -> Option<RoceVersion> {
@@ -101,17 +120,18 @@ impl Tables<'_> {
         Some(if text.ends_with("v2") { RoceVersion::V2 } else { RoceVersion::V1 })
     }
 
-    fn find_interface(&self, gid: &mut Gid) {
+    fn find_interface(&self, gid: &mut Gid, port: &Port) {
         gid.interface = self.directory.text(&format!("gid_attrs/ndevs/{}", gid.index)).map(Label::from);
         gid.foreign = !self.is_here(gid);
-        gid.tunnel = gid.interface.as_ref().is_some_and(|name| net::is_tunnelled(self.sysfs, name));
+        let other = gid.interface.as_ref().filter(|&name| Some(name) != port.interface.as_ref());
+        gid.tunnel = other.is_some_and(|name| net::is_tunnelled(self.sysfs, name));
     }
 
     fn is_here(&self, gid: &Gid) -> bool {
         let exists =
             |name| net::entry(self.sysfs, name).is_some_and(|entry| entry.symlink_metadata().is_ok());
         let Some(name) = &gid.interface else { return !self.directory.path.join("gid_attrs").exists() };
-        match self.interfaces.iter().find(|interface| interface.name == *name) {
+        match find_by_name(self.interfaces, name, |known| &known.name) {
             // Pods tend to give their interfaces the same names, so the address has to match too.
             Some(interface) => {
                 gid.class() == AddressClass::LinkLocal

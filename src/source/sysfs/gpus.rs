@@ -1,5 +1,7 @@
 //! GPUs, and the DMA functions through which NICs reach them, from one walk over the PCI bus.
 
+use std::collections::HashSet;
+
 use super::pci::Function;
 use super::{Sysfs, files};
 use crate::model::{DmaFunction, Gpu, GpuVendor, Machine, PciAddress, PciId};
@@ -10,9 +12,14 @@ pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
     let bus = files::Directory::open(sysfs.root.join("sys/bus/pci/devices"));
     // A card whose first function is of no interest has none, which spares most reads on a large machine.
     let mut barren_card = None;
+    let nics: HashSet<PciAddress> = machine.devices.iter().filter_map(|device| device.place.pci).collect();
     for name in files::names(&bus.path).unwrap_or_default() {
         let Some(address) = PciAddress::parse(&name) else { continue };
         if barren_card == Some(PciAddress { function: 0, ..address }) {
+            continue;
+        }
+        if nics.contains(&address) {
+            barren_card = Some(address);
             continue;
         }
         let class = bus.text(&format!("{address}/class")).and_then(|class| files::parse_hex(&class));

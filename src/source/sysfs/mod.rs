@@ -88,7 +88,7 @@ impl Sysfs {
                 net::add_details(self, &mut machine.interfaces);
             }
             if more.contains(Detail::ROUTES) {
-                machine.routes = routes::read(self);
+                machine.routes = routes::read(self).map(Into::into);
             }
             if more.contains(Detail::HEALTH) {
                 health::add(self, machine);

@@ -3,44 +3,36 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ipnet::IpNet;
-
 use super::pci::Function;
 use super::shortage::noted;
 use super::{Sysfs, files};
 use crate::base::limits;
 use crate::base::text::Label;
 use crate::model::{Interface, InterfaceKind, Place};
-use crate::sys::os;
+use crate::sys::netlink;
 
 /// VLANs and macvlans stack no deeper than this on a bond in practice.
 const STACKING: usize = 3;
 
 /// The interfaces that have an address, with nothing else filled in.
 pub(super) fn live_interfaces() -> Vec<Interface> {
-    let mut by_name = BTreeMap::<String, Vec<IpNet>>::new();
-    for (name, address) in noted(os::interface_addresses()).unwrap_or_default() {
-        by_name.entry(name).or_default().push(address);
-    }
-    let interface =
-        |(name, addresses)| Interface { name: Label::from(name), addresses, ..Interface::default() };
-    by_name.into_iter().map(interface).collect()
+    let mut interfaces = noted(netlink::interfaces()).unwrap_or_default();
+    interfaces.sort_by(|a, b| a.name.cmp(&b.name));
+    interfaces
 }
 
 pub(super) fn add_details(sysfs: &Sysfs, interfaces: &mut Vec<Interface>) {
+    let mut by_name: BTreeMap<Label, Interface> =
+        interfaces.drain(..).map(|interface| (interface.name.clone(), interface)).collect();
     for name in files::names(sysfs.class("net")).unwrap_or_default() {
         let Some(entry) = entry(sysfs, &name).filter(|entry| entry.is_dir()) else { continue };
-        let position = interfaces.iter().position(|known| known.name == name).unwrap_or(interfaces.len());
-        if position == interfaces.len() {
-            interfaces.push(Interface { name, ..Interface::default() });
-        }
-        let interface = &mut interfaces[position];
+        let interface = by_name.entry(name.clone()).or_insert(Interface { name, ..Interface::default() });
         (interface.up, interface.rate_mbps) = (is_up(&entry), speed(&entry));
         interface.mtu = files::number(entry.join("mtu"));
         interface.place = place(sysfs, &entry);
         interface.kind = Some(kind(&entry));
     }
-    interfaces.sort_by(|a, b| a.name.cmp(&b.name));
+    interfaces.extend(by_name.into_values());
 }
 
 /// The directory of an interface whose name came out of a file.
@@ -109,6 +101,22 @@ pub(super) fn is_tunnelled(sysfs: &Sysfs, interface: &str) -> bool {
     false
 }
 
+/// The hardware under `interface` and all that lies on that, which are the interfaces that can have GIDs on
+/// one port. `None` if the hardware is in another namespace, and `own` does not stand in for it.
+pub(super) fn family(sysfs: &Sysfs, interface: &str, own: Option<&Label>) -> Option<Vec<String>> {
+    let name = |entry: &Path| entry.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let is_own = |entry: &Path| own.is_some_and(|own| entry.ends_with(own.as_str()));
+    let (root, _) =
+        stack(sysfs, &entry(sysfs, interface)?).find(|(entry, is_hardware)| *is_hardware || is_own(entry))?;
+    let mut family = vec![name(&root)];
+    let mut searched = 0;
+    while let Some(lower) = family.get(searched) {
+        family.extend(files::after_prefix(&entry(sysfs, lower)?, "upper_")?);
+        searched += 1;
+    }
+    Some(family)
+}
+
 /// Where the hardware under an interface is.
 fn place(sysfs: &Sysfs, entry: &Path) -> Place {
     let hardware = stack(sysfs, entry).find(|(_, has_hardware)| *has_hardware);
@@ -116,8 +124,10 @@ fn place(sysfs: &Sysfs, entry: &Path) -> Place {
 }
 
 /// The interface of a port, among those of its PCI function.
-pub(super) fn of_port(netdevs: &Path, names: &[Label], port: u32) -> Option<Label> {
-    if let ([only], 1) = (names, port) {
+pub(super) fn of_port(device: &Path, port: u32) -> Option<Label> {
+    let netdevs = device.join("device/net");
+    let names = files::names(&netdevs).ok()?;
+    if let ([only], 1) = (&names[..], port) {
         return Some(only.clone());
     }
     // Kernels before 3.15 count ports in `dev_id`.

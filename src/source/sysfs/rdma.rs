@@ -1,5 +1,6 @@
 //! The devices under `class/infiniband`. A fault in one port or device stays in that port or device.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -21,8 +22,8 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
     let nodes = sysfs.has_device_nodes().then(|| uverbs_nodes(sysfs));
     let mut room = limits::PORTS;
     let read = |name: Label| {
-        let node = nodes.as_ref().map(|nodes| match nodes.iter().find(|(device, _)| *device == name) {
-            Some((_, node)) => sysfs.device_node(format!("/dev/infiniband/uverbs{node}")),
+        let node = nodes.as_ref().map(|nodes| match nodes.get(name.as_str()) {
+            Some(node) => sysfs.device_node(format!("/dev/infiniband/uverbs{node}")),
             None => DeviceNode::Unregistered,
         });
         let entry = sysfs.device(&name);
@@ -45,10 +46,10 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
 }
 
 /// Each device, and the number of its node, which need not be the one in its name.
-fn uverbs_nodes(sysfs: &Sysfs) -> Vec<(Label, u32)> {
+fn uverbs_nodes(sysfs: &Sysfs) -> BTreeMap<String, u32> {
     let class = Directory::open(sysfs.class("infiniband_verbs"));
-    let pair = |number| Some((class.text(&format!("uverbs{number}/ibdev"))?.into(), number));
-    files::numbered(&class.path, "uverbs").unwrap_or_default().into_iter().filter_map(pair).collect()
+    let pair = |number| Some((class.text(&format!("uverbs{number}/ibdev"))?, number));
+    files::numbered(&class.path, "uverbs").unwrap_or_default().into_iter().rev().filter_map(pair).collect()
 }
 
 fn unreadable(device: Device, fault: String) -> Device {
@@ -63,8 +64,6 @@ struct Reader<'a> {
     pci_id: Option<(u16, u16)>,
     /// The interface that a software device runs on.
     parent: Option<Label>,
-    /// The interfaces of a hardware device's PCI function.
-    netdevs: Vec<Label>,
 }
 
 impl<'a> Reader<'a> {
@@ -76,7 +75,7 @@ impl<'a> Reader<'a> {
         device: Device,
     ) -> Self {
         let device = Device { node_type: Some(NodeType::Ca), software: true, ..device };
-        let mut reader = Self { sysfs, interfaces, entry, device, pci_id: None, parent, netdevs: Vec::new() };
+        let mut reader = Self { sysfs, interfaces, entry, device, pci_id: None, parent };
         if reader.parent.is_none() {
             reader.identify();
         }
@@ -96,14 +95,15 @@ impl<'a> Reader<'a> {
             if device.driver.is_none() {
                 self.pci_id = function.id().map(|id| (id.0, id.1));
             }
-            self.netdevs = files::names(entry.join("device/net")).unwrap_or_default();
         }
     }
 
     fn read(mut self, numbers: &[u32]) -> Device {
+        // A pod sees every other pod's virtual function, and may open none of them.
+        let is_shut = numbers.len() == 1 && self.device.is_shut_hardware();
         for &number in numbers {
             let mut port = Port::new(number, Kind::Unknown);
-            port.fault = self.read_port(&mut port).err().map(Label::from);
+            port.fault = self.read_port(&mut port, is_shut).err().map(Label::from);
             self.device.ports.push(port);
         }
         if self.device.software {
@@ -129,8 +129,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_port(&mut self, port: &mut Port) -> std::result::Result<(), String> {
-        let directory = Directory::open(self.entry.join(format!("ports/{}", port.number)));
+    fn read_port(&mut self, port: &mut Port, is_shut: bool) -> std::result::Result<(), String> {
+        let path = self.entry.join(format!("ports/{}", port.number));
+        let directory = if is_shut { Directory::unopened(path) } else { Directory::open(path) };
         let link_layer = match self.parent.is_none().then(|| directory.read("link_layer")) {
             None => Some(LinkLayer::Ethernet),
             // Old kernels have no such file.
@@ -141,48 +142,65 @@ impl<'a> Reader<'a> {
         port.kind = Kind::identify(Hardware { driver, pci_id: self.pci_id, node_type }, link_layer);
         port.link_layer = link_layer;
         port.state = Some(read_state(&directory)?);
-        if port.is_up() {
-            let tables = Tables {
-                sysfs: self.sysfs,
-                directory: &directory,
-                interfaces: self.interfaces,
-                whole: false,
-            };
-            tables.read_gids(port, &mut self.device.garbled);
-            if !self.device.software {
-                tables.read_pkeys(port);
-            }
-            if port.gids.as_ref().is_none_or(Vec::is_empty) {
-                // Tells a port without GIDs from one that vanished while it was read.
-                read_state(&directory)?;
-            }
-        } else {
+        if !port.is_up() {
             let physical = directory.text("phys_state");
             port.physical_state = physical.and_then(|text| Some(text.split_once(": ")?.1.into()));
+        } else if is_shut && port.kind == Kind::Roce {
+            // This much tells its role. The rest comes with `Detail::TABLES`.
+            rate::read_verbs_rate(port, &directory, &mut self.device.garbled);
+            port.rate_mbps = port.verbs_rate_mbps;
+            return Ok(());
         }
-        // A switchdev function has hundreds of ports without GIDs, which need nothing more.
-        if port.gid_slots != Some(0) {
-            port.interface = self.interface_of(port);
-        }
-        if !self.device.software {
-            rate::read(self.sysfs, &mut self.device, port, &directory);
-        }
-        Ok(())
+        port.interface = self.parent.clone();
+        read_link(self.sysfs, self.interfaces, &mut self.device, port, &directory)
     }
+}
 
-    fn interface_of(&self, port: &Port) -> Option<Label> {
-        let gids = || port.gids.iter().flatten();
-        let by_gid = || gids().find(|gid| !gid.foreign)?.interface.clone();
-        // Soft-iWARP names no interface, but its GID starts with the MAC address.
-        let by_mac = || {
-            net::with_mac(
-                self.sysfs,
-                &gids().next().filter(|_| port.kind == Kind::Iwarp)?.address.octets()[..6],
-            )
-        };
-        let by_function = || net::of_port(&self.entry.join("device/net"), &self.netdevs, port.number);
-        self.parent.clone().or_else(by_function).or_else(by_gid).or_else(by_mac)
+/// Reads a port's interface, its true rate and, if it is up, the start of its tables.
+pub(super) fn read_link(
+    sysfs: &Sysfs,
+    interfaces: &[Interface],
+    device: &mut Device,
+    port: &mut Port,
+    directory: &Directory,
+) -> std::result::Result<(), String> {
+    let of_function = |port: &Port| net::of_port(&sysfs.device(&device.name), port.number);
+    if port.number == 1 && !device.software {
+        port.interface = of_function(port);
     }
+    if port.is_up() {
+        let tables = Tables { sysfs, directory, interfaces, whole: false };
+        tables.read_gids(port, &mut device.garbled);
+        if !device.software {
+            tables.read_pkeys(port);
+        }
+        if port.gids.as_ref().is_none_or(Vec::is_empty) {
+            // Tells a port without GIDs from one that vanished while it was read.
+            read_state(directory)?;
+        }
+    }
+    // A switchdev function has hundreds of ports without GIDs, which need nothing more.
+    if port.gid_slots == Some(0) {
+        port.interface = None;
+    } else if port.number != 1 && !device.software {
+        port.interface = of_function(port);
+    }
+    port.interface = port.interface.take().or_else(|| interface_by_gid(sysfs, port));
+    if !device.software {
+        rate::read(sysfs, device, port, directory);
+    }
+    Ok(())
+}
+
+fn interface_by_gid(sysfs: &Sysfs, port: &Port) -> Option<Label> {
+    let gids = port.gids.as_ref()?;
+    let own = gids.iter().filter(|gid| !gid.foreign).min_by_key(|gid| gid.tunnel);
+    let named = own.and_then(|gid| gid.interface.clone());
+    if named.is_some() || port.kind != Kind::Iwarp {
+        return named;
+    }
+    // Soft-iWARP names no interface, but its GID starts with the MAC address.
+    net::with_mac(sysfs, &gids.first()?.address.octets()[..6])
 }
 
 fn parse<T>(
