@@ -1,10 +1,13 @@
-/* cold nicsel|hwloc|ucx|bare: prints the microseconds that one discovery takes in this fresh process,
+/* cold nicsel|list|hwloc|files|netlink|ucx|bare: prints the microseconds that one discovery takes in this fresh process,
  * and what it found, so that the sides can be seen to have done the same work.
  */
+#include <dirent.h>
 #include <fcntl.h>
 #include <hwloc.h>
 #include <infiniband/verbs.h>
+#include <linux/rtnetlink.h>
 #include <nicsel.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -39,6 +42,55 @@ static void with_hwloc(void) {
     for (hwloc_obj_t it = NULL; (it = hwloc_get_next_osdev(topology, it));) nics += it->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS;
     for (hwloc_obj_t it = NULL; (it = hwloc_get_next_pcidev(topology, it));) gpus += it->attr->pcidev.class_id == 0x0302;
     snprintf(found, sizeof found, "%d CPUs, %d GPUs, %d NICs", hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), gpus, nics);
+}
+
+/* The list of libibverbs, which the preload library has to be there to steer. */
+static void with_list(void) {
+    int count;
+    CHECK(ibv_get_device_list(&count));
+    snprintf(found, sizeof found, "%d devices", count);
+}
+
+/* Reads each file, directory or link that is a line of `paths`, and does nothing with it. */
+static void with_files(char *paths) {
+    char value[4096];
+    int count = 0;
+    for (char *line = strtok(paths, "\n"); line; line = strtok(NULL, "\n"), count++) {
+        if (*line == 'l') {
+            if (readlink(line + 2, value, sizeof value) < 0) continue;
+        } else if (*line == 'd') {
+            DIR *directory = opendir(line + 2);
+            if (!directory) continue;
+            while (readdir(directory)) continue;
+            closedir(directory);
+        } else {
+            int file = open(line + 2, O_RDONLY);
+            if (file < 0) continue;
+            CHECK(read(file, value, sizeof value) >= 0);
+            close(file);
+        }
+    }
+    snprintf(found, sizeof found, "%d paths", count);
+}
+
+/* Counts the messages of one dump. */
+static int dump(int type) {
+    static char datagram[32768];
+    struct { struct nlmsghdr header; struct ifinfomsg body; } request = {
+        .header = {.nlmsg_len = sizeof request, .nlmsg_type = type, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}};
+    int count = 0, kernel = socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    CHECK(send(kernel, &request, sizeof request, 0) > 0);
+    for (;;) {
+        int length = recv(kernel, datagram, sizeof datagram, 0);
+        CHECK(length > 0);
+        for (struct nlmsghdr *it = (struct nlmsghdr *)datagram; NLMSG_OK(it, length); it = NLMSG_NEXT(it, length), count++)
+            if (it->nlmsg_type == NLMSG_DONE) return close(kernel), count;
+    }
+}
+
+static void with_netlink(void) {
+    int interfaces = dump(RTM_GETLINK), routes = dump(RTM_GETROUTE);
+    snprintf(found, sizeof found, "%d interfaces, %d routes", interfaces, routes);
 }
 
 /* UCX checks the device node, and seeks a RoCE v2 IPv4 GID with each entry's type read from sysfs. */
@@ -77,11 +129,18 @@ static void with_verbs(int as_ucx) {
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);
+    char *paths = getenv("PATHS");
     double start = now_us();
     if (!strcmp(argv[1], "nicsel"))
         with_nicsel();
     else if (!strcmp(argv[1], "hwloc"))
         with_hwloc();
+    else if (!strcmp(argv[1], "list"))
+        with_list();
+    else if (!strcmp(argv[1], "files"))
+        with_files(paths);
+    else if (!strcmp(argv[1], "netlink"))
+        with_netlink();
     else
         with_verbs(!strcmp(argv[1], "ucx"));
     printf("%.0f %s\n", now_us() - start, found);

@@ -1,0 +1,114 @@
+//! The costliest requests that the limits allow, each by the `nicsel` command in a fresh process.
+
+use std::path::Path;
+use std::process::Command;
+
+use nicsel::{Policy, limits};
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug)]
+struct Shape {
+    numa_nodes: usize,
+    gpus: usize,
+    ports: usize,
+    subnets: usize,
+}
+
+const SHAPES: [Shape; 8] = [
+    Shape { numa_nodes: 2, gpus: 0, ports: 12, subnets: 1 },
+    Shape { numa_nodes: 16, gpus: 8, ports: 64, subnets: 2 },
+    Shape { numa_nodes: 128, gpus: 64, ports: 64, subnets: 1 },
+    Shape { numa_nodes: limits::DOMAINS, gpus: 0, ports: 12, subnets: 1 },
+    Shape { numa_nodes: 8, gpus: 0, ports: 1280, subnets: 1 },
+    Shape { numa_nodes: 2, gpus: 8, ports: limits::PORTS, subnets: 1 },
+    Shape { numa_nodes: 2, gpus: 0, ports: limits::PORTS, subnets: limits::PORTS },
+    Shape { numa_nodes: limits::DOMAINS, gpus: limits::DOMAINS, ports: limits::PORTS, subnets: 1 },
+];
+
+#[derive(Clone, Default)]
+struct Cost {
+    seconds: f64,
+    megabytes: f64,
+    request: String,
+}
+
+pub fn time_largest_requests(directory: &Path) {
+    let capture = directory.join("machine.json");
+    for shape in SHAPES {
+        std::fs::write(&capture, shape.capture().to_string()).unwrap();
+        let costs: Vec<Cost> = shape.requests().into_iter().map(|request| run(&capture, request)).collect();
+        let slowest = costs.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap();
+        let largest = costs.iter().max_by(|a, b| a.megabytes.total_cmp(&b.megabytes)).unwrap();
+        println!("{shape:?}, {} requests", costs.len());
+        println!("  {:.2} s (target 1 s): {}", slowest.seconds, slowest.request);
+        println!("  {:.0} MB (target 256 MB): {}", largest.megabytes, largest.request);
+    }
+}
+
+/// The time is that of the CPU. A refusal is an answer too, and has to be as quick.
+fn run(capture: &Path, request: String) -> Cost {
+    let mut command = Command::new("/usr/bin/time");
+    command.args(["-f", "%U %S %M", "nicsel"]).args(request.split(' ')).arg("--from").arg(capture);
+    let errors = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    let figures: Vec<f64> = errors.lines().last().unwrap().split(' ').map(|it| it.parse().unwrap()).collect();
+    Cost { seconds: figures[0] + figures[1], megabytes: figures[2] * 1.024e-3, request }
+}
+
+impl Shape {
+    /// For each number of rails, as many ranks as are allowed.
+    fn requests(self) -> Vec<String> {
+        let mut requests = Vec::new();
+        for rails in ["1", "2", "32", "share", "all"] {
+            let each = rails.parse().unwrap_or(1);
+            let given = if rails == "all" { self.ports } else { each };
+            let fits = |&ranks: &usize| {
+                let places = self.numa_nodes.max(self.gpus).min(ranks);
+                ranks * each * self.ports * places <= limits::PLANNING_STEPS
+                    && ranks * given <= limits::RAILS_ON_NODE
+            };
+            let ranks = (1..=limits::RANKS as usize).rfind(fits).unwrap_or(1);
+            // No usual layout has the last rank on this CPU, so it tries them all.
+            let last = format!("--local-rank {} --local-size {ranks} --cpus 77", ranks - 1);
+            for spread in ["socket", "node"] {
+                for command in [
+                    format!("select {last}"),
+                    format!("env {last}"),
+                    format!("select --local-rank {}", ranks - 1),
+                    format!("plan --ranks {ranks} --layout numa-cyclic"),
+                    format!("plan --ranks {ranks} --alone"),
+                ] {
+                    requests.push(format!("{command} --rails {rails} --spread {spread}"));
+                }
+            }
+            if rails == "1" {
+                requests.extend(
+                    Policy::NAMES.iter().map(|(name, _)| format!("plan --ranks {ranks} --policy {name}")),
+                );
+            }
+        }
+        requests
+    }
+
+    /// It has as many CPUs as are allowed, and two NUMA nodes on a socket.
+    fn capture(self) -> Value {
+        let domains = |count: usize| -> Vec<Value> {
+            let each = limits::CPUS as usize / count;
+            (0..count)
+                .map(|id| json!({"id": id, "cpus": format!("{}-{}", id * each, (id + 1) * each - 1)}))
+                .collect()
+        };
+        let place = |number: usize, device: u8| json!({"pci": format!("{number:04x}:01:{device:02x}.0"), "numa_node": number % self.numa_nodes});
+        let nic = |number: usize| {
+            let gids = json!([{"index": 0, "address": format!("fec0:0:0:{:x}::{:x}", number % self.subnets, number + 1)}]);
+            let port = json!({"number": 1, "kind": "infiniband", "rate_mbps": 200_000, "gids": gids});
+            json!({"name": format!("mlx5_{number}"), "place": place(number, 0), "ports": [port]})
+        };
+        let gpu = |number| json!({"vendor": "nvidia", "place": place(number, 1)});
+        let machine = json!({
+            "topology": {"sockets": domains(self.numa_nodes / 2), "numa_nodes": domains(self.numa_nodes)},
+            "gpus": Vec::from_iter((0..self.gpus).map(gpu)),
+            "devices": Vec::from_iter((0..self.ports).map(nic)),
+        });
+        json!({"format": "nicsel-capture", "version": 1, "machine": machine})
+    }
+}
