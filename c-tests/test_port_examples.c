@@ -131,7 +131,15 @@ static void spoil_the_variables(void) {
 int main(void) {
     openib();
     ucx();
+    /* Well-formed, but UCX wants every port judged. */
+    setenv("NICSEL_RAILS", "1", 1);
+    setenv("NICSEL_EXCLUDE", "mlx5_8", 1);
+    ucx();
     spoil_the_variables();
+    ucx();
+    /* This file is no site file. */
+    CHECK(!access(__FILE__, R_OK));
+    setenv("NICSEL_CONF", __FILE__, 1);
     ucx();
     return 0;
 }

@@ -2,7 +2,7 @@
  *
  * It replaces uct_ib_device_select_gid(), uct_ib_iface_init_pkey(), and uct_ib_device_port_check() except for its
  * tests of what one transport needs. UCX's settings also come from ucx.conf, from each transport's own prefix and
- * from code, so UCX passes in what it has parsed, and no variable has a say here.
+ * from code, so UCX passes in what it has parsed, and no variable or site file has a say here.
  */
 #include <nicsel.h>
 #include <stdio.h>
@@ -36,21 +36,15 @@ nicsel_config *ports_config(const struct ib_settings *ib) {
         {"UCX_IB_PKEY", pkey},
         /* UCP applies this list itself, and a program that uses UCT directly has none. */
         {"UCX_NET_DEVICES", "all"},
-        /* A value, even an empty one, keeps the launcher's and the NICSEL_* variables out. */
-        {"local-rank", "0"}, {"local-size", "1"}, {"package-rank", ""}, {"accelerator-rank", ""},
-        {"from", ""}, {"example", ""}, {"probe", ""}, {"include", ""}, {"exclude", ""}, {"provider-include", ""},
-        {"provider-exclude", ""}, {"spread", ""}, {"rails", ""}, {"gid-index", ""}, {"destination", ""},
-        {"pkey", ""}, {"planes", ""}, {"cpus", ""}, {"gpu", ""}, {"log", ""},
     };
     nicsel_config *config;
-    if (nicsel_config_new(&config)) return NULL;
-    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
-        if (nicsel_config_set(config, settings[i][0], settings[i][1])) {
-            nicsel_config_free(config);
-            return NULL;
-        }
-    }
-    return config;
+    nicsel_status status = nicsel_config_new(&config);
+    if (!status) status = nicsel_config_ignore(config, NICSEL_IGNORE_VARIABLES | NICSEL_IGNORE_SITE_FILE);
+    for (size_t i = 0; !status && i < sizeof settings / sizeof *settings; i++)
+        status = nicsel_config_set(config, settings[i][0], settings[i][1]);
+    if (!status) return config;
+    nicsel_config_free(config);
+    return NULL;
 }
 
 /* Once for each memory domain and interface. Returns NULL with nicsel_last_error() set; otherwise the caller frees
