@@ -68,6 +68,7 @@ arguments_are_defaults() {
 is_turned_off_and_on() {
     gives "$unsteered" srun -n 2 --nicsel=off "$steered"
     batch_gives "$unsteered" "srun -n 2 $steered" -n 2 --nicsel=off
+    gives "$unsteered" salloc -Q -n 2 --nicsel=off srun "$steered"
     plug default=off include=mlx5_4
     gives "$unsteered" srun -n 2 "$steered"
     gives "0 mlx5_4:1" srun -n 1 --nicsel=on "$steered"
