@@ -1,0 +1,3 @@
+    NICSEL_CHECK([1.1],
+                 [common_ofi_CPPFLAGS="$common_ofi_CPPFLAGS $NICSEL_CFLAGS"
+                  common_ofi_LIBS="$common_ofi_LIBS $NICSEL_LIBS"])
