@@ -1,6 +1,6 @@
-# The autoconf macro.
+# The autoconf macro, and an Open MPI that finds nicsel with it.
 
-.PHONY: install-aclocal test-autoconf
+.PHONY: install-aclocal test-autoconf openmpi
 
 install: install-aclocal
 install-aclocal:
@@ -9,3 +9,7 @@ install-aclocal:
 suites: test-autoconf
 test-autoconf: stage
 	tests/install/autoconf/run "$(STAGE)"
+
+test-stacks: openmpi
+openmpi: stage
+	tests/stacks/build-openmpi "$(STAGE)" "$(CACHE)/nicsel/openmpi-nicsel"

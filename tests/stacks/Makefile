@@ -1,13 +1,18 @@
-# make O=DIR TOOLS=DIR builds the clients for those stacks that scripts/install-tools has put into TOOLS.
+# make O=DIR TOOLS=DIR builds the clients for those stacks that scripts/install-tools or
+# build-openmpi has put into TOOLS.
 FLAGS := -O1 -g -Wall -Wextra -Werror
 installed = $(patsubst $(TOOLS)/%/installed,%,$(wildcard $(1:%=$(TOOLS)/%/installed)))
 
-all: $(addprefix $(O)/all_to_all-,$(call installed,mpich openmpi5)) $(if $(call installed,nccl),$(O)/nccl_devices)
+all: $(addprefix $(O)/all_to_all-,$(call installed,mpich openmpi5 openmpi-nicsel))
+all: $(if $(call installed,nccl),$(O)/nccl_devices) $(O)/libbroken_nicsel.so
 
 # The MPI library needs a newer C++ runtime than the system's, and brings it.
 $(O)/all_to_all-%: all_to_all.c nap.c $(TOOLS)/%/installed | $(O)
 	$(CC) $(FLAGS) -rdynamic -I$(TOOLS)/$*/include -o $@ all_to_all.c nap.c \
 		-L$(TOOLS)/$*/lib -Wl,-rpath,$(TOOLS)/$*/lib -lmpi -Wl,--allow-shlib-undefined
+
+$(O)/libbroken_nicsel.so: broken_nicsel.c ../../include/nicsel.h | $(O)
+	$(CC) $(FLAGS) -shared -fPIC -I../../include -o $@ $<
 
 NCCL := $(TOOLS)/nccl/lib/libnccl.so.2
 

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Starting MPI jobs in the two-node lab. A stack is openmpi5-ucx, openmpi5-ofi, mpich-ucx or mpich-ofi.
+# Starting MPI jobs in the two-node lab. A stack is openmpi5-ucx, openmpi5-ofi, mpich-ucx or mpich-ofi,
+# or openmpi-nicsel-ofi, which is what build-openmpi builds.
 # shellcheck disable=SC2154 # $tools is the harness's.
 
 job_seconds=${JOB_SECONDS:-240} # eight ranks have taken 110 on a busy host
@@ -19,7 +20,7 @@ use_stack() { # STACK HOSTS
     local cores=core by=core
     [[ $2 == *:4* ]] || cores=user:0,2 by=package
     case $1 in
-    openmpi5-*)
+    openmpi*)
         launcher=("$tools/openmpi5/bin/mpiexec" --prtemca plm_ssh_agent lab-rsh --prtemca prte_if_include mgmt
             --host "$2" --map-by "$by" --rank-by slot --bind-to core)
         settings=(OMPI_MCA_btl=self OMPI_MCA_osc=^ucx OMPI_MCA_mpi_yield_when_idle=1)
@@ -32,15 +33,17 @@ use_stack() { # STACK HOSTS
     openmpi5-ucx)
         settings+=(OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any 'UCX_TLS=rc,sm,self')
         ;;
-    openmpi5-ofi) settings+=(OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi 'OMPI_MCA_mtl_ofi_provider_include=verbs;ofi_rxm') ;;
+    openmpi-nicsel-ofi) settings+=("LD_LIBRARY_PATH=$tools/openmpi-nicsel/lib") ;;&
+    openmpi*-ofi) settings+=(OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi 'OMPI_MCA_mtl_ofi_provider_include=verbs;ofi_rxm') ;;
     mpich-ucx) settings+=(MPIR_CVAR_CH4_NETMOD=ucx 'UCX_TLS=rc,self') ;;
     mpich-ofi) settings+=(MPIR_CVAR_CH4_NETMOD=ofi 'FI_PROVIDER=verbs;ofi_rxm') ;;
     esac
 }
 
 # Runs all_to_all, and leaves its lines in /tmp/ranks, which is empty if the job failed. The launcher's
-# status says nothing, as MPI_Finalize may hang. "around" is `nicsel run` outside the launcher.
-launch() { # STACK stock|preload|run|around HOSTS [VARIABLE=VALUE...]
+# status says nothing, as MPI_Finalize may hang. "around" is `nicsel run` outside the launcher, and
+# "stock" and "linked" add nothing.
+launch() { # STACK stock|linked|preload|run|around HOSTS [VARIABLE=VALUE...]
     local launcher settings outside=() inside=() counts=${3//node?:/}
     use_stack "$1" "$3"
     case $2 in
@@ -51,6 +54,7 @@ launch() { # STACK stock|preload|run|around HOSTS [VARIABLE=VALUE...]
     "${outside[@]}" timeout -k 5 $((job_seconds + 30)) "${launcher[@]}" -n $((${counts/,/+})) \
         env -u UCX_IB_GID_INDEX "PATH=$PATH" "${settings[@]}" "${@:4}" "${inside[@]}" \
         "$CLIENTS/all_to_all-${1%-*}" "$job_seconds" </dev/null >/tmp/job 2>&1 || :
+    sed -i 's/\x0//g' /tmp/job # PRRTE ends a help message with a NUL.
     cat /tmp/job
     sed -n 's/^rank \([0-9] node\)/\1/p' /tmp/job >/tmp/ranks
 }
