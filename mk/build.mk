@@ -2,9 +2,14 @@
 
 CARGO ?= cargo
 OBJCOPY ?= objcopy
-RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+RELEASE := $(or $(CARGO_TARGET_DIR),target)$(TARGET:%=/%)/release
 SONAME := libnicsel.so.1
 SHARED := libnicsel.so.$(VERSION)
+
+# The source archive has no rdma-sys.
+ifneq ($(wildcard vendor),)
+VERBS ?= 0
+endif
 
 # The verbs structs are held to rdma-sys's wherever that builds. VERBS=0 leaves the check out.
 OLD_LIBCLANG := $(if $(filter 0,$(VERBS)),,$(shell scripts/find-libclang))
@@ -12,6 +17,8 @@ ifneq ($(OLD_LIBCLANG),)
 export LIBCLANG_PATH := $(OLD_LIBCLANG)
 FEATURES := --features verbs
 endif
+
+CARGO_FLAGS = --release --locked $(TARGET:%=--target %) $(FEATURES)
 
 # Cargo runs only when one of these has changed, so `make && sudo make install` needs none as root.
 SOURCES := $(shell find src -name '*.rs') Cargo.toml Cargo.lock $(BUILD)/features
@@ -26,7 +33,7 @@ SYSTEM_LIBS := -lpthread -ldl -lm
 all: $(BUILD)/$(SHARED) $(BUILD)/libnicsel.a
 
 $(BUILD)/cargo/libnicsel.a: $(SOURCES)
-	$(CARGO) rustc --release --locked -p nicsel --lib --crate-type staticlib $(FEATURES)
+	$(CARGO) rustc $(CARGO_FLAGS) -p nicsel --lib --crate-type staticlib
 	install -D -m 644 $(RELEASE)/libnicsel.a $@
 
 # One object whose only globals are the API, so a host can also link other Rust libraries.

@@ -8,7 +8,7 @@ install: install-preload
 suites: test-preload
 
 $(BUILD)/cargo/libnicsel_preload.a: $(SOURCES) $(shell find preload/src -name '*.rs') preload/Cargo.toml
-	$(CARGO) rustc --release --locked -p nicsel-preload --lib --crate-type staticlib $(FEATURES)
+	$(CARGO) rustc $(CARGO_FLAGS) -p nicsel-preload --lib --crate-type staticlib
 	install -D -m 644 $(RELEASE)/$(@F) $@
 
 # One object whose only globals are the hooks. The one constructor, which saves argv for Rust's
@@ -27,12 +27,9 @@ $(PRELOAD): $(BUILD)/preload.o $(BUILD)/preload.map
 	$(LINK_SHARED) -nostartfiles -Wl,-Bsymbolic,-soname,$(@F),--version-script=$(BUILD)/preload.map \
 		-o $@ $< $(SYSTEM_LIBS)
 
-.PHONY: install-preload test-preload test-aarch64
+.PHONY: install-preload test-preload
 install-preload: $(PRELOAD)
 	install -D -m 755 $< "$(DESTDIR)$(LIBDIR)/$(<F)"
 
 test-preload: stage
 	$(STAGED) preload/tests/run "$(STAGE)/lib/$(notdir $(PRELOAD))"
-
-test-aarch64:
-	preload/tests/run-aarch64

@@ -2,7 +2,9 @@
 
 mod cli;
 mod commands;
+mod file;
 mod flags;
+mod manual;
 mod output;
 mod ping;
 mod render;

@@ -1,14 +1,13 @@
 //! `nicsel capture`.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use nicsel::model::Machine;
 use nicsel::{CAN_PROBE, Context, ErrorKind, Settings};
 
+use crate::file;
 use crate::flags::{self, SourceFlags};
 use crate::output::{self, Outcome};
 
@@ -34,7 +33,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
         None => output::text(&capture)?,
         Some(directory) => {
             let path = directory.join(file_name(&machine, args)?);
-            replace(directory, &path, &capture)
+            fs::create_dir_all(directory)
+                .and_then(|()| file::replace(&path, &capture))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
     }
@@ -68,17 +68,4 @@ fn file_name(machine: &Machine, args: &Args) -> Result<String> {
     };
     let host = host.context("the machine has no host name to call the file by")?;
     Ok(host.bytes().enumerate().map(spell).collect::<String>() + ".json")
-}
-
-/// Readers see the old file or the new one, whole. The draft is hidden, so `check` passes over it.
-fn replace(directory: &Path, path: &Path, content: &str) -> Result<()> {
-    fs::create_dir_all(directory)?;
-    let mut draft = tempfile::Builder::new()
-        .prefix(".nicsel")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(directory)?;
-    draft.write_all(content.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use nicsel::model::Machine;
 use nicsel::{Knowledge, Layout, Placement, Policy};
 
+use crate::file;
 use crate::flags::{self, PolicyFlags, SourceFlags};
 use crate::output::{self, Outcome};
 use crate::render::comparison::{self, Row};
@@ -54,7 +55,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if let Some(path) = &args.svg {
         let survey = nicsel::survey(&machine, context.config());
         let picture = svg::draw(&machine, &areas::of(&machine, &survey), &plan);
-        std::fs::write(path, picture).with_context(|| format!("cannot write {}", path.display()))?;
+        file::overwrite(path, &picture).with_context(|| format!("cannot write {}", path.display()))?;
     }
     if args.json {
         output::json(&plan)?;

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, bail};
 use nicsel::edge::log;
 use nicsel::edge::steering::{self, Changes};
 use nicsel::text::Label;
@@ -92,13 +92,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if let Some(path) = std::env::var_os("NICSEL_CONF").filter(|path| !path.is_empty()) {
         command.env("NICSEL_CONF", std::path::absolute(path)?);
     }
-    if !args.no_preload {
-        match preload_library() {
-            Some(library) => _ = command.env("LD_PRELOAD", with_preload(library)),
-            None => output::note(format_args!(
-                "warning: {PRELOAD} is neither installed beside this command nor on LD_LIBRARY_PATH, so only the variables are set"
-            )),
-        }
+    if !args.no_preload
+        && let Err(error) = preload(&mut command)
+    {
+        output::note(format_args!("warning: {error}, so only the variables are set"));
     }
 
     sigpipe::keep_for(&mut command);
@@ -129,26 +126,45 @@ fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Change
     variables
 }
 
-/// Sought from this command's own place, so that an install can be staged or moved.
-fn preload_library() -> Option<PathBuf> {
-    let bin = std::env::current_exe().ok()?.parent()?.to_owned();
-    let multiarch = format!("../lib/{}-linux-gnu", std::env::consts::ARCH);
-    let usual = ["", &multiarch, "../lib64", "../lib"].map(|directory| bin.join(directory));
-    let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let searched = std::env::split_paths(&search_path).filter(|directory| directory.is_absolute());
-    let library = usual
-        .into_iter()
-        .chain(searched)
-        .find_map(|directory| directory.join(PRELOAD).canonicalize().ok())?;
-    // The loader splits LD_PRELOAD at these.
-    (!library.to_string_lossy().contains([' ', ':'])).then_some(library)
+/// The user's own preloads stay, and stay first.
+fn preload(command: &mut Command) -> Result<()> {
+    if std::env::var_os("LD_PRELOAD").is_some_and(|list| list.to_string_lossy().contains(PRELOAD)) {
+        return Ok(());
+    }
+    let (directory, library) = preload_library().with_context(|| {
+        format!("{PRELOAD} is neither installed beside this command nor on LD_LIBRARY_PATH")
+    })?;
+    // The loader splits LD_PRELOAD at blanks and colons, and LD_LIBRARY_PATH at colons and semicolons.
+    if !library.to_string_lossy().contains([' ', ':']) {
+        append(command, "LD_PRELOAD", &library);
+    } else if !directory.to_string_lossy().contains([':', ';']) {
+        append(command, "LD_LIBRARY_PATH", &directory);
+        append(command, "LD_PRELOAD", Path::new(PRELOAD));
+    } else {
+        bail!("the loader cannot take the path {}", Label::from(library.to_string_lossy()));
+    }
+    Ok(())
 }
 
-/// The user's own preloads stay, and stay first.
-fn with_preload(library: PathBuf) -> OsString {
-    match std::env::var_os("LD_PRELOAD").filter(|list| !list.is_empty()) {
-        Some(list) if list.to_string_lossy().contains(PRELOAD) => list,
-        Some(list) => [list, library.into()].join(":".as_ref()),
-        None => library.into(),
-    }
+/// Where it was found, and its real path. It is sought from this command's own place, so that an install
+/// can be staged or moved. `make install` puts a link into libexec, whatever LIBDIR is.
+fn preload_library() -> Option<(PathBuf, PathBuf)> {
+    let bin = std::env::current_exe().ok()?.parent()?.to_owned();
+    let multiarch = format!("../lib/{}-linux-gnu", std::env::consts::ARCH);
+    let usual =
+        ["", "../libexec/nicsel", &multiarch, "../lib64", "../lib"].map(|directory| bin.join(directory));
+    let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let searched = std::env::split_paths(&search_path).filter(|directory| directory.is_absolute());
+    usual.into_iter().chain(searched).find_map(|directory| {
+        let library = directory.join(PRELOAD).canonicalize().ok()?;
+        Some((directory.canonicalize().ok()?, library))
+    })
+}
+
+fn append(command: &mut Command, variable: &str, path: &Path) {
+    let list = match std::env::var_os(variable).filter(|list| !list.is_empty()) {
+        Some(list) => [list, path.into()].join(":".as_ref()),
+        None => path.into(),
+    };
+    command.env(variable, list);
 }

@@ -5,7 +5,9 @@ mod support;
 
 mod check;
 mod compat;
+mod files;
 mod launch;
+mod man;
 mod manual;
 mod map;
 mod ping;
