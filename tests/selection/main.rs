@@ -12,6 +12,7 @@ mod failover;
 mod field_reports;
 mod gpus;
 mod health;
+mod large;
 mod launchers;
 mod locality;
 mod nccl_dumps;
