@@ -1,4 +1,4 @@
-/* A host that has its own settings and knows where all its local ranks are bound. */
+/* A library that has its own settings and knows where all its local ranks are bound. */
 #include <nicsel.h>
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 
 /*
  * nicsel picks the RDMA device, port and GID for every rank of a parallel job, and says why.
- * Start at nicsel_select(), which is all that most hosts need.
+ * Start at nicsel_select(), which is all that most callers need.
  *
  * - Inputs are copied, and may be NULL only where that is said. Any other pointer must be valid.
  * - A call that returns a handle always sets it, to NULL on error. Always pass it to its _free().
@@ -336,7 +336,7 @@ typedef struct nicsel_context nicsel_context;
 typedef struct nicsel_selection nicsel_selection;
 
 /**
- * What the host knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
+ * What the caller knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
  * the launcher's variables and the main thread's affinity. All ranks of a node must set the same fields.
  */
 typedef struct nicsel_request {
@@ -635,7 +635,7 @@ typedef struct nicsel_gid_info {
 } nicsel_gid_info;
 
 /**
- * A port that the host has discovered. Zero it first: zero and NULL mean unknown, which excludes nothing.
+ * A port that the caller has discovered. Zero it first: zero and NULL mean unknown, which excludes nothing.
  */
 typedef struct nicsel_port_info {
     /**

@@ -36,7 +36,7 @@ $(BUILD)/cargo/libnicsel.a: $(SOURCES)
 	$(CARGO) rustc $(CARGO_FLAGS) -p nicsel --lib --crate-type staticlib
 	install -D -m 644 $(RELEASE)/libnicsel.a $@
 
-# One object whose only globals are the API, so a host can also link other Rust libraries.
+# One object whose only globals are the API, so a caller can also link other Rust libraries.
 $(BUILD)/nicsel.o: $(BUILD)/cargo/libnicsel.a abi/nicsel.map
 	$(LD) -r --gc-sections --force-group-allocation -o $@ $$(sed -n 's/^ *\(nicsel_.*\);/-u \1/p' abi/nicsel.map) $<
 	$(OBJCOPY) --wildcard --keep-global-symbol='nicsel_*' --strip-debug -R .llvmbc -R .llvmcmd $@

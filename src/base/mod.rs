@@ -1,5 +1,6 @@
 //! Errors, limits and text, which every other folder may use.
 
+pub mod checksum;
 mod error;
 pub mod hosts;
 pub mod limits;

@@ -1,4 +1,4 @@
-//! Failed completions. This is the host's error path: no allocation, no lock, no panic, so no guard.
+//! Failed completions. This is the caller's error path: no allocation, no lock, no panic, so no guard.
 
 use std::ffi::{c_char, c_int};
 

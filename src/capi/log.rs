@@ -1,4 +1,4 @@
-//! Where a selection's explanation goes: the host's callback, or standard error if the user asked.
+//! Where a selection's explanation goes: the caller's callback, or standard error if the user asked.
 
 use std::ffi::{c_char, c_void};
 
@@ -34,7 +34,7 @@ impl Logger {
         let warnings =
             answer.warning_lines().into_iter().map(|line| (nicsel_log_level::NICSEL_LOG_WARNING, line));
         for (level, line) in lines.chain(warnings) {
-            // SAFETY: the host gave this function and its argument, and the line is a C string.
+            // SAFETY: the caller gave this function and its argument, and the line is a C string.
             unsafe { callback(self.user, level, c_string(&line).as_ptr()) };
         }
     }

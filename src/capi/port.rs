@@ -1,4 +1,4 @@
-//! Ports that the host describes itself.
+//! Ports that the caller describes itself.
 
 use std::ffi::c_char;
 use std::net::Ipv6Addr;
@@ -72,7 +72,7 @@ pub struct nicsel_gid_info {
     pub netdev: *const c_char,
 }
 
-/// A port that the host has discovered. Zero it first: zero and NULL mean unknown, which excludes nothing.
+/// A port that the caller has discovered. Zero it first: zero and NULL mean unknown, which excludes nothing.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct nicsel_port_info {

@@ -1,5 +1,5 @@
 //! The API level to request, and the offsets of `FI_MSG_PREFIX`. The per-message functions are C:
-//! see the trailer in cbindgen.toml.
+//! see abi/inline.h.
 
 use super::guard;
 use super::pointer::{Extensible, null_argument, write_struct};

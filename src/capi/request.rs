@@ -1,4 +1,4 @@
-//! What the host knows about a rank.
+//! What the caller knows about a rank.
 
 use std::ffi::c_char;
 use std::str::FromStr;
@@ -21,7 +21,7 @@ pub const NICSEL_RAILS_ALL: u32 = 0xffff_ffff;
 pub const NICSEL_RAILS_SHARE: u32 = 0xffff_fffe;
 const _: () = assert!(NICSEL_RAILS_SHARE == Job::RAILS_SHARE);
 
-/// What the host knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
+/// What the caller knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
 /// the launcher's variables and the main thread's affinity. All ranks of a node must set the same fields.
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -53,7 +53,7 @@ impl Context {
     /// Reads the machine.
     pub fn new(mut config: Config) -> Result<Self> {
         if let Source::Path(path) = &mut config.source {
-            // It is read again later, when the host may have changed directory.
+            // It is read again later, when the caller may have changed directory.
             *path = std::path::absolute(&path).unwrap_or(path.clone());
         }
         let first = Readings::new(Reading::new(&config, Detail::empty())?);

@@ -30,7 +30,7 @@ impl Reading {
         let mut machine = source.load_within(detail)?;
         if by_hand {
             described::substitute(&mut machine, &config.described)?;
-            // Described ports are as the host gave them, so sysfs must never add to them.
+            // Described ports are as the caller gave them, so sysfs must never add to them.
             detail |= Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::IDENTITIES | Detail::HEALTH;
         }
 

@@ -16,7 +16,7 @@ thread_local! {
 pub fn catch_quietly<T>(body: impl FnOnce() -> T) -> Result<T, String> {
     silence_guarded_panics();
     let was_guarded = GUARDED.replace(true);
-    // A cancellation would unwind through `catch_unwind`, which aborts. It waits for the host's next call.
+    // A cancellation would unwind through `catch_unwind`, which aborts. It waits for the caller's next call.
     let no_cancellation = NoCancellation::begin();
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
     drop(no_cancellation);

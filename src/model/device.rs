@@ -4,6 +4,7 @@ use std::fmt;
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
+use tiny_sort::stable::sort_by_key;
 
 use super::{Counters, Gid, Kind, LinkLayer, PciId, PcieHop, PcieLink, Place, Vpd, is_default};
 use crate::base::text::Label;
@@ -259,7 +260,7 @@ impl Port {
     pub(super) fn normalise(&mut self) -> Result<()> {
         if let Some(gids) = &mut self.gids {
             gids.retain(|gid| !Gid::is_blank(gid.address));
-            gids.sort_by_key(|gid| gid.index);
+            sort_by_key(gids, |gid| gid.index);
             if let Some(gid) = gids.last().filter(|gid| gid.index >= limits::TABLE_SLOTS) {
                 let (index, limit) = (gid.index, limits::TABLE_SLOTS);
                 return Err(Error::bad_source(format!("GID index {index} is past the limit of {limit}")));

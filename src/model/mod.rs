@@ -21,6 +21,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tiny_sort::stable::{sort_by, sort_by_key};
 
 pub use self::cpuset::CpuSet;
 pub(crate) use self::detail::Detail;
@@ -94,13 +95,17 @@ impl Machine {
         &self.gpus[gpu.index()]
     }
 
+    pub(crate) fn gpus_made_by(&self, vendor: Option<GpuVendor>) -> usize {
+        self.gpus.iter().filter(|gpu| gpu.vendor == vendor).count()
+    }
+
     pub(crate) fn gpu_indices(&self) -> impl Iterator<Item = GpuIndex> + use<> {
         (0..self.gpus.len()).map(GpuIndex::new)
     }
 
     /// By name, as sysfs lists them.
     pub(crate) fn sort_devices(&mut self) {
-        self.devices.sort_by(|a, b| a.name.cmp(&b.name));
+        sort_by(&mut self.devices, |a, b| a.name.cmp(&b.name));
     }
 
     pub(crate) fn without_devices(&self) -> Self {
@@ -152,11 +157,11 @@ impl Machine {
         if !self.gpus.iter().all(Gpu::is_other_accelerator) {
             self.gpus.retain(|gpu| !gpu.is_other_accelerator());
         }
-        self.gpus.sort_by_key(|gpu| gpu.place.pci);
+        sort_by_key(&mut self.gpus, |gpu| gpu.place.pci);
 
         let mut seen = HashSet::new();
         for device in &mut self.devices {
-            device.ports.sort_by_key(|port| port.number);
+            sort_by_key(&mut device.ports, |port| port.number);
             for port in &mut device.ports {
                 let id = PortId::new(&device.name, port.number);
                 port.normalise().map_err(|error| error.about(&id))?;

@@ -2,10 +2,10 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use crc::{CRC_32_ISO_HDLC, Crc};
 use ipnet::IpNet;
 
 use super::rail::{MOST_ROUTES, Rail, Routes};
+use crate::base::checksum::crc32;
 use crate::base::{Error, ErrorKind, Result};
 use crate::model::{Kind, RoceVersion};
 
@@ -13,7 +13,6 @@ const MAGIC: [u8; 2] = *b"NS";
 const VERSION: u8 = 1;
 const HEADER_BYTES: usize = 6;
 const CHECKSUM_BYTES: usize = 4;
-static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 /// The code of each is its position.
 const KINDS: [Kind; 9] = [
@@ -39,7 +38,7 @@ pub(super) fn write(rails: &[Rail]) -> Result<Vec<u8>> {
     }
     let length = (HEADER_BYTES + body.len() + CHECKSUM_BYTES) as u16;
     let mut bytes = [&MAGIC[..], &[VERSION, count], &length.to_be_bytes(), &body].concat();
-    bytes.extend(CRC.checksum(&bytes).to_be_bytes());
+    bytes.extend(crc32(&bytes).to_be_bytes());
     Ok(bytes)
 }
 
@@ -97,7 +96,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Rail>, usize)> {
     let length = usize::from(u16::from_be_bytes([high, low]));
     let record = bytes.get(..length).ok_or_else(|| cut(length))?;
     let body = match record.split_last_chunk() {
-        Some((checked, &checksum)) if CRC.checksum(checked) == u32::from_be_bytes(checksum) => checked,
+        Some((checked, &checksum)) if crc32(checked) == u32::from_be_bytes(checksum) => checked,
         _ => return Err(garbled("its checksum is wrong")),
     };
 

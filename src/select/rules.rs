@@ -1,6 +1,6 @@
 //! What a policy supplies: the rules of each stage. A default is nicsel's own rule.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt::Debug;
 
 use super::assign::Outages;
@@ -108,7 +108,7 @@ pub(crate) struct Choice<'a> {
 
 impl Choice<'_> {
     pub(crate) fn judge_others(self, judge: impl Fn(PoolIndex) -> Cause) -> Vec<(PoolIndex, Cause)> {
-        let chosen: BTreeSet<&PoolIndex> = self.chosen.iter().collect();
+        let chosen: HashSet<&PoolIndex> = self.chosen.iter().collect();
         let others = self.pool.indices().filter(|nic| !chosen.contains(nic));
         others.map(|other| (other, judge(other))).collect()
     }

@@ -1,4 +1,4 @@
-//! Ports that a host describes itself, in place of those that the source has.
+//! Ports that a caller describes itself, in place of those that the source has.
 
 use crate::base::{Error, Result};
 use crate::model::{Device, Machine, Place};

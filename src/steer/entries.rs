@@ -1,6 +1,6 @@
 //! A libfabric list. The program has yet to choose a provider, so each is steered within the slots that it had.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::rule::Cut;
 use super::{Client, Edit, JudgedList, Process, Steering, steer};
@@ -60,7 +60,7 @@ fn is_for_any_unit(entry: &Entry) -> bool {
 /// Open MPI would count a NIC's second address as another NIC.
 fn drop_aliases(steering: &mut Steering, entries: &[Entry]) {
     let Steering { items, rails, kept, .. } = steering;
-    let addresses: BTreeMap<_, _> =
+    let addresses: HashMap<_, _> =
         rails.nics.iter().filter_map(|nic| Some((nic.id(), entries[nic.list_position?].address?))).collect();
     kept.retain(|&position| {
         let chosen = items[position].usable.first().and_then(|nic| addresses.get(&nic.id()));

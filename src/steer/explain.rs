@@ -33,7 +33,7 @@ impl Edit {
             self.explanation.extend(rank.explanation());
         }
 
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         let names = kept.iter().map(|&position| &items[position].name).filter(|&name| seen.insert(name));
         let names = if kept.is_empty() { "nothing".into() } else { join_some(names, ", ", 32) };
         let verb = if process.mode == Mode::Observe { "would give" } else { "gives" };
@@ -44,11 +44,11 @@ impl Edit {
 /// A line for each cause for which ports were taken out.
 fn dropped(steering: &Steering) -> Vec<String> {
     let Steering { items, rails, share, kept, .. } = steering;
-    let given: BTreeSet<PortId> =
+    let given: HashSet<PortId> =
         kept.iter().flat_map(|&position| &items[position].usable).map(Nic::id).collect();
-    let kept: BTreeSet<usize> = kept.iter().copied().collect();
+    let kept: HashSet<usize> = kept.iter().copied().collect();
     let gone = (0..items.len()).filter(|position| !kept.contains(position)).map(|position| &items[position]);
-    let lost: BTreeSet<PortId> = gone.clone().flat_map(|item| &item.usable).map(Nic::id).collect();
+    let lost: HashSet<PortId> = gone.clone().flat_map(|item| &item.usable).map(Nic::id).collect();
 
     let faults = gone.flat_map(|item| &item.rejected);
     let passed_over = share.as_ref().unwrap_or(rails).rejected.iter();

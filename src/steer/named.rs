@@ -1,8 +1,7 @@
 //! Whether the user has named devices for a library. Those that nicsel named carry a mark.
 
-use crc::{CRC_32_ISO_HDLC, Crc};
-
 use super::{Client, Process};
+use crate::base::checksum::crc32;
 use crate::base::parse::Environment;
 use crate::base::text::join;
 use crate::config::MARKS_VARIABLE;
@@ -139,8 +138,7 @@ pub(super) fn is_at_odds_with_mark(
 
 /// `NAME:checksum`, so that the mark no longer fits once the user changes the value.
 pub(super) fn mark(name: &str, value: &str) -> String {
-    static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
-    format!("{name}:{:08x}", CRC.checksum(value.as_bytes()))
+    format!("{name}:{:08x}", crc32(value.as_bytes()))
 }
 
 fn marked_value(environment: Environment<'_>, name: &str) -> Option<String> {

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::base::parse::Environment;
 use crate::base::text::quote;
 use crate::model::{DeviceNode, Gpu, GpuDevice, GpuIndex, GpuUuid, GpuVendor, Machine, PciId};
@@ -90,14 +92,15 @@ impl VisibilityVariables {
 
     /// Whose runtime the job uses: that of most GPUs, of which one for a display may be another maker's.
     fn vendor(&self, machine: &Machine) -> GpuVendor {
-        let gpus_of = |vendor| machine.gpus.iter().filter(|gpu| gpu.vendor == Some(vendor)).count();
         let for_amd = self.rocr.is_some() || self.hip.is_some();
         let vendors = [
             (GpuVendor::Nvidia, self.cuda.is_some() && !for_amd),
             (GpuVendor::Amd, for_amd),
             (GpuVendor::Intel, self.ze_mask.is_some()),
         ];
-        let best = vendors.into_iter().min_by_key(|&(vendor, is_set)| Reverse((gpus_of(vendor), is_set)));
+        let best = vendors
+            .into_iter()
+            .min_by_key(|&(vendor, is_set)| Reverse((machine.gpus_made_by(Some(vendor)), is_set)));
         best.map_or(GpuVendor::Nvidia, |(vendor, _)| vendor)
     }
 }
@@ -123,7 +126,7 @@ impl List {
         // Without the driver's order: CUDA puts the fastest first, and equals in PCI order.
         let has_order = devices.iter().all(|(_, device)| device.order.is_some());
         if has_order {
-            devices.sort_by_key(|(_, device)| device.order);
+            sort_by_key(&mut devices, |(_, device)| device.order);
         }
         let model = |gpu: GpuIndex| machine.gpu(gpu).pci_id;
         let are_alike = devices.iter().all(|&(gpu, _)| model(gpu) == model(devices[0].0));

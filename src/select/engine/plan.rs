@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::preference::{Chosen, with_one_rail};
+use super::preference::{Chosen, needs_favourite, with_one_rail};
 use super::work::check_work;
 use super::{node_ports, report};
 use crate::base::Result;
@@ -121,7 +121,7 @@ pub(crate) fn plan(
     let assign = |job: &Job| assign_each(inputs, rules, &pool.candidates, job, &placements, knowledge);
     let mut chosen: Vec<Chosen> =
         assign(&job)?.into_iter().map(|rails| Chosen { rails, favourite: None }).collect();
-    if rules.goes_round_planes() && chosen.iter().any(|chosen| chosen.rails.len() > 1) {
+    if chosen.iter().any(|chosen| needs_favourite(rules, &chosen.rails)) {
         for (chosen, only) in chosen.iter_mut().zip(assign(&with_one_rail(&job))?) {
             chosen.favourite = only.first().copied();
         }

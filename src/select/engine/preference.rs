@@ -1,5 +1,7 @@
 //! Which of its rails a rank should use first. Their own order is by plane, and the same for many ranks.
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::job::{Job, Rank};
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::criteria::Spread;
@@ -22,7 +24,7 @@ impl Chosen {
     ) -> Self {
         let rails = assign(rank);
         let mut favourite = None;
-        if rules.goes_round_planes() && rails.len() > 1 {
+        if needs_favourite(rules, &rails) {
             favourite = assign(&Rank { job: &with_one_rail(rank.job), ..*rank }).first().copied();
         }
         Self { rails, favourite }
@@ -42,7 +44,7 @@ impl Chosen {
                     nic.node_index.wrapping_sub(favourite.node_index),
                 )
             };
-            order.sort_by_key(|&rail| key(rail));
+            sort_by_key(&mut order, |&rail| key(rail));
             // A rank may not have been given its favourite. Its best rail must still reach every other rank's.
             if let Some(best) = order.iter().position(|&rail| pool[self.rails[rail]].plane == favourite.plane)
             {
@@ -55,6 +57,10 @@ impl Chosen {
         }
         preferences
     }
+}
+
+pub(super) fn needs_favourite(rules: &dyn Rules, rails: &[PoolIndex]) -> bool {
+    rules.goes_round_planes() && rails.len() > 1
 }
 
 pub(super) fn with_one_rail(job: &Job) -> Job {

@@ -84,7 +84,7 @@ fn rail_count(node: &Machine, ports: &[PortRef<'_>]) -> Option<usize> {
 
 /// Those of the commonest maker. Another's is for a display.
 fn compute_gpus(node: &Machine) -> impl Iterator<Item = &Gpu> {
-    let of_its_maker = |gpu: &Gpu| node.gpus.iter().filter(|other| other.vendor == gpu.vendor).count();
+    let of_its_maker = |gpu: &Gpu| node.gpus_made_by(gpu.vendor);
     let most = node.gpus.iter().map(of_its_maker).max();
     node.gpus.iter().filter(move |gpu| Some(of_its_maker(gpu)) == most)
 }

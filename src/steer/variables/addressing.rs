@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::Writer;
 use crate::model::{FULL_MEMBER, Gid, Kind};
 use crate::policy::Policy;
-use crate::select::{Criteria, Inputs, Nic, PortRef};
+use crate::select::{Criteria, Inputs, Nic, PortRef, Rules};
 
 /// How to tell a library its GIDs.
 pub(super) enum Gids {
@@ -27,7 +27,9 @@ impl Writer<'_> {
         }
         let roce: Vec<&Nic> =
             nics.iter().copied().filter(|nic| nic.kind == Kind::Roce && nic.gid.is_some()).collect();
-        if roce.iter().all(|nic| self.own_gid_index(mirror, nic) == nic.gid_index) {
+        let untold = mirror.rules(&|_| None);
+        if untold.is_ok_and(|rules| roce.iter().all(|nic| self.own_gid_index(&*rules, nic) == nic.gid_index))
+        {
             return Gids::Agreed;
         }
         if let Some(index) = common(nics.iter().map(|nic| nic.gid_index)).flatten() {
@@ -49,13 +51,13 @@ impl Writer<'_> {
     }
 
     /// What the library chooses when it is told nothing.
-    fn own_gid_index(&self, mirror: Policy, nic: &Nic) -> Option<u32> {
+    fn own_gid_index(&self, mirror: &dyn Rules, nic: &Nic) -> Option<u32> {
         let (machine, criteria) = (self.request.machine, Criteria::default());
         let device = &machine.devices[nic.device_index.index()];
         let port = device.ports.iter().find(|port| port.number == nic.port)?;
         let at = PortRef { device_index: nic.device_index, device, port };
         let gids: Vec<&Gid> = at.gids().collect();
-        mirror.rules(&|_| None).ok()?.choose_gid(Inputs::new(machine, &criteria), at, &gids).ok()?
+        mirror.choose_gid(Inputs::new(machine, &criteria), at, &gids).ok()?
     }
 }
 
