@@ -28,40 +28,49 @@ pub fn expand(list: &str) -> Result<Vec<Label>> {
 
 /// An item may have several pairs of brackets, as `rack[1-2]n[1-8]` does.
 fn expand_item(item: &str, room: usize) -> std::result::Result<Vec<String>, String> {
-    const LONGEST_ITEM_TEXT: usize = 255;
     let too_many = || format!("it has more than the limit of {} hosts", limits::HOSTS);
+    if room == 0 {
+        return Err(too_many());
+    }
     let (mut names, mut rest) = (vec![String::new()], item);
     while let Some((text, tail)) = rest.split_once('[') {
         let (ranges, tail) = tail.split_once(']').ok_or("a [ is not closed")?;
         let mut longer = Vec::new();
-        for name in &names {
-            if name.len() + text.len() > LONGEST_ITEM_TEXT {
-                return Err("a name is too long".into());
+        for range in ranges.split(',') {
+            let (first, last, width) = parse_range(range)
+                .ok_or_else(|| format!("{} is not a number or a range such as 01-16", quote(range)))?;
+            if (last - first + 1).saturating_mul(names.len() as u64) > (room - longer.len()) as u64 {
+                return Err(too_many());
             }
-            for range in ranges.split(',') {
-                let (first, last, width) = parse_range(range)
-                    .ok_or_else(|| format!("{} is not a number or a range such as 01-16", quote(range)))?;
-                if last - first >= (room - longer.len()) as u64 {
-                    return Err(too_many());
+            for name in &names {
+                for number in first..=last {
+                    longer.push(checked(format!("{name}{text}{number:0width$}"))?);
                 }
-                longer.extend((first..=last).map(|number| format!("{name}{text}{number:0width$}")));
             }
         }
         (names, rest) = (longer, tail);
     }
-    match names.len() {
-        _ if rest.len() > LONGEST_ITEM_TEXT => Err("a name is too long".into()),
-        _ if rest.contains(']') || names[0].contains(']') => Err("a ] has no [".into()),
-        count if count > room => Err(too_many()),
-        _ => Ok(names.into_iter().map(|name| name + rest).collect()),
+    names.into_iter().map(|name| checked(name + rest)).collect()
+}
+
+/// A name, or the start of one.
+fn checked(name: String) -> std::result::Result<String, String> {
+    const LONGEST_NAME: usize = 255;
+    if name.len() > LONGEST_NAME {
+        return Err("a name is too long".into());
     }
+    if name.contains(']') {
+        return Err("a ] has no [".into());
+    }
+    Ok(name)
 }
 
 /// The first and the last number, and how many digits they have at least.
 fn parse_range(range: &str) -> Option<(u64, u64, usize)> {
     let (first, last) = range.split_once('-').unwrap_or((range, range));
-    let (first, last) = (first.trim(), last.trim());
-    Some((number(first)?, number(last)?, first.len())).filter(|(first, last, _)| first <= last)
+    let width = first.trim().len();
+    let (first, last) = (number(first.trim())?, number(last.trim())?);
+    (first <= last).then_some((first, last, width))
 }
 
 fn number(digits: &str) -> Option<u64> {
@@ -189,6 +198,7 @@ mod tests {
             ("n[[1]]", "\"[1\" is not a number"),
             ("n[0-999999999999]", "more than the limit"),
             ("a[1-2000]b[1-2000]", "more than the limit"),
+            (&format!("{0}[1]{0}", "n".repeat(200)), "a name is too long"),
         ] {
             assert!(expand(list).unwrap_err().to_string().contains(cause), "{list}");
         }
