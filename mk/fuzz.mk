@@ -1,4 +1,5 @@
-# ONLY=NAME fuzzes one of: settings, source, sysfs, record, calls, ping. Keep what is found in tests/fuzz/inputs.
+# ONLY=NAME fuzzes one of these. Keep what is found in tests/fuzz/inputs, under a name that starts with "NAME-".
+FUZZ_TARGETS = settings site visible hosts source sysfs netlink record ping calls
 FUZZ_SECONDS ?= 300
 # "none" is several times faster, and enough for the parsers, which have no unsafe code.
 FUZZ_SANITIZER ?= address
@@ -7,7 +8,7 @@ FUZZ_SANITIZER ?= address
 fuzz:
 	scripts/install-packages build fuzz
 	command -v cargo-fuzz >/dev/null || $(CARGO) install cargo-fuzz --locked
-	for target in $(or $(ONLY),settings source sysfs record calls ping); do \
+	for target in $(or $(ONLY),$(FUZZ_TARGETS)); do \
 		if [ $$target = source ]; then seeds=tests/data bytes=12000; \
 		elif [ $$target = ping ]; then seeds= bytes=4000; else seeds= bytes=600; fi; \
 		mkdir -p $(BUILD)/fuzz/$$target && \

@@ -9,4 +9,5 @@ pub mod log;
 pub mod panic;
 pub mod steering;
 
+pub use crate::sys::netlink::count_in_datagram;
 pub use crate::transport::constants;

@@ -68,20 +68,37 @@ fn dump(socket: &Socket, request_type: u16, take: &mut dyn FnMut(&[u8])) -> io::
     loop {
         datagram.clear();
         socket.recv(&mut datagram, 0)?;
-        let mut rest = &datagram[..];
-        while !rest.is_empty() {
-            let message = NetlinkBuffer::new_checked(rest).map_err(io::Error::other)?;
-            match message.message_type() {
-                NLMSG_DONE => return Ok(()),
-                NLMSG_ERROR => {
-                    let code = ErrorBuffer::new_checked(message.payload()).map_err(io::Error::other)?.code();
-                    return Err(io::Error::from_raw_os_error(code.map_or(0, |code| -code.get())));
-                }
-                _ => take(message.payload()),
-            }
-            rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
+        if read_messages(&datagram, take)? {
+            return Ok(());
         }
     }
+}
+
+/// Gives `take` the body of each message in a datagram, and tells whether the dump has ended.
+fn read_messages(mut rest: &[u8], take: &mut dyn FnMut(&[u8])) -> io::Result<bool> {
+    while !rest.is_empty() {
+        let message = NetlinkBuffer::new_checked(rest).map_err(io::Error::other)?;
+        match message.message_type() {
+            NLMSG_DONE => return Ok(true),
+            NLMSG_ERROR => {
+                let code = ErrorBuffer::new_checked(message.payload()).map_err(io::Error::other)?.code();
+                return Err(io::Error::from_raw_os_error(code.map_or(0, |code| code.get().wrapping_neg())));
+            }
+            _ => take(message.payload()),
+        }
+        rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
+    }
+    Ok(false)
+}
+
+/// How many addresses and next hops a datagram has, read as either kind of dump. The fuzzer calls it.
+pub fn count_in_datagram(datagram: &[u8]) -> io::Result<(usize, usize)> {
+    let (mut addresses, mut next_hops) = (0, 0);
+    read_messages(datagram, &mut |message| {
+        addresses += usize::from(address(message).is_some());
+        next_hops += route(message).map_or(0, |(_, hops)| hops.len());
+    })?;
+    Ok((addresses, next_hops))
 }
 
 /// `None` for an interface that has gone.

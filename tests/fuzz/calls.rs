@@ -2,22 +2,36 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use arbitrary::{Arbitrary, Unstructured};
 use nicsel::capi::config::*;
 use nicsel::capi::context::*;
+use nicsel::capi::log::nicsel_log_level;
+use nicsel::capi::peers::*;
 use nicsel::capi::port::*;
 use nicsel::capi::request::nicsel_request;
 use nicsel::capi::select::*;
 use nicsel::capi::selection::*;
-use nicsel::capi::status::{nicsel_last_error, nicsel_status};
+use nicsel::capi::status::nicsel_last_error;
+use nicsel::capi::status::nicsel_status::{self, NICSEL_ERR_INTERNAL, NICSEL_OK};
 use nicsel::edge::fi_abi::{fi_domain_attr, fi_fabric_attr, fi_info};
+
+use super::transport_calls;
 
 const WORDS: &str = "include exclude policy spread rails gid-index cpus gpu local-rank local-size provider-include \
     auto ucx nccl mpich tensorpipe ompi-ofi ompi-openib nearest all unbound 0 1 3 0-40 mlx5_1 mlx5_2-dgram mlx5_* eth0 \
-    0000:16:00.0 10.64.0.1 kind=roce verbs;ofi_rxm tcp IB-0xfe80000000000000 10.0.0.0/8";
+    0000:16:00.0 10.64.0.1 kind=roce verbs;ofi_rxm tcp IB-0xfe80000000000000 10.0.0.0/8 \
+    planes pkey probe share one none 0x8012 0xff hwloc:0-3 GPU-46f7 mlx5_0;mlx5_1 NICSEL_EXCLUDE NICSEL_PRELOAD \
+    NICSEL_MARKS prune UCX_NET_DEVICES NCCL_IB_HCA FI_PROVIDER CUDA_VISIBLE_DEVICES SLURM_LOCALID LOCAL_WORLD_SIZE";
+
+const TOPOLOGIES: [&[u8]; 3] = [
+    include_bytes!("../data/small.hwloc.xml"),
+    include_bytes!("../data/small.nccl.xml"),
+    include_bytes!("../data/capture-v1-roles.json"),
+];
 
 #[derive(Arbitrary)]
 enum Text {
@@ -38,6 +52,12 @@ struct Request {
 #[derive(Arbitrary)]
 enum Call {
     Set(Text, Text),
+    SetDefault(Text, Text),
+    Ignore(u8),
+    SetEnvironment(Option<Vec<(Text, Text)>>),
+    SetLog(bool),
+    /// One of the samples, less some bytes at its end.
+    SetTopology(u8, Option<u8>),
     Example(u8),
     AddPort([Text; 3], [u8; 6], Option<Vec<([u8; 16], u32, u8)>>),
     NewContext,
@@ -45,6 +65,30 @@ enum Call {
     Select(Request),
     SelectDevice(Request, Vec<Text>),
     SelectEntry(Request, Vec<[Text; 3]>),
+    SelectAll(Request),
+    Steer(Request),
+    /// Two of the selections so far, and the room for their records and their pairs.
+    Pair {
+        selections: [u8; 2],
+        record_bytes: u16,
+        pairs: u8,
+    },
+    Transport(transport_calls::Call),
+}
+
+impl Text {
+    fn bytes(&self) -> Option<Vec<u8>> {
+        let words: Vec<&str> = WORDS.split_whitespace().collect();
+        match self {
+            Self::Null => None,
+            Self::Word(pick) => Some(words[usize::from(*pick) % words.len()].into()),
+            Self::Noise(noise) => {
+                let bytes: Vec<u8> = noise.iter().copied().filter(|&byte| byte != 0).collect();
+                // Not "from", which would read this machine's files, nor "example", which may be unset.
+                Some(if bytes == b"from" || bytes == b"example" { Vec::new() } else { bytes })
+            }
+        }
+    }
 }
 
 /// Keeps what the pointers of one call point at.
@@ -56,17 +100,26 @@ struct Arena {
 
 impl Arena {
     fn text(&mut self, text: &Text) -> *const c_char {
-        let words: Vec<&str> = WORDS.split_whitespace().collect();
-        self.strings.push(match text {
-            Text::Null => return null(),
-            Text::Word(pick) => CString::new(words[usize::from(*pick) % words.len()]).unwrap(),
-            // Not "from", which would read this machine's files, nor "example", which may be unset.
-            Text::Noise(bytes) if bytes == b"from" || bytes == b"example" => CString::default(),
-            Text::Noise(bytes) => {
-                CString::new(bytes.iter().copied().filter(|&byte| byte != 0).collect::<Vec<_>>()).unwrap()
-            }
-        });
+        text.bytes().map_or(null(), |bytes| self.keep(bytes))
+    }
+
+    fn keep(&mut self, mut bytes: Vec<u8>) -> *const c_char {
+        bytes.retain(|&byte| byte != 0);
+        self.strings.push(CString::new(bytes).unwrap());
         self.strings.last().unwrap().as_ptr()
+    }
+
+    /// As `environ`. The first of a name counts, so no entry can send the fuzzer reading this machine's files.
+    fn environment(
+        &mut self,
+        site_file: &Path,
+        entries: impl Iterator<Item = Vec<u8>>,
+    ) -> *const *mut c_char {
+        let mut array = vec![self.keep(format!("NICSEL_CONF={}", site_file.display()).into())];
+        array.extend(entries.map(|entry| self.keep(entry)));
+        array.push(null());
+        self.arrays.push(array);
+        self.arrays.last().unwrap().as_ptr().cast()
     }
 
     fn array<'a>(&mut self, texts: impl Iterator<Item = &'a Text>) -> *const *const c_char {
@@ -108,28 +161,116 @@ pub fn calls(input: &[u8]) {
         nicsel_config_new(&mut config);
         for call in [Call::Example(0), Call::NewContext].iter().chain(&calls) {
             let mut selection = null_mut();
-            let status = perform(call, config, &mut context, &mut selection);
-            assert_ne!(
-                status,
-                nicsel_status::NICSEL_ERR_INTERNAL,
-                "{:?}",
-                CStr::from_ptr(nicsel_last_error())
-            );
-            assert!(
-                selection.is_null()
-                    || (status == nicsel_status::NICSEL_OK) == (nicsel_selection_nic_count(selection) > 0)
-            );
+            let status = perform(call, config, &mut context, &selections, &mut selection);
+            assert_sound(status, selection);
             selections.push(selection);
         }
         nicsel_config_free(config);
         nicsel_context_free(context);
         for selection in selections {
-            let nic = nicsel_selection_nic(selection, 0).as_ref();
-            let texts =
-                [nicsel_selection_explanation(selection)].into_iter().chain(nic.map(|nic| nic.detail));
-            texts.for_each(|text| _ = CStr::from_ptr(text).to_str().unwrap());
-            nicsel_selection_free(selection);
+            read_and_free(selection);
         }
+    }
+}
+
+/// Steers a rank on a built-in machine, under a site's file and these `NAME=value` variables.
+pub fn steer<'a>(example: &str, site_file: &Path, variables: impl IntoIterator<Item = &'a str>) {
+    let (mut config, mut context, mut selection) = (null_mut(), null_mut(), null_mut());
+    let mut arena = Arena::default();
+    // SAFETY: the handles are the library's, and each is freed once, after its last use.
+    unsafe {
+        nicsel_config_new(&mut config);
+        assert_eq!(nicsel_config_set(config, c"example".as_ptr(), arena.keep(example.into())), NICSEL_OK);
+        nicsel_config_set_environment(
+            config,
+            arena.environment(site_file, variables.into_iter().map(Vec::from)),
+        );
+        nicsel_config_set_log(config, Some(read_line), null_mut());
+        let mut status = nicsel_context_new(config, &mut context);
+        if status == NICSEL_OK {
+            status = nicsel_steer(context, null(), &mut selection);
+        }
+        assert_sound(status, selection);
+        nicsel_config_free(config);
+        nicsel_context_free(context);
+        read_and_free(selection);
+    }
+}
+
+/// # Safety
+/// `selection` is NULL or live.
+unsafe fn assert_sound(status: nicsel_status, selection: *const nicsel_selection) {
+    // SAFETY: the caller's promise, and the last error is always a C string.
+    unsafe {
+        assert_ne!(status, NICSEL_ERR_INTERNAL, "{:?}", CStr::from_ptr(nicsel_last_error()));
+        if !selection.is_null() {
+            assert_eq!(status == NICSEL_OK, nicsel_selection_nic_count(selection) > 0);
+        }
+    }
+}
+
+/// # Safety
+/// `selection` is NULL or live.
+unsafe fn read_and_free(selection: *mut nicsel_selection) {
+    // SAFETY: the caller's promise. Each accessor gives NULL past the last item.
+    unsafe {
+        let mut texts = vec![nicsel_selection_explanation(selection)];
+        for nic in (0..).map_while(|index| nicsel_selection_nic(selection, index).as_ref()) {
+            texts.extend([nic.device, nic.pci_address, nic.netdev, nic.detail]);
+        }
+        for verdict in (0..).map_while(|index| nicsel_selection_verdict(selection, index).as_ref()) {
+            texts.extend([verdict.device, verdict.reason, verdict.detail]);
+        }
+        for warning in (0..).map_while(|index| nicsel_selection_warning(selection, index).as_ref()) {
+            texts.extend([warning.code, warning.detail]);
+        }
+        for variable in (0..).map_while(|index| nicsel_selection_variable(selection, index).as_ref()) {
+            texts.extend([variable.name, variable.value]);
+        }
+        if let Some(rank) = nicsel_selection_rank(selection).as_ref() {
+            texts.extend([rank.gpu_pci_address, rank.cpus, rank.launcher, rank.detail]);
+        }
+        for text in texts.into_iter().filter(|text| !text.is_null()) {
+            CStr::from_ptr(text).to_str().unwrap();
+        }
+        nicsel_selection_free(selection);
+    }
+}
+
+unsafe extern "C" fn read_line(_: *mut c_void, _: nicsel_log_level, line: *const c_char) {
+    // SAFETY: the header says that it is a C string.
+    assert!(!unsafe { CStr::from_ptr(line) }.to_str().unwrap().contains('\n'));
+}
+
+/// # Safety
+/// The handles are NULL or live.
+unsafe fn pair(
+    context: *const nicsel_context,
+    selections: [*mut nicsel_selection; 2],
+    record_bytes: usize,
+    capacity: usize,
+) -> nicsel_status {
+    let mut records = [vec![0u8; record_bytes], vec![0u8; record_bytes]];
+    let (mut pairs, mut count) = (Vec::with_capacity(capacity), 0);
+    // SAFETY: the caller's promise, and each buffer has the length that is given with it.
+    unsafe {
+        for (selection, record) in selections.into_iter().zip(&mut records) {
+            let status =
+                nicsel_record_export(context, selection, record.as_mut_ptr().cast(), record_bytes, &mut 0);
+            assert_sound(status, null());
+        }
+        let [ours, theirs] = records.each_ref().map(|record| record.as_ptr().cast());
+        let status = nicsel_record_pair(
+            ours,
+            record_bytes,
+            theirs,
+            record_bytes,
+            pairs.as_mut_ptr(),
+            capacity,
+            &mut count,
+        );
+        assert!(count <= capacity);
+        status
     }
 }
 
@@ -139,6 +280,7 @@ unsafe fn perform(
     call: &Call,
     config: *mut nicsel_config,
     context: &mut *mut nicsel_context,
+    earlier: &[*mut nicsel_selection],
     selection: &mut *mut nicsel_selection,
 ) -> nicsel_status {
     let mut arena = Arena::default();
@@ -146,6 +288,28 @@ unsafe fn perform(
     unsafe {
         match call {
             Call::Set(name, value) => nicsel_config_set(config, arena.text(name), arena.text(value)),
+            Call::SetDefault(name, value) => {
+                nicsel_config_set_default(config, arena.text(name), arena.text(value))
+            }
+            Call::Ignore(what) => nicsel_config_ignore(config, u32::from(what % 5)),
+            Call::SetEnvironment(None) => nicsel_config_set_environment(config, null()),
+            Call::SetEnvironment(Some(variables)) => {
+                let entry = |(name, value): &(Text, Text)| {
+                    [name.bytes(), value.bytes()].into_iter().flatten().collect::<Vec<_>>().join(&b'=')
+                };
+                let environment = arena.environment("/dev/null".as_ref(), variables.iter().map(entry));
+                nicsel_config_set_environment(config, environment)
+            }
+            Call::SetLog(true) => nicsel_config_set_log(config, Some(read_line), null_mut()),
+            Call::SetLog(false) => nicsel_config_set_log(config, None, null_mut()),
+            Call::SetTopology(pick, cut) => {
+                let text = TOPOLOGIES[usize::from(*pick) % TOPOLOGIES.len()];
+                nicsel_config_set_topology(
+                    config,
+                    text.as_ptr().cast(),
+                    text.len() - usize::from(cut.unwrap_or(0)),
+                )
+            }
             Call::Example(pick) => {
                 let name =
                     CString::new(nicsel::EXAMPLES[usize::from(*pick) % nicsel::EXAMPLES.len()]).unwrap();
@@ -186,6 +350,16 @@ unsafe fn perform(
             }
             Call::Refresh => nicsel_context_refresh(*context),
             Call::Select(request) => nicsel_select(*context, &arena.request(request), selection),
+            Call::SelectAll(request) => nicsel_select_all(*context, &arena.request(request), selection),
+            Call::Steer(request) => nicsel_steer(*context, &arena.request(request), selection),
+            Call::Pair { selections, record_bytes, pairs } => {
+                let made: Vec<_> = earlier.iter().copied().filter(|selection| !selection.is_null()).collect();
+                let selections = selections.map(|pick| {
+                    made.get(usize::from(pick) % (made.len() + 1)).copied().unwrap_or(null_mut())
+                });
+                pair(*context, selections, usize::from(*record_bytes), usize::from(*pairs))
+            }
+            Call::Transport(call) => transport_calls::perform(call),
             Call::SelectDevice(request, names) => {
                 // `struct ibv_device` has its name at byte 24.
                 let mut devices = vec![[0u64; 11]; names.len()];

@@ -7,10 +7,11 @@ use std::path::Path;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-const SAMPLES: [&[u8]; 3] = [
+static SAMPLES: [&[u8]; 4] = [
     include_bytes!("../data/small.hwloc.xml"),
     include_bytes!("../data/small.nccl.xml"),
     include_bytes!("../data/capture-v1.json"),
+    include_bytes!("../data/capture-v1-roles.json"),
 ];
 
 #[test]
@@ -18,15 +19,7 @@ fn kept_inputs_no_longer_panic() {
     let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/inputs");
     let mut replayed = 0;
     for file in inputs.read_dir().unwrap().map(Result::unwrap) {
-        let target = match file.file_name().to_str().unwrap().split('-').next().unwrap() {
-            "settings" => targets::settings,
-            "source" => targets::source,
-            "sysfs" => targets::sysfs,
-            "record" => targets::record,
-            "calls" => targets::calls,
-            "ping" => targets::ping,
-            other => panic!("{other} is not a fuzz target"),
-        };
+        let target = targets::named(file.file_name().to_str().unwrap().split('-').next().unwrap());
         println!("{:?}", file.file_name());
         target(&std::fs::read(file.path()).unwrap());
         replayed += 1;
@@ -34,41 +27,99 @@ fn kept_inputs_no_longer_panic() {
     assert_ne!(replayed, 0);
 }
 
+#[test]
+fn the_calls_target_names_every_c_function() {
+    let callers = [include_str!("calls.rs"), include_str!("transport_calls.rs")].concat();
+    let mut functions = 0;
+    for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("src/capi").read_dir().unwrap() {
+        let code = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        for rest in code.split("extern \"C\" fn ").skip(1) {
+            let name = rest.split('(').next().unwrap();
+            assert!(callers.contains(&format!("{name}(")), "{name} is not fuzzed");
+            functions += 1;
+        }
+    }
+    assert_ne!(functions, 0);
+}
+
+#[test]
+#[cfg(target_endian = "little")]
+fn the_netlink_seed_has_an_address_and_three_next_hops() {
+    assert_eq!(nicsel::edge::count_in_datagram(include_bytes!("inputs/netlink-seed")).unwrap(), (1, 3));
+}
+
+/// Changing only digits keeps most files readable, so that what lies beyond the parser is reached.
+fn with_other_digits(sample: &'static [u8], most: usize) -> impl Strategy<Value = Vec<u8>> {
+    let digits: Vec<usize> =
+        (0..sample.len()).filter(|&position| sample[position].is_ascii_digit()).collect();
+    damaged(sample, (prop::sample::select(digits), b'0'..=b'9'), most)
+}
+
+fn with_other_bytes(sample: &'static [u8]) -> impl Strategy<Value = Vec<u8>> {
+    damaged(sample, (0..sample.len(), any::<u8>()), 3)
+}
+
+/// `edit` gives a position and the byte to put there.
+fn damaged(
+    sample: &'static [u8],
+    edit: impl Strategy<Value = (usize, u8)>,
+    most: usize,
+) -> impl Strategy<Value = Vec<u8>> {
+    prop::collection::vec(edit, 1..=most).prop_map(move |edits| {
+        let mut bytes = sample.to_vec();
+        for (position, byte) in edits {
+            bytes[position] = byte;
+        }
+        bytes
+    })
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn damaged_files_do_not_panic(sample in 0..3usize, edits in prop::collection::vec((any::<prop::sample::Index>(), b'0'..=b'9'), 1..4)) {
-        let mut bytes = SAMPLES[sample].to_vec();
-        // Changing digits keeps most files readable, so that selection is reached.
-        let digits: Vec<usize> = (0..bytes.len()).filter(|&position| bytes[position].is_ascii_digit()).collect();
-        edits.iter().for_each(|(position, digit)| bytes[*position.get(&digits)] = *digit);
+    fn damaged_files_do_not_panic(bytes in prop::sample::select(&SAMPLES[..]).prop_flat_map(|sample| with_other_digits(sample, 3))) {
         targets::source(&bytes);
     }
 
     #[test]
-    fn damaged_ping_records_do_not_panic(edits in prop::collection::vec((any::<prop::sample::Index>(), b'0'..=b'9'), 1..12)) {
-        let mut bytes = include_bytes!("inputs/ping-seed").to_vec();
-        let digits: Vec<usize> = (0..bytes.len()).filter(|&position| bytes[position].is_ascii_digit()).collect();
-        edits.iter().for_each(|(position, digit)| bytes[*position.get(&digits)] = *digit);
+    fn damaged_ping_records_do_not_panic(bytes in with_other_digits(include_bytes!("inputs/ping-seed"), 11)) {
         targets::ping(&bytes);
     }
 
     #[test]
-    fn noisy_settings_do_not_panic(text in "((include|exclude|planes|cpus|gpu|rails|local-rank|SLURM_LOCALID|SLURM_TASKS_PER_NODE)=[-0-9a-fx_*:;,./()]{0,9}\n){1,3}") {
+    fn damaged_records_do_not_panic(bytes in with_other_bytes(include_bytes!("inputs/record-seed-routed"))) {
+        targets::record(&bytes);
+    }
+
+    #[test]
+    fn damaged_datagrams_do_not_panic(bytes in with_other_bytes(include_bytes!("inputs/netlink-seed"))) {
+        targets::netlink(&bytes);
+    }
+
+    #[test]
+    fn damaged_site_files_do_not_panic(bytes in with_other_bytes(include_bytes!("inputs/site-seed"))) {
+        targets::site(&bytes);
+    }
+
+    #[test]
+    fn damaged_lists_of_visible_gpus_do_not_panic(bytes in with_other_digits(include_bytes!("inputs/visible-seed"), 6)) {
+        targets::visible(&bytes);
+    }
+
+    #[test]
+    fn noisy_host_lists_do_not_panic(text in r"([a-c0.,\]]{0,3}(\[[019]{1,2}([-,][019]{1,2})?\])?){1,3}") {
+        targets::hosts(text.as_bytes());
+    }
+
+    #[test]
+    fn noisy_settings_do_not_panic(text in "((include|exclude|planes|cpus|gpu|rails|local-rank|SLURM_LOCALID|SLURM_TASKS_PER_NODE)=(hwloc:|0x)?[-0-9a-fx_*:;,./()]{0,9}\n){1,3}") {
         targets::settings(text.as_bytes());
     }
 
     #[test]
-    fn noisy_sysfs_values_do_not_panic(file: u8, value in "[-0-9a-fx:,. ]{0,12}") {
-        targets::sysfs(&[&[file], value.as_bytes()].concat());
-    }
-
-    #[test]
-    fn damaged_records_do_not_panic(edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4)) {
-        let mut bytes = include_bytes!("inputs/record-seed-routed").to_vec();
-        edits.iter().for_each(|(position, byte)| *position.get_mut(&mut bytes) = *byte);
-        targets::record(&bytes);
+    fn noisy_sysfs_values_do_not_panic(place: [u8; 3], value in "[-0-9a-fx:,. ]{0,12}") {
+        targets::sysfs(&[&place, value.as_bytes()].concat());
     }
 
     #[test]

@@ -2,8 +2,12 @@
 
 #[path = "calls.rs"]
 mod calls;
+#[path = "machines.rs"]
+mod machines;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "transport_calls.rs"]
+mod transport_calls;
 
 use std::path::PathBuf;
 
@@ -14,24 +18,90 @@ use nicsel::peers::Record;
 use nicsel::{Context, Job, Knowledge, Layout, Policy, Settings, Source};
 use support::sysfs::Tree;
 
-/// Lines of `name=value`, each taken as a setting and as a variable: lists, CPU lists, launchers.
+/// The target of that name. mk/fuzz.mk lists them too.
+pub fn named(name: &str) -> fn(&[u8]) {
+    match name {
+        "settings" => settings,
+        "site" => site,
+        "visible" => visible,
+        "hosts" => hosts,
+        "source" => source,
+        "sysfs" => sysfs,
+        "netlink" => netlink,
+        "record" => record,
+        "ping" => ping,
+        "calls" => calls,
+        _ => panic!("{name:?} is not a fuzz target"),
+    }
+}
+
+/// Lines of `name=value`, each taken as a setting and as a variable: lists, planes, CPUs, launchers, and
+/// the other libraries' variables that steering reads.
 pub fn settings(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
-    // Paths would send the fuzzer reading this machine's files.
-    let pairs = || {
-        text.lines()
-            .filter_map(|line| line.split_once('='))
-            .filter(|(name, _)| !["from", "NICSEL_FROM"].contains(name))
-    };
     let mut settings = Settings::new();
-    pairs().for_each(|(name, value)| _ = settings.set(name, value));
-    settings.set_source(Source::Example(nicsel::EXAMPLES[input.len() % nicsel::EXAMPLES.len()].into()));
-    let variable =
-        |wanted: &str| pairs().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_owned());
-    _ = settings
-        .resolve_in(&variable)
-        .and_then(Context::new)
-        .and_then(|context| context.select(&Job::default()));
+    for (name, value) in assignments(&text) {
+        _ = settings.set(name, value);
+    }
+    settings.set_source(Source::Example(example_for(input).into()));
+    if let Ok(context) = settings.resolve_in(&|name| variable(&text, name)).and_then(Context::new) {
+        _ = context.select(&Job::default());
+    }
+    calls::steer(example_for(input), "/dev/null".as_ref(), text.lines());
+}
+
+/// A site's file.
+pub fn site(input: &[u8]) {
+    thread_local!(static FILE: tempfile::NamedTempFile = tempfile::NamedTempFile::new().unwrap());
+    FILE.with(|file| {
+        std::fs::write(file, input).unwrap();
+        calls::steer(example_for(input), file.path(), ["SLURM_LOCALID=1"]);
+    });
+}
+
+/// Lines of `NAME=value`, as the variables of each vendor's GPU runtime.
+pub fn visible(input: &[u8]) {
+    thread_local!(static MACHINES: Vec<Source> = machines::with_gpus());
+    let text = String::from_utf8_lossy(input);
+    for source in MACHINES.with(Vec::clone) {
+        let config = Settings::new().set_source(source).resolve_in(&|name| variable(&text, name));
+        let Ok(context) = config.and_then(Context::new) else { return };
+        let count = context.gpu_count().unwrap();
+        assert!(context.visible_gpus().unwrap_or_default().iter().all(|&gpu| gpu < count));
+        _ = context.select(&Job::default());
+    }
+}
+
+fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.lines().filter_map(|line| line.split_once('='))
+}
+
+fn variable(text: &str, wanted: &str) -> Option<String> {
+    assignments(text).find(|(name, _)| *name == wanted).map(|(_, value)| value.to_owned())
+}
+
+/// A source that is set hides any path in the input, which would send the fuzzer reading this machine's files.
+fn example_for(input: &[u8]) -> &'static str {
+    nicsel::EXAMPLES[input.len() % nicsel::EXAMPLES.len()]
+}
+
+/// A host list.
+pub fn hosts(input: &[u8]) {
+    const MOST_FOLDED: usize = 2000;
+    let Ok(mut hosts) = nicsel::hosts::expand(&String::from_utf8_lossy(input)) else { return };
+    hosts.truncate(MOST_FOLDED);
+    assert!(nicsel::hosts::fold_within(&hosts, 40, 3).len() <= 3);
+    // Some characters are escaped when they are printed.
+    if hosts.iter().all(|host| *host == *host.to_string()) {
+        assert_eq!(nicsel::hosts::expand(&nicsel::hosts::fold(&hosts)), Ok(hosts), "folding loses nothing");
+    }
+}
+
+/// A datagram of the kernel's addresses or routes.
+pub fn netlink(input: &[u8]) {
+    if let Ok((addresses, next_hops)) = nicsel::edge::count_in_datagram(input) {
+        assert!(addresses + next_hops <= input.len() / 8, "none is made out of nothing");
+    }
 }
 
 /// A capture, hwloc XML or NCCL XML.
@@ -70,19 +140,24 @@ pub fn ping(input: &[u8]) {
     serde_json::to_string(&report).unwrap();
 }
 
-/// Values for the files of a sysfs tree, parted by 0xff. Each starts with a byte that picks its file.
+/// Edits to the files of a tree of `sys/` and `proc/`, parted by 0xff. Each is a byte that picks a file, the
+/// start and the length of what to cut out of it, and what to put there.
 pub fn sysfs(input: &[u8]) {
-    thread_local!(static TREE: (Tree, Vec<(PathBuf, Vec<u8>)>) = tree());
+    thread_local!(static TREE: (Tree, Vec<(PathBuf, Vec<u8>)>) = machines::tree());
     TREE.with(|(tree, files)| {
-        let edits = || {
-            input
-                .split(|&byte| byte == 0xff)
-                .filter_map(<[u8]>::split_first)
-                .map(|(&pick, value)| (&files[usize::from(pick) % files.len()], value))
-        };
-        edits().for_each(|((path, _), value)| std::fs::write(path, value).unwrap());
+        let mut edited = Vec::new();
+        for edit in input.split(|&byte| byte == 0xff) {
+            let [pick, start, length, value @ ..] = edit else { continue };
+            let (path, original) = &files[usize::from(*pick) % files.len()];
+            let (before, rest) = original.split_at(usize::from(*start) % (original.len() + 1));
+            let after = rest.get(usize::from(*length)..).unwrap_or_default();
+            std::fs::write(path, [before, value, after].concat()).unwrap();
+            edited.push((path, original));
+        }
         let machine = tree.source().load();
-        edits().for_each(|((path, original), _)| std::fs::write(path, original).unwrap());
+        for (path, original) in edited {
+            std::fs::write(path, original).unwrap();
+        }
         if let Ok(machine) = machine {
             exercise(&machine, input.len());
         }
@@ -102,41 +177,4 @@ fn exercise(machine: &Machine, variety: usize) {
         survey.add("plain".into(), support::example("roce-pod"));
         survey.report();
     }
-}
-
-/// A tree with one of most things, and its files with their contents.
-fn tree() -> (Tree, Vec<(PathBuf, Vec<u8>)>) {
-    let tree = Tree::with_threads(2, 1, 1, 2);
-    tree.on_switch(0, 0, 0).gpu();
-    tree.interface("bond0")
-        .set("speed", 200_000)
-        .dir("bonding")
-        .set("slaves", "eth0 eth1")
-        .set("mode", "802.3ad 4");
-    let function = tree.on_switch(0, 1, 0);
-    function
-        .set("current_link_speed", "16.0 GT/s PCIe")
-        .set("current_link_width", 16)
-        .set("local_cpulist", "0,2");
-    function.netdev("eth0").set("speed", 100_000).set("mtu", 9000).set("operstate", "up");
-    function.roce("mlx5_0", 100, "bond0", "192.0.2.1");
-    tree.slot(0x81, 1).infiniband("mlx5_1", 200).set("lid_mask_count", 0);
-    tree.dir("sys/devices/virtual")
-        .device("rxe0")
-        .set("parent", "eth0")
-        .port(1, "Ethernet", 10)
-        .gid(0, "fe80::1", "RoCE v2", "eth0");
-
-    let (mut directories, mut files) = (vec![tree.root().join("sys")], Vec::new());
-    while let Some(directory) = directories.pop() {
-        for entry in directory.read_dir().unwrap().map(Result::unwrap) {
-            match entry.file_type().unwrap() {
-                kind if kind.is_dir() => directories.push(entry.path()),
-                kind if kind.is_file() => files.push((entry.path(), std::fs::read(entry.path()).unwrap())),
-                _ => {}
-            }
-        }
-    }
-    files.sort();
-    (tree, files)
 }
