@@ -67,31 +67,21 @@ pub fn run(args: &Args) -> Result<Outcome> {
     command.args(&args.command[1..]);
 
     // A typo in a variable or in the site's file should not stop a job. A bad flag does.
+    let has_source_flag = !flags::given(&[&args.source]).is_empty();
     let context = match flags::settings(&groups)?.resolve() {
-        Ok(config) => Ok(Context::new(config)?),
-        Err(error) => Err(error),
+        Ok(config) if has_source_flag => Ok(Context::new(config)?),
+        config => config.and_then(Context::new),
     };
-    // mpiexec.hydra is mpiexec.
-    let is_launcher =
-        program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher));
-    let variables =
-        if is_launcher { Changes::none(&nicsel::variable) } else { variables(context, &args.command[1..]) };
+    let variables = if is_launcher(program) {
+        Changes::none(&nicsel::variable)
+    } else {
+        variables(context, &args.command[1..])
+    };
     for name in variables.unset {
         command.env_remove(name);
     }
     command.envs(variables.set);
-
-    // The preload library has to see the same settings.
-    if args.source.from.is_some() || args.source.example.is_some() {
-        command.env_remove(Settings::variable("from")).env_remove(Settings::variable("example"));
-    }
-    for (name, value) in flags::given(&groups) {
-        let value = if name == "from" { std::path::absolute(value)?.into() } else { value };
-        command.env(Settings::variable(name), value);
-    }
-    if let Some(path) = std::env::var_os("NICSEL_CONF").filter(|path| !path.is_empty()) {
-        command.env("NICSEL_CONF", std::path::absolute(path)?);
-    }
+    pass_settings_on(&mut command, &args.source, &groups)?;
     if !args.no_preload
         && let Err(error) = preload(&mut command)
     {
@@ -104,14 +94,39 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(if error.kind() == ErrorKind::NotFound { Outcome::NoSuchCommand } else { Outcome::CannotExecute })
 }
 
+/// mpiexec.hydra is mpiexec.
+fn is_launcher(program: &Path) -> bool {
+    program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher))
+}
+
+/// The preload library has to see the same settings, also after the command has changed directory.
+fn pass_settings_on(command: &mut Command, source: &SourceFlags, groups: &[&dyn Flags]) -> Result<()> {
+    for variable in ["NICSEL_CONF", "NICSEL_FROM"] {
+        if let Some(path) =
+            std::env::var_os(variable).filter(|path| !path.to_string_lossy().trim().is_empty())
+        {
+            command.env(variable, std::path::absolute(path)?);
+        }
+    }
+    if source.from.is_some() || source.example.is_some() {
+        command.env_remove("NICSEL_FROM").env_remove("NICSEL_EXAMPLE");
+    }
+    for (name, value) in flags::given(groups) {
+        let value = if name == "from" { std::path::absolute(value)?.into() } else { value };
+        command.env(Settings::variable(name), value);
+    }
+    Ok(())
+}
+
 /// Without any, the command may still work, if only over another transport.
 fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Changes {
     let arguments: String =
         arguments.iter().map(|argument| format!("{}\0", argument.to_string_lossy())).collect();
-    let choose = |context: Context| {
-        Ok((context.config().log_level(), steering::select(&context, &Job::default(), &arguments)?))
-    };
-    let (log_level, (selection, variables)) = match context.and_then(choose) {
+    let chosen = context.and_then(|context| {
+        let (selection, variables) = steering::select(&context, &Job::default(), &arguments)?;
+        Ok((selection, variables, context.config().log_level()))
+    });
+    let (selection, variables, log_level) = match chosen {
         Ok(chosen) => chosen,
         Err(error) => {
             output::note(format_args!("warning: no variables are set: {error}"));
@@ -119,8 +134,12 @@ fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Change
         }
     };
     if log_level >= LogLevel::Info {
-        selection.rank.iter().flat_map(|rank| rank.explanation()).for_each(|line| log::print_line(&line));
-        variables.set.iter().for_each(|(name, value)| log::print_line(&format!("setting {name}={value}")));
+        for line in selection.rank.iter().flat_map(|rank| rank.explanation()) {
+            log::print_line(&line);
+        }
+        for (name, value) in &variables.set {
+            log::print_line(&format!("setting {name}={value}"));
+        }
     }
     output::conclude(&selection.warnings, selection.failure());
     variables

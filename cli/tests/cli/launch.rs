@@ -105,6 +105,18 @@ fn run_becomes_the_command() {
 }
 
 #[test]
+fn the_command_may_change_directory_and_still_find_the_machine() {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("node.json"), nicsel::capture::write(&example("bluefield2")))
+        .unwrap();
+    let mut run = command("run -- env -C /");
+    run.args([env!("CARGO_BIN_EXE_nicsel"), "select"])
+        .env("NICSEL_FROM", "node.json")
+        .current_dir(&directory);
+    assert_eq!(finish(&mut run).exits(0).stdout, "mlx5_2:1 gid 1\n");
+}
+
+#[test]
 fn run_goes_on_without_a_nic() {
     let run = nicsel("run --example gpu-node --include mlx5_0 -- printenv").exits(0);
     assert!(run.stderr.contains("no usable NIC") && !run.stdout.contains("UCX_NET_DEVICES"));

@@ -67,6 +67,14 @@ fn a_typo_in_it_stops_no_job() {
 }
 
 #[test]
+fn only_a_flag_that_names_no_machine_stops_a_job() {
+    let run = with_file("NICSEL_FROM=/no/such", "run -- echo ran", &[]).exits(0);
+    assert_eq!(run.stdout, "ran\n");
+    assert_has(&run.stderr, &["no variables are set: /no/such: cannot read"]);
+    assert_eq!(with_file("", "run --from /no/such -- echo ran", &[]).exits(2).stdout, "");
+}
+
+#[test]
 fn it_may_hold_the_mode_of_steering() {
     let devices = |variables| {
         let run = with_file("NICSEL_PRELOAD=prune", "env --json --example gpu-node --gpu 2", variables);
