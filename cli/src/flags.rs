@@ -28,7 +28,12 @@ fn text(value: &Option<impl Into<OsString> + Clone>) -> Option<OsString> {
 
 /// A list's flag may be given several times.
 fn list(values: &[String]) -> Option<OsString> {
-    (!values.is_empty()).then(|| values.join(",").into())
+    match values {
+        [] => None,
+        // `run` hands it on as a variable, and an empty one would leave the site's list in force.
+        [value] if value.trim().is_empty() => Some(",".into()),
+        _ => Some(values.join(",").into()),
+    }
 }
 
 /// The settings that were given in these groups of flags.

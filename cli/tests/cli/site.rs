@@ -26,6 +26,16 @@ fn it_counts_below_variables_and_flags() {
 }
 
 #[test]
+fn an_empty_flag_of_run_clears_its_list_for_the_command_too() {
+    let inner = format!("-- {} select --gpu 3", env!("CARGO_BIN_EXE_nicsel"));
+    for (line, flag) in [("NICSEL_EXCLUDE=mlx5_3", "--exclude="), ("NICSEL_INCLUDE=mlx5_2", "--include=")] {
+        let chosen =
+            |flag| with_file(line, &format!("run --example gpu-node {flag} {inner}"), &[]).exits(0).stdout;
+        assert_eq!([chosen(""), chosen(flag)], ["mlx5_2:1 gid 0\n", "mlx5_3:1 gid 0\n"]);
+    }
+}
+
+#[test]
 fn it_is_read_as_people_write_and_save_it() {
     let clean = "NICSEL_PLANES=mlx5_5,mlx5_6;mlx5_*\nNICSEL_RAILS=2\n";
     let utf16 = [0xff, 0xfe].into_iter().chain(clean.encode_utf16().flat_map(u16::to_le_bytes)).collect();
