@@ -2,18 +2,17 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 /// Puts a new file in the place of whatever is there.
 pub fn replace(path: &Path, content: &str) -> io::Result<()> {
-    draft(path, content)?.persist(path)?;
-    Ok(())
+    store(draft(path, content.as_bytes())?, path)
 }
 
-/// For a name that the user gave. A link is followed, and a file keeps its mode.
+/// For a name that the user gave. A link is followed, and a file keeps its mode, and its owner if it can.
 pub fn overwrite(path: &Path, content: &str) -> io::Result<()> {
     if fs::symlink_metadata(path).is_err() {
         return replace(path, content);
@@ -22,30 +21,35 @@ pub fn overwrite(path: &Path, content: &str) -> io::Result<()> {
         // A pipe, a terminal, or a link to nothing.
         return fs::write(path, content);
     };
-    let mode = File::options().write(true).open(&real)?.metadata()?.permissions();
-    let renamed = draft(&real, content).and_then(|draft| {
-        draft.as_file().set_permissions(mode)?;
-        draft.persist(&real).map(drop).map_err(io::Error::from)
+    let old = File::options().write(true).open(&real)?.metadata()?;
+    let renamed = draft(&real, content.as_bytes()).and_then(|draft| {
+        // Any member may give a file to a group, and only root to another user.
+        _ = fchown(&draft, None, Some(old.gid()));
+        _ = fchown(&draft, Some(old.uid()), None);
+        draft.as_file().set_permissions(old.permissions())?;
+        store(draft, &real)
     });
-    match renamed {
+    match renamed.as_ref().map_err(io::Error::kind) {
         // The file may be written, but its directory may not be, or it is mounted there.
-        Err(error)
-            if [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem, ErrorKind::ResourceBusy]
-                .contains(&error.kind()) =>
-        {
+        Err(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::ResourceBusy) => {
             fs::write(path, content)
         }
-        result => result,
+        _ => renamed,
     }
 }
 
-/// It is hidden, so `check` passes over it.
-fn draft(beside: &Path, content: &str) -> io::Result<NamedTempFile> {
+/// A file in the same directory, to be renamed into place. It is hidden, so `check` passes over it.
+pub fn draft(beside: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let mut draft = tempfile::Builder::new()
         .prefix(".nicsel")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(beside.parent().unwrap_or(beside))?;
-    draft.as_file_mut().write_all(content.as_bytes())?;
-    draft.as_file().sync_all()?;
+    draft.as_file_mut().write_all(content)?;
     Ok(draft)
+}
+
+fn store(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
 }

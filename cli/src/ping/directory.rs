@@ -4,15 +4,15 @@
 //! file `pulse`, and a newcomer joins the latest folder only if it sees that happen. So an earlier run, however
 //! it ended, is never joined, and no clocks are compared. The file `closed` tells all to finish.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use nicsel::ping::{RECORD_BYTES, Record};
-use tempfile::NamedTempFile;
+
+use crate::file::draft;
 
 const PREFIX: &str = "nicsel-ping-";
 /// The time between two looks at the folder, for every 500 nodes, so that its server's load is bounded.
@@ -60,7 +60,8 @@ impl Run {
     /// Makes this node's file hold `record`, whatever has happened to it.
     pub fn publish(&self, record: &Record) -> io::Result<()> {
         if self.read(self.slot).as_ref() != Some(record) {
-            self.draft(&serde_json::to_vec(record)?)?.persist(self.file(self.slot))?;
+            let path = self.file(self.slot);
+            draft(&path, &serde_json::to_vec(record)?)?.persist(path)?;
         }
         Ok(())
     }
@@ -71,7 +72,7 @@ impl Run {
         let mut pulse = read(&path);
         if pulse == *last {
             let new = fastrand::u64(..).to_string().into_bytes();
-            self.draft(&new)?.persist(path)?;
+            draft(&path, &new)?.persist(path)?;
             pulse = Some(new);
         }
         *last = pulse;
@@ -106,15 +107,19 @@ impl Run {
     }
 
     fn claim(&self, record: &Record) -> io::Result<bool> {
-        if self.file(self.slot).exists() {
+        let path = self.file(self.slot);
+        if path.exists() {
             // Nodes write whole files, so a broken one is nobody's.
-            let is_free = read(&self.file(self.slot)).is_some_and(|content| Record::parse(&content).is_err());
+            let is_free = read(&path).is_some_and(|content| Record::parse(&content).is_err());
             if is_free {
                 self.publish(record)?;
             }
             return Ok(is_free);
         }
-        match self.draft(&serde_json::to_vec(record)?)?.persist_noclobber(self.file(self.slot)) {
+        let claim = draft(&path, &serde_json::to_vec(record)?)?;
+        // A file server may get the name before the content, and another node would find the file broken.
+        claim.as_file().sync_all()?;
+        match claim.persist_noclobber(path) {
             Ok(_) => Ok(true),
             Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             Err(refusal) => Err(refusal.error),
@@ -123,14 +128,6 @@ impl Run {
 
     fn file(&self, slot: u32) -> PathBuf {
         self.folder.join(format!("{slot}.json"))
-    }
-
-    /// A file is renamed into place, so that readers see it whole.
-    fn draft(&self, content: &[u8]) -> io::Result<NamedTempFile> {
-        let mut draft =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(&self.folder)?;
-        draft.write_all(content)?;
-        Ok(draft)
     }
 }
 
