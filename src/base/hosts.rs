@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use super::text::{Label, quote};
 use super::{Error, Result, limits};
 
+const LONGEST_NAME: usize = 255;
+/// Each pair costs a pass over the names.
+const MOST_BRACKETS: usize = 8;
+
 /// The hosts of a list, in order and each once. Blanks part its items as commas do.
 pub fn expand(list: &str) -> Result<Vec<Label>> {
     let refuse = |why| Error::setting(format!("{} is not a host list: {why}", quote(list)));
@@ -32,6 +36,9 @@ fn expand_item(item: &str, room: usize) -> std::result::Result<Vec<String>, Stri
     if room == 0 {
         return Err(too_many());
     }
+    if item.matches('[').count() > MOST_BRACKETS {
+        return Err(format!("an item has more than {MOST_BRACKETS} pairs of brackets"));
+    }
     let (mut names, mut rest) = (vec![String::new()], item);
     while let Some((text, tail)) = rest.split_once('[') {
         let (ranges, tail) = tail.split_once(']').ok_or("a [ is not closed")?;
@@ -55,7 +62,6 @@ fn expand_item(item: &str, room: usize) -> std::result::Result<Vec<String>, Stri
 
 /// A name, or the start of one.
 fn checked(name: String) -> std::result::Result<String, String> {
-    const LONGEST_NAME: usize = 255;
     if name.len() > LONGEST_NAME {
         return Err("a name is too long".into());
     }
@@ -79,6 +85,11 @@ fn number(digits: &str) -> Option<u64> {
     digits.parse().ok().filter(|_| is_plain)
 }
 
+/// A host's name without its domain.
+pub(crate) fn short_name(host: &str) -> &str {
+    host.split_once('.').map_or(host, |(name, _)| name)
+}
+
 /// The host list of `hosts`, ready to print.
 pub fn fold<'a>(hosts: impl IntoIterator<Item = &'a Label>) -> String {
     fold_within(hosts, usize::MAX, 1).concat()
@@ -95,9 +106,10 @@ pub fn fold_within<'a>(
     let (mut lines, mut rest) = (Vec::new(), &runs[..]);
     while !rest.is_empty() && lines.len() < most_lines {
         let is_last = lines.len() + 1 == most_lines;
-        let line = |taken: usize| match rest[taken..].iter().map(|run| run.hosts).sum::<usize>() {
-            left if is_last && left > 0 => format!("{} and {left} more", spell(&rest[..taken])),
-            _ => spell(&rest[..taken]),
+        let line = |taken: usize| {
+            let list = spell(&rest[..taken]);
+            let left: usize = rest[taken..].iter().map(|run| run.hosts).sum();
+            if is_last && left > 0 { format!("{list} and {left} more") } else { list }
         };
         // Each run takes a character at least.
         let mut counts = (2..=rest.len().min(width)).rev();
@@ -120,6 +132,7 @@ fn runs<'a>(hosts: impl IntoIterator<Item = &'a Label>) -> Vec<Run<'a>> {
     let mut families = BTreeMap::<_, Vec<&str>>::new();
     for host in hosts {
         let (before, digits, after) = split(host).unwrap_or((host, "", ""));
+        // The label is there for its order.
         families.entry((Label::from(before), after, digits.is_empty(), before)).or_default().push(digits);
     }
     let mut runs = Vec::new();
@@ -146,7 +159,7 @@ fn split(host: &str) -> Option<(&str, &str, &str)> {
     if !host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
         return None;
     }
-    let end = host.split('.').next()?.rfind(|c: char| c.is_ascii_digit())? + 1;
+    let end = short_name(host).rfind(|c: char| c.is_ascii_digit())? + 1;
     let before = host[..end].trim_end_matches(|c: char| c.is_ascii_digit());
     let digits = &host[before.len()..end];
     number(digits).map(|_| (before, digits, &host[end..]))
@@ -199,6 +212,7 @@ mod tests {
             ("n[0-999999999999]", "more than the limit"),
             ("a[1-2000]b[1-2000]", "more than the limit"),
             (&format!("{0}[1]{0}", "n".repeat(200)), "a name is too long"),
+            (&"n[1]".repeat(9), "more than 8 pairs of brackets"),
         ] {
             assert!(expand(list).unwrap_err().to_string().contains(cause), "{list}");
         }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use super::finding::{Effect, Finding};
 use super::profile::distinct;
+use crate::base::hosts::short_name;
 use crate::base::text::{Label, join_some};
 use crate::model::{AddressClass, Kind, Machine};
 use crate::select::Pool;
@@ -27,16 +28,12 @@ struct Entry {
     addresses: Vec<IpAddr>,
 }
 
-fn short(host: &str) -> &str {
-    host.split('.').next().unwrap_or(host)
-}
-
 impl Roll {
     pub(super) fn of_hosts(hosts: &[Label]) -> Self {
         let names = || hosts.iter().map(|host| host.as_str().to_owned());
         Self {
             wanted: Some(names().map(|host| (host, false)).collect()),
-            by_short_name: names().map(|host| (short(&host).to_owned(), host)).collect(),
+            by_short_name: names().map(|host| (short_name(&host).to_owned(), host)).collect(),
             ..Self::default()
         }
     }
@@ -48,7 +45,7 @@ impl Roll {
         // first, so that a copy of its file does not stand for the host that the copy is named after.
         for own in host.map(Label::as_str).into_iter().chain(name.split(' ').next()) {
             let with_domain = self.by_short_name.get(own).map(String::as_str);
-            for spelling in [Some(own), Some(short(own)), with_domain].into_iter().flatten() {
+            for spelling in [Some(own), Some(short_name(own)), with_domain].into_iter().flatten() {
                 if let Some(is_there) = wanted.get_mut(spelling) {
                     *is_there = true;
                     return true;

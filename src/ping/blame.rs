@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::base::text::Label;
+use crate::base::text::{Label, join_some};
 use crate::check::{Effect, Finding};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -35,4 +35,9 @@ impl<'a> Blame<'a> {
             finding
         })
     }
+}
+
+/// Ports, for a sentence.
+pub(super) fn list(ports: &[&Label]) -> String {
+    join_some(ports, ", ", 8)
 }

@@ -2,9 +2,8 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::blame::{Blame, Fault};
+use super::blame::{Blame, Fault, list};
 use super::fabric::{Fabric, Outcome, Path, PortIndex};
-use super::planes::list;
 use crate::base::text::Label;
 use crate::check::Effect;
 

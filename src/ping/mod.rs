@@ -26,7 +26,7 @@ pub use self::matrix::{Matrix, Tally};
 pub use self::packet::Header;
 use self::planes::Planes;
 pub use self::record::{Endpoint, Heard, MOST_RAILS, RECORD_BYTES, Rail, Record, Untested, peers};
-pub use self::roll::position_of;
+pub use self::roll::Roster;
 use crate::base::text::Label;
 use crate::check::{Finding, Setting};
 

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::blame::{Blame, Fault};
+use super::blame::{Blame, Fault, list};
 use super::fabric::{Fabric, Group, PortIndex};
-use crate::base::text::{Label, join, join_some};
+use crate::base::text::{Label, join};
 use crate::check::{Effect, Setting};
 
 pub(super) struct Planes<'a> {
@@ -251,8 +251,4 @@ fn parted(fabric: &Fabric<'_>, ports: impl Iterator<Item = PortIndex>) -> Option
         let first = *first_in_plane.entry(fabric.ports[port].rail.plane).or_insert(port);
         (fabric.ports[first].group != fabric.ports[port].group).then_some([first, port])
     })
-}
-
-pub(super) fn list(ports: &[&Label]) -> String {
-    join_some(ports, ", ", 8)
 }

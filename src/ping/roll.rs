@@ -2,21 +2,32 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::blame::{Blame, Fault};
+use super::blame::{Blame, Fault, list};
 use super::fabric::Fabric;
-use super::planes::list;
 use super::record::Record;
+use crate::base::hosts::short_name;
 use crate::base::text::Label;
 use crate::check::{Effect, Finding};
 
-/// Where `host` is among `hosts`. Either side may lack the domain.
-pub fn position_of(host: &str, hosts: &[Label]) -> Option<usize> {
-    let exact = hosts.iter().position(|listed| listed == host);
-    exact.or_else(|| hosts.iter().position(|listed| short(listed) == short(host)))
+/// The hosts that are expected.
+pub struct Roster<'a> {
+    by_name: HashMap<&'a str, usize>,
+    by_short_name: HashMap<&'a str, usize>,
 }
 
-fn short(host: &str) -> &str {
-    host.split('.').next().unwrap_or(host)
+impl<'a> Roster<'a> {
+    /// Of these hosts.
+    pub fn new(hosts: &'a [Label]) -> Self {
+        Self {
+            by_name: hosts.iter().map(Label::as_str).zip(0..).collect(),
+            by_short_name: hosts.iter().map(|host| short_name(host)).zip(0..).collect(),
+        }
+    }
+
+    /// Where `host` is among them. Either side may lack the domain.
+    pub fn position(&self, host: &str) -> Option<usize> {
+        self.by_name.get(host).or(self.by_short_name.get(short_name(host))).copied()
+    }
 }
 
 pub(super) fn findings(records: &[Option<Record>], hosts: &[Label], fabric: &Fabric<'_>) -> Vec<Finding> {
@@ -33,7 +44,9 @@ pub(super) fn findings(records: &[Option<Record>], hosts: &[Label], fabric: &Fab
             let detail = "it arrived, and then stopped or hung before it had finished";
             blame.add(&record.host, fault(Effect::Breaks, "stopped", detail));
         }
-        untested(record).for_each(|fault| blame.add(&record.host, fault));
+        for fault in untested(record) {
+            blame.add(&record.host, fault);
+        }
     }
 
     let absent = absent(records, hosts);
@@ -51,12 +64,12 @@ fn untested(record: &Record) -> impl Iterator<Item = Fault<'_>> {
     for untested in &record.untested {
         causes.entry(&untested.why).or_default().extend(&untested.port);
     }
-    causes.into_iter().map(|(why, ports)| match ports.is_empty() {
-        true => Fault { effect: Effect::Breaks, cause: "no_rail", ports, detail: why.to_string() },
-        false => {
-            let detail = format!("no packet was sent from {}: {why}", list(&ports));
-            Fault { effect: Effect::MayBreak, cause: "untested", ports, detail }
+    causes.into_iter().map(|(why, ports)| {
+        if ports.is_empty() {
+            return Fault { effect: Effect::Breaks, cause: "no_rail", ports, detail: why.to_string() };
         }
+        let detail = format!("no packet was sent from {}: {why}", list(&ports));
+        Fault { effect: Effect::MayBreak, cause: "untested", ports, detail }
     })
 }
 
@@ -67,26 +80,27 @@ fn absent(records: &[Option<Record>], hosts: &[Label]) -> Option<Finding> {
     }
     let (nodes, advice) = match unseen(records, hosts) {
         Some(nodes) => (nodes, ""),
-        None => {
-            let has_its_rank =
-                |(slot, record): (u32, &Option<Record>)| record.iter().all(|it| it.rank == Some(slot));
-            let names = match (0..).zip(records).all(has_its_rank) {
-                true => empty.iter().map(|rank| format!("rank{rank}").into()).collect(),
-                false => (1..=empty.len()).map(|number| format!("unknown{number}").into()).collect(),
-            };
-            (names, "; give --hosts to learn the host's name")
-        }
+        None => (stand_in_names(records, &empty), "; give --hosts to learn the host's name"),
     };
     Some(Finding::new(Effect::Breaks, "missing_host", format!("it did not arrive in time{advice}"), nodes))
 }
 
+/// Names for the `empty` slots: their ranks, if every node that came took the slot of its rank.
+fn stand_in_names(records: &[Option<Record>], empty: &[usize]) -> Vec<Label> {
+    let has_its_rank = |(slot, record): (u32, &Option<Record>)| record.iter().all(|it| it.rank == Some(slot));
+    if (0..).zip(records).all(has_its_rank) {
+        empty.iter().map(|rank| format!("rank{rank}").into()).collect()
+    } else {
+        (1..=empty.len()).map(|number| format!("unknown{number}").into()).collect()
+    }
+}
+
 /// Those of `hosts` that have no record. `None` if a record is of none of them, as they then go by other names.
 fn unseen(records: &[Option<Record>], hosts: &[Label]) -> Option<Vec<Label>> {
-    let by_name: HashMap<&str, usize> = hosts.iter().map(Label::as_str).zip(0..).collect();
-    let by_short_name: HashMap<&str, usize> = hosts.iter().map(|host| short(host)).zip(0..).collect();
+    let roster = Roster::new(hosts);
     let mut is_seen = vec![false; hosts.len()];
     for Record { host, .. } in records.iter().flatten() {
-        is_seen[*by_name.get(host.as_str()).or(by_short_name.get(short(host)))?] = true;
+        is_seen[roster.position(host)?] = true;
     }
     let unseen: Vec<Label> =
         hosts.iter().zip(is_seen).filter(|(_, is_seen)| !is_seen).map(|(host, _)| host.clone()).collect();

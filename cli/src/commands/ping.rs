@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::{ValueHint, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use nicsel::edge::datagram::Verbs;
-use nicsel::ping::{self, Record};
+use nicsel::ping::{self, Record, Roster};
 use nicsel::text::{Label, count};
 use nicsel::{hosts, limits};
 
@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let sockets = rails::open(&survey, verbs.as_ref().map_err(String::as_str), &mut record);
 
     // With a slot of its own to ask for, a node need not search for a free one.
-    let listed = ping::position_of(&record.host, &hosts).map(|position| position as u32);
+    let listed = Roster::new(&hosts).position(&record.host).map(|position| position as u32);
     let slot = listed.or(record.rank).unwrap_or_else(|| fastrand::u32(..)) % args.nodes;
     let progress = ProgressBar::new(0);
     progress.set_style(ProgressStyle::with_template(
