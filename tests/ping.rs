@@ -49,6 +49,7 @@ fn no_setting_is_given_for_nodes_that_are_cabled_differently() {
     let five = report(&nodes);
     assert_eq!(causes(&five), ["swapped_cables n0 mlx5_0:1 mlx5_1:1"]);
     assert_eq!((setting(&five), join(&five.exclude, ",").as_str()), (None, "mlx5_0:1,mlx5_1:1"));
+    assert_eq!(five.exclude_list(&support::config("exclude=mlx5_9")), "mlx5_9,mlx5_0:1,mlx5_1:1");
 
     nodes.truncate(2);
     assert_eq!(causes(&report(&nodes)), ["swapped_cables n0 mlx5_0:1 mlx5_1:1"], "its subnets give it away");

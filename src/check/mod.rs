@@ -32,6 +32,7 @@ use self::class::Class;
 pub use self::finding::{Effect, Finding};
 use self::profile::Profile;
 use self::reference::Reference;
+pub(crate) use self::remedy::exclude_list;
 use self::roll::Roll;
 use crate::base::text::Label;
 use crate::base::{Error, Result};

@@ -82,9 +82,7 @@ fn guesses(survey: &Survey<'_>, reference: &Reference<'_>) -> Vec<Guess> {
         }
     }
 
-    let unmatched = unmatched_rails(&survey.classes, reference);
-    let already = criteria.exclude.items.iter().map(|item| item.text.as_str());
-    let list = join(already.chain(unmatched.iter().map(|name| name.as_str())), ",");
+    let list = exclude_list(survey.config, &unmatched_rails(&survey.classes, reference));
     if let Ok(exclude) = list.parse() {
         guess("NICSEL_EXCLUDE", list, Criteria { exclude, ..criteria.clone() });
     }
@@ -93,6 +91,12 @@ fn guesses(survey: &Survey<'_>, reference: &Reference<'_>) -> Vec<Guess> {
         guess("NICSEL_GID_INDEX", index.to_string(), Criteria { gid_index: Some(index), ..criteria.clone() });
     }
     guesses
+}
+
+/// A value for `NICSEL_EXCLUDE` that leaves out `ports`, and all that `config` leaves out already.
+pub(crate) fn exclude_list<'a>(config: &'a Config, ports: impl IntoIterator<Item = &'a Label>) -> String {
+    let already = config.criteria.exclude.items.iter().map(|item| &item.text);
+    join(already.chain(ports).map(Label::as_str), ",")
 }
 
 /// The rails that some node lacks, or has in a way that cannot talk to the others.

@@ -28,7 +28,8 @@ use self::planes::Planes;
 pub use self::record::{Endpoint, Heard, MOST_RAILS, RECORD_BYTES, Rail, Record, Untested, peers};
 pub use self::roll::Roster;
 use crate::base::text::Label;
-use crate::check::{Finding, Setting};
+use crate::check::{Finding, Setting, exclude_list};
+use crate::config::Config;
 
 /// The outcome of a ping.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,6 +51,13 @@ pub struct Report {
     pub exclude: Vec<Label>,
     /// The paths, by the names of their ports.
     pub matrix: Matrix,
+}
+
+impl Report {
+    /// A value for `NICSEL_EXCLUDE` with the faulty ports, and those that the ping left out under `config`.
+    pub fn exclude_list(&self, config: &Config) -> String {
+        exclude_list(config, &self.exclude)
+    }
 }
 
 /// Judges the record in each slot. `hosts` names the nodes that were expected, or is empty.

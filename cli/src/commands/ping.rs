@@ -72,7 +72,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.json {
         output::json(&report)?;
     } else {
-        output::lines(render::paths::lines(&report))?;
+        output::lines(render::paths::lines(&report, config))?;
     }
     Ok(if report.ok { Outcome::Success } else { Outcome::Failure })
 }

@@ -6,6 +6,8 @@ use nicsel::check::{Effect, Finding};
 use nicsel::hosts;
 use nicsel::text::{Label, count};
 
+use super::shell;
+
 pub const WIDTH: usize = 80;
 /// Of one effect.
 const MOST_FINDINGS: usize = 8;
@@ -69,6 +71,11 @@ fn entry(finding: &Finding) -> Vec<String> {
     let mut lines: Vec<String> = lists.iter().flat_map(|list| wrap(list, "  ")).collect();
     lines.extend(wrap(&(last + &finding.detail), "  "));
     lines
+}
+
+/// A setting, which stays whole however long it is.
+pub fn line_to_paste(variable: &str, value: &str) -> String {
+    format!("  {}", Label::from(shell::assignment(variable, value)))
 }
 
 /// `text` in lines that fit. Under an indented first line the others are indented further.

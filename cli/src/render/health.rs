@@ -4,7 +4,7 @@ use nicsel::check::{Finding, Report};
 use nicsel::hosts;
 use nicsel::text::{Label, count};
 
-use super::findings::{WIDTH, section, sections, verdict, wrap};
+use super::findings::{WIDTH, line_to_paste, section, sections, verdict, wrap};
 
 /// As much of a drain reason as `sinfo` can be asked to show on a wide terminal.
 const LONGEST_LINE: usize = 120;
@@ -33,11 +33,7 @@ impl Health<'_> {
             let cost =
                 format!("To run before the repair, set this on every node. Each gives up {}.", setting.cost);
             lines.extend(wrap(&cost, ""));
-            // It is to be pasted, so it stays whole.
-            lines.push(format!(
-                "  {}",
-                Label::from(super::shell::assignment(setting.variable, &setting.value))
-            ));
+            lines.push(line_to_paste(setting.variable, &setting.value));
         }
         if !report.left_out.is_empty() {
             let start = "Left out, as not in --hosts: ";

@@ -1,10 +1,10 @@
 //! A ping's report.
 
+use nicsel::Config;
 use nicsel::ping::{Matrix, Report, Tally};
-use nicsel::text::{Label, count, join};
+use nicsel::text::{count, join};
 
-use super::findings::{WIDTH, sections, verdict, wrap};
-use super::shell::assignment;
+use super::findings::{WIDTH, line_to_paste, sections, verdict, wrap};
 
 /// The marks of the matrix.
 const WORKS: (char, &str) = ('#', "works");
@@ -13,7 +13,7 @@ const SMALL_ONLY: (char, &str) = ('s', "some lose full-size packets");
 const MIXED: (char, &str) = ('~', "works between some nodes");
 const UNTRIED: (char, &str) = ('?', "not tried");
 
-pub fn lines(report: &Report) -> Vec<String> {
+pub fn lines(report: &Report, config: &Config) -> Vec<String> {
     let is_only_untested = report.findings.iter().all(|finding| finding.cause == "untested");
     let mut lines = match report.paths {
         0 if is_only_untested => vec!["FAIL: nothing was tested, as no packet could be exchanged.".into()],
@@ -34,7 +34,7 @@ pub fn lines(report: &Report) -> Vec<String> {
     }
     if !report.planes.is_empty() {
         lines.push(String::new());
-        lines.extend(advice(report));
+        lines.extend(advice(report, config));
     }
     lines
 }
@@ -68,24 +68,22 @@ fn mark(tally: &Tally) -> (char, &'static str) {
     }
 }
 
-fn advice(report: &Report) -> Vec<String> {
-    // These are to be pasted, so they stay whole.
-    let pasted = |variable, value: &str| format!("  {}", Label::from(assignment(variable, value)));
+fn advice(report: &Report, config: &Config) -> Vec<String> {
     let mut lines = Vec::new();
     match &report.setting {
         Some(setting) => {
             lines.push("To steer by these planes, set this on every node, or give it to --planes:".into());
-            lines.push(pasted(setting.variable, &setting.value));
+            lines.push(line_to_paste(setting.variable, &setting.value));
         }
         None => lines.push("No --planes is true of all these nodes, so none is safe.".into()),
     }
     if !report.exclude.is_empty() {
-        let (cost, ports) = (count(report.exclude.len(), "rail"), report.exclude.iter().map(Label::as_str));
+        let cost = count(report.exclude.len(), "rail");
         let text = format!(
             "Until the repair, leave the faulty nodes out. Or give up {cost} on every node, and ping again:"
         );
         lines.extend(wrap(&text, ""));
-        lines.push(pasted("NICSEL_EXCLUDE", &join(ports, ",")));
+        lines.push(line_to_paste("NICSEL_EXCLUDE", &report.exclude_list(config)));
     }
     lines
 }
