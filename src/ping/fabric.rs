@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::ops::Range;
 
 use index_vec::{IndexVec, define_index_type};
 use pathfinding::directed::bfs::bfs_reach;
@@ -94,8 +93,7 @@ impl<'a> Fabric<'a> {
 
     /// The ports of the node at that position.
     pub(super) fn ports_of(&self, node: usize) -> impl Iterator<Item = PortIndex> + use<> {
-        let Range { start, end } = self.starts[node]..self.starts[node + 1];
-        (start.index()..end.index()).map(PortIndex::new)
+        (self.starts[node].index()..self.starts[node + 1].index()).map(PortIndex::new)
     }
 
     pub(super) fn name(&self, port: PortIndex) -> &'a Label {

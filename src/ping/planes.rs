@@ -107,7 +107,9 @@ impl<'a> Planes<'a> {
         let mut misplaced = BTreeMap::<Vec<&Label>, Vec<Vec<PortIndex>>>::new();
         for (node, record) in fabric.nodes.iter().enumerate() {
             let faults = [self.missing(fabric, node), self.silent(fabric, node), self.hidden(fabric, node)];
-            faults.into_iter().flatten().for_each(|fault| blame.add(&record.host, fault));
+            for fault in faults.into_iter().flatten() {
+                blame.add(&record.host, fault);
+            }
 
             let is_away =
                 |&port: &PortIndex| ![None, self.home(fabric, port)].contains(&fabric.ports[port].group);
@@ -116,7 +118,9 @@ impl<'a> Planes<'a> {
                 misplaced.entry(away.iter().map(|&port| fabric.name(port)).collect()).or_default().push(away);
             }
         }
-        misplaced.values().for_each(|nodes| self.blame_misplaced(fabric, nodes, blame));
+        for nodes in misplaced.values() {
+            self.blame_misplaced(fabric, nodes, blame);
+        }
         misplaced.is_empty()
     }
 
@@ -144,9 +148,10 @@ impl<'a> Planes<'a> {
         }
         let own: HashSet<Group> = fabric.ports_of(node).filter_map(|port| fabric.ports[port].group).collect();
         let has_plane = |port: &&Label| self.names[port].home.is_some_and(|home| own.contains(&home));
-        let (effect, result) = match ports.iter().all(has_plane) {
-            true => (Effect::Slows, ""),
-            false => (Effect::Breaks, ", which leaves it out of a plane"),
+        let (effect, result) = if ports.iter().all(has_plane) {
+            (Effect::Slows, "")
+        } else {
+            (Effect::Breaks, ", which leaves it out of a plane")
         };
         let detail =
             format!("no working {}, unlike other nodes{result}; run nicsel check there", list(&ports));
@@ -195,9 +200,13 @@ impl<'a> Planes<'a> {
             let [own, home] = [fabric.ports[away[0]].group, name.home].map(|group| name.groups.get(&group?));
             let rivals = home.filter(|home| own.is_some_and(|own| own.claim() == home.claim()));
             blame.add(fabric.ports[away[0]].host, self.misplacement(fabric, away, rivals.is_some()));
-            // Once is enough.
-            for &port in rivals.filter(|_| *away == nodes[0]).iter().flat_map(|home| &home.ports) {
-                blame.add(fabric.ports[port].host, self.misplacement(fabric, away, true));
+            // Either side of a tie may be the wrong one. The other is blamed once, along with the first node.
+            if let Some(rivals) = rivals
+                && *away == nodes[0]
+            {
+                for &port in &rivals.ports {
+                    blame.add(fabric.ports[port].host, self.misplacement(fabric, away, true));
+                }
             }
         }
     }
@@ -212,31 +221,21 @@ impl<'a> Planes<'a> {
             described(group(port)) == own && described(self.home(fabric, port)) != own
         };
         let names = list(&ports);
-        let (effect, cause, what) = match *away {
-            _ if away.iter().all(is_understood) => (
-                Effect::Differs,
-                "other_names",
-                format!("the planes have other ports than elsewhere: {names}"),
-            ),
-            [one, other]
-                if [group(one), group(other)] == [other, one].map(|port| self.home(fabric, port)) =>
-            {
-                (
-                    Effect::Breaks,
-                    "swapped_cables",
-                    format!("the cables of {} and {} are swapped", ports[0], ports[1]),
-                )
-            }
-            _ if away.iter().all(|&port| described(group(port)).is_some()) => (
+        let are_swapped = matches!(*away, [one, other]
+            if group(one) == self.home(fabric, other) && group(other) == self.home(fabric, one));
+        let (effect, cause, what) = if away.iter().all(is_understood) {
+            (Effect::Differs, "other_names", format!("the planes have other ports than elsewhere: {names}"))
+        } else if are_swapped {
+            (
                 Effect::Breaks,
-                "wrong_plane",
-                format!("cabled to another plane than on other nodes: {names}"),
-            ),
-            _ => (
-                Effect::Breaks,
-                "cut_off",
-                format!("only some nodes are reached by {names}, as if a switch had no uplink"),
-            ),
+                "swapped_cables",
+                format!("the cables of {} and {} are swapped", ports[0], ports[1]),
+            )
+        } else if away.iter().all(|&port| described(group(port)).is_some()) {
+            (Effect::Breaks, "wrong_plane", format!("cabled to another plane than on other nodes: {names}"))
+        } else {
+            let what = format!("only some nodes are reached by {names}, as if a switch had no uplink");
+            (Effect::Breaks, "cut_off", what)
         };
         let doubt =
             if is_tie { "; that is so of half these nodes, and packets cannot tell which" } else { "" };

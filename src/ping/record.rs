@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text::Label;
 use crate::base::{Error, Result};
+use crate::select::{Nic, Selection};
 
 /// A node sends from its first so many rails.
 pub const MOST_RAILS: usize = u64::BITS as usize;
@@ -81,6 +82,25 @@ pub struct Heard {
 }
 
 impl Record {
+    /// Notes the node's dead ports, and why it has no rail if that is so.
+    pub fn add_faults(&mut self, survey: &Selection) {
+        let dead = survey.rejected.iter().filter(|port| port.reason.is_fault());
+        self.dead.extend(dead.map(|port| port.id().label()));
+        if let Some(why) = survey.failure() {
+            self.untested.push(Untested { port: None, why: why.into() });
+        }
+    }
+
+    /// Notes a rail that is ready for packets.
+    pub fn add_rail(&mut self, nic: &Nic, endpoint: Endpoint) {
+        self.rails.push(Rail { port: nic.id().label(), plane: nic.plane, endpoint });
+    }
+
+    /// Notes a rail from which none can be sent.
+    pub fn add_untested(&mut self, nic: &Nic, why: String) {
+        self.untested.push(Untested { port: Some(nic.id().label()), why: why.into() });
+    }
+
     /// Reads a file.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         if bytes.len() > RECORD_BYTES {

@@ -45,9 +45,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (machine, config) = (context.machine()?, context.config());
     let survey = nicsel::survey(&machine, config);
 
-    let verbs = match config.source().is_live() {
-        true => Verbs::load().map_err(|error| error.to_string()),
-        false => Err("the settings describe another machine than this".into()),
+    let verbs = if config.source().is_live() {
+        Verbs::load().map_err(|error| error.to_string())
+    } else {
+        Err("the settings describe another machine than this".into())
     };
     let host = machine.hostname.clone().context("this node has no host name")?;
     let mut record =

@@ -45,6 +45,14 @@ struct Peer<'scope> {
     has_sent_at: Option<Instant>,
 }
 
+/// From one of this node's rails to one of a peer's, each by its position in its record.
+struct Path<'a> {
+    from: usize,
+    to: usize,
+    /// `None` until the peer's address has been resolved.
+    route: Option<Route<'a>>,
+}
+
 impl<'a> Node<'a> {
     pub fn new(
         run: &'a Run,
@@ -95,7 +103,9 @@ impl<'a> Node<'a> {
         self.progress.set_message("peers");
         self.progress.set_length(peers.len() as u64);
         while record.sent_to.len().min(record.heard.len()) < peers.len() && self.tick(record, pulse)? {
-            peers.iter_mut().for_each(|peer| self.advance(scope, peer, record));
+            for peer in &mut peers {
+                self.advance(scope, peer, record);
+            }
             self.progress.set_position(record.heard.len() as u64);
         }
         Ok(())
@@ -157,37 +167,55 @@ impl<'a> Node<'a> {
 
     /// From each rail to each of the peer's. Tells whether it got to the end.
     fn send_to(&self, peer: &Record) -> bool {
-        let (own, theirs) = (0..self.sockets.len(), 0..peer.rails.len());
-        let mut paths: Vec<(usize, usize, Option<Route<'_>>)> =
-            own.flat_map(|from| theirs.clone().map(move |to| (from, to, None))).collect();
+        let mut paths = Vec::new();
+        for from in 0..self.sockets.len() {
+            paths.extend((0..peer.rails.len()).map(|to| Path { from, to, route: None }));
+        }
         for _ in 0..ROUNDS {
-            let mut unresolved: Vec<_> = paths.iter_mut().filter(|(.., route)| route.is_none()).collect();
-            for batch in
-                unresolved.chunks_mut(MOST_RESOLVERS).take_while(|_| !self.is_over.load(Ordering::Relaxed))
-            {
-                thread::scope(|scope| {
-                    for (from, to, route) in batch {
-                        scope.spawn(|| *route = self.sockets[*from].route_to(peer.rails[*to].endpoint).ok());
-                    }
-                });
-            }
-            for (from, to, route) in &paths {
+            self.resolve(&mut paths, peer);
+            for path in &paths {
                 if self.is_over.load(Ordering::Relaxed) {
                     return false;
                 }
-                let Some(route) = route else { continue };
-                let full = self.sockets[*from].endpoint().mtu.min(peer.rails[*to].endpoint.mtu);
-                for length in [Header::BYTES as u16, full as u16] {
-                    let (from_slot, from_rail, to_rail) = (self.run.slot, *from as u8, *to as u8);
-                    // A packet that cannot be sent is one that does not arrive.
-                    _ = route
-                        .send(&Header { token: peer.token, from_slot, from_rail, to_rail, length }.packet());
-                    thread::sleep(PACE);
-                }
+                self.send_both_sizes(path, peer);
             }
             thread::sleep(BETWEEN_ROUNDS);
         }
         true
+    }
+
+    /// Tries once to find each route that is lacking.
+    fn resolve(&self, paths: &mut [Path<'a>], peer: &Record) {
+        let mut unresolved: Vec<&mut Path<'_>> =
+            paths.iter_mut().filter(|path| path.route.is_none()).collect();
+        for batch in unresolved.chunks_mut(MOST_RESOLVERS) {
+            if self.is_over.load(Ordering::Relaxed) {
+                return;
+            }
+            thread::scope(|scope| {
+                for path in batch {
+                    let (socket, endpoint) = (&self.sockets[path.from], peer.rails[path.to].endpoint);
+                    scope.spawn(move || path.route = socket.route_to(endpoint).ok());
+                }
+            });
+        }
+    }
+
+    fn send_both_sizes(&self, path: &Path<'_>, peer: &Record) {
+        let Some(route) = &path.route else { return };
+        let full = self.sockets[path.from].endpoint().mtu.min(peer.rails[path.to].endpoint.mtu);
+        for length in [Header::BYTES as u16, full as u16] {
+            let header = Header {
+                token: peer.token,
+                from_slot: self.run.slot,
+                from_rail: path.from as u8,
+                to_rail: path.to as u8,
+                length,
+            };
+            // A packet that cannot be sent is one that does not arrive.
+            _ = route.send(&header.packet());
+            thread::sleep(PACE);
+        }
     }
 
     /// Waits for one node after the other, so that a finished record is read once.
@@ -204,11 +232,13 @@ impl<'a> Node<'a> {
                 if record.as_ref().is_some_and(|record| record.finished) {
                     break record;
                 }
-                match last_call {
-                    None if self.tick(own, pulse)? => {}
-                    None => last_call = Some(Instant::now() + GRACE),
-                    Some(time) if record.is_some() && Instant::now() < time => self.run.pause(),
-                    Some(_) => break record,
+                if let Some(time) = last_call {
+                    if record.is_none() || Instant::now() >= time {
+                        break record;
+                    }
+                    self.run.pause();
+                } else if !self.tick(own, pulse)? {
+                    last_call = Some(Instant::now() + GRACE);
                 }
             };
             records.push(record);
