@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::fmt::Display;
 
 use super::class::Class;
-use super::counts;
 use super::difference::{Difference, Differences};
 use super::finding::Effect;
-use super::profile::{Fault, Profile, Rail, distinct, roce_mtu};
+use super::profile::{Fault, Profile, Rail, roce_mtu};
 use super::reference::Reference;
+use super::{counts, distinct};
 use crate::base::text::{gbps, join_some};
 use crate::model::{AddressClass, FULL_MEMBER, is_limited_member};
 

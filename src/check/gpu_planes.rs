@@ -74,11 +74,14 @@ fn closeness(end: &End, model: &Class, gpu: usize) -> Option<Reverse<Path>> {
 fn describe(class: &Class, model: &Class, stray: &Stray, reference: &Reference<'_>) -> Difference {
     let Stray { gpu, rail, meets } = *stray;
     let is_cut_off = ends_of(model, gpu).all(|theirs| path::between(&class.ends[rail], theirs).is_err());
-    let effect = match is_cut_off && !reference.routed {
-        true if class.profile.gpus.share_rails => Effect::MayBreak,
-        true => Effect::Breaks,
-        false => Effect::Slows,
+    let effect = if !is_cut_off || reference.routed {
+        Effect::Slows
+    } else if class.profile.gpus.share_rails {
+        Effect::MayBreak
+    } else {
+        Effect::Breaks
     };
+    let (gpu, meets) = (class.profile.gpus.numbers[gpu], model.profile.gpus.numbers[meets]);
     let rail = &class.profile.rails[rail];
     let network = match (rail.sm_lid, rail.subnet) {
         (Some(lid), _) => format!("under subnet manager {lid:#x}"),

@@ -15,6 +15,7 @@ mod counts;
 mod difference;
 mod finding;
 mod gpu_planes;
+mod gpus;
 mod judge;
 mod node;
 mod paths;
@@ -23,7 +24,7 @@ mod reference;
 mod remedy;
 mod roll;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -185,4 +186,9 @@ impl Report {
     pub fn fails(&self, strict: bool) -> bool {
         self.findings.iter().any(|finding| finding.effect.fails(strict))
     }
+}
+
+/// Each value once, least first.
+fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    Vec::from_iter(BTreeSet::from_iter(values))
 }

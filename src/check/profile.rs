@@ -1,15 +1,17 @@
 //! What selection makes of one node, without the addresses that are its alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ipnet::IpNet;
 
 use super::difference::Differences;
+use super::distinct;
+use super::gpus::Gpus;
 use super::node::Node;
 use crate::base::text::Label;
 use crate::config::Config;
-use crate::model::{AddressClass, Gpu, Kind, Machine, PciId, PcieLink, Place, RoceVersion};
+use crate::model::{AddressClass, Kind, Machine, PciId, PcieLink, RoceVersion};
 use crate::select::{Candidate, Pool, PortRef, Reason};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -68,16 +70,6 @@ pub(super) struct Fault {
     pub detail: String,
     /// Only a dead rail has one. Any other port may be a spare.
     pub berth: Option<Berth>,
-}
-
-/// Those of the node's commonest model. Another is for a display.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Gpus {
-    pub model: Option<PciId>,
-    /// For each, its positions among the rails.
-    pub rails: Vec<Vec<usize>>,
-    /// Whether some are as near to each other's rails as to their own.
-    pub share_rails: bool,
 }
 
 impl Profile {
@@ -148,14 +140,6 @@ impl Profile {
     }
 }
 
-/// Each value once, least first.
-pub(super) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
-    let mut values: Vec<T> = values.collect();
-    values.sort();
-    values.dedup();
-    values
-}
-
 impl Rail {
     fn new(node: &Node<'_>, candidate: &Candidate<'_>) -> Self {
         let PortRef { device, port, .. } = candidate.at;
@@ -186,45 +170,6 @@ impl Rail {
 pub(super) fn roce_mtu(interface_mtu: u32) -> Option<u32> {
     const HEADERS: u32 = 96;
     [4096, 2048, 1024, 512, 256].into_iter().find(|mtu| mtu + HEADERS <= interface_mtu)
-}
-
-impl Gpus {
-    fn new(machine: &Machine, rails: &[&Candidate<'_>]) -> Self {
-        let of_model = |model| machine.gpus.iter().filter(move |gpu| gpu.pci_id == model);
-        let models = distinct(machine.gpus.iter().map(|gpu| gpu.pci_id));
-        let model = models.into_iter().max_by_key(|&model| of_model(model).count()).flatten();
-
-        let mut by_nearest = BTreeMap::<Vec<usize>, Vec<usize>>::new();
-        for (index, gpu) in of_model(model).enumerate() {
-            by_nearest.entry(nearest(machine, gpu, rails)).or_default().push(index);
-        }
-        let mut gpus = Self { model, rails: vec![Vec::new(); of_model(model).count()], share_rails: false };
-        // GPUs that have the same rails nearest take them in PCI order, if they come out even.
-        for (rails, sharers) in &by_nearest {
-            gpus.share_rails |= sharers.len() > 1;
-            let (each, left_over) = (rails.len() / sharers.len(), rails.len() % sharers.len());
-            for (turn, &gpu) in sharers.iter().enumerate() {
-                gpus.rails[gpu] =
-                    if left_over == 0 { rails[turn * each..][..each].to_vec() } else { rails.clone() };
-            }
-        }
-        gpus
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.rails.len()
-    }
-}
-
-fn nearest(machine: &Machine, gpu: &Gpu, rails: &[&Candidate<'_>]) -> Vec<usize> {
-    let in_common = |place: &Place| {
-        let gpu = &gpu.place;
-        (gpu.shared_switches(place), gpu.host_bridge == place.host_bridge, gpu.numa_node == place.numa_node)
-    };
-    let nearness: Vec<_> =
-        rails.iter().map(|rail| machine.place_for_gpus(rail.at.device).map(in_common)).collect();
-    let best = nearness.iter().max();
-    (0..rails.len()).filter(|&rail| Some(&nearness[rail]) == best).collect()
 }
 
 fn fingerprint(machine: &Machine) -> u64 {

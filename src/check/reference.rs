@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 
 use super::class::Class;
-use super::profile::{Berth, Profile, Rail, distinct};
+use super::distinct;
+use super::profile::{Berth, Profile, Rail};
 use crate::base::text::{Label, count, gbps, join_some};
 use crate::model::{AddressClass, Kind, PciId, RoceVersion};
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::IpAddr;
 
+use super::distinct;
 use super::finding::{Effect, Finding};
-use super::profile::distinct;
 use crate::base::hosts::short_name;
 use crate::base::text::{Label, join_some};
 use crate::model::{AddressClass, Kind, Machine};

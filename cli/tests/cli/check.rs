@@ -108,6 +108,24 @@ fn routed_subnets_are_no_fault() {
 }
 
 #[test]
+fn a_gpu_has_the_number_that_show_gives_it() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 3, |number, node| {
+        // Each GPU's two rails are in a subnet of their own, and node 2 has those of two GPUs swapped.
+        for rail in 0..16 {
+            let subnet = if number == 2 && rail < 4 { (rail / 2) ^ 1 } else { rail / 2 };
+            cluster::set_address(node, rail, &format!("10.0.{subnet}.{}/24", 1 + 16 * number + rail as u32));
+        }
+        cluster::set_routes(node, |_| None);
+        let display =
+            serde_json::json!({"vendor": "nvidia", "pci_id": "10de:1fb2", "place": {"pci": "0000:01:00.0"}});
+        cluster::edit(node, |json| json["gpus"].as_array_mut().unwrap().push(display));
+    });
+    let report = unwrapped(&finish(command("check").arg(directory.path())).exits(1).stdout);
+    assert_has(&report, &["mlx5_0:1, mlx5_1:1: GPU 1's rail is in 10.0.1.0/24, like the others' GPU 2;"]);
+}
+
+#[test]
 fn without_an_argument_it_checks_this_node() {
     let this_node = |arguments| finish(command(arguments).env("NICSEL_EXAMPLE", "gpu-node"));
     assert!(this_node("check").exits(0).stdout.starts_with("WARNING: 1 node will slow a job: gpu-node\n"));
