@@ -1,5 +1,6 @@
 //! Nodes that no rule and no setting could tell apart.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::profile::{Profile, Rail};
@@ -8,7 +9,7 @@ use crate::config::Config;
 use crate::model::{Destinations, Machine};
 use crate::peers::path::{self, Path};
 use crate::peers::rail::{Rail as End, Routes};
-use crate::select::engine;
+use crate::select::{Nic, engine};
 
 pub(super) struct Class {
     pub profile: Arc<Profile>,
@@ -19,18 +20,7 @@ pub(super) struct Class {
 
 impl Class {
     pub(super) fn new(profile: Arc<Profile>, machine: &Machine, config: &Config, nodes: Vec<Label>) -> Self {
-        let nics = engine::survey(config.inputs(machine), &*config.rules, &config.job).nics;
-        let destinations = machine.routes.as_deref().map(Destinations::new);
-        let end = |rail: &Rail| {
-            let nic = nics.iter().find(|nic| nic.id().label() == rail.name)?;
-            // Routes that lack the rail's own subnet are not all of its routes, as in a copy of /proc.
-            let are_whole = |known: &&Destinations<'_>| {
-                let networks = nic.interface.as_ref().map(|name| known.out_of(name)).unwrap_or_default();
-                nic.subnet.is_some_and(|own| networks.iter().any(|network| network.contains(&own)))
-            };
-            Some(End::of(machine, destinations.as_ref().filter(are_whole), nic))
-        };
-        Self { ends: profile.rails.iter().filter_map(end).collect(), profile, nodes }
+        Self { ends: ends(&profile, machine, config), profile, nodes }
     }
 
     pub(super) fn of(machine: &Machine, config: &Config, nodes: Vec<Label>) -> Self {
@@ -55,4 +45,21 @@ impl Class {
     pub(super) fn rail_reaches(&self, name: &Label, other: &Self) -> bool {
         self.rails().any(|(rail, end)| rail.name == *name && other.surely_reaches(end))
     }
+}
+
+/// These hold the node's own addresses, so they are no part of its profile, and are made once for a class.
+fn ends(profile: &Profile, machine: &Machine, config: &Config) -> Vec<End> {
+    let destinations = machine.routes.as_deref().map(Destinations::new);
+    let mut by_name = HashMap::new();
+    for nic in engine::survey(config.inputs(machine), &*config.rules, &config.job).nics {
+        let routes = destinations.as_ref().filter(|known| has_own_subnet(known, &nic));
+        by_name.insert(nic.id().label(), End::of(machine, routes, &nic));
+    }
+    profile.rails.iter().map(|rail| by_name[&rail.name].clone()).collect()
+}
+
+/// Routes that lack the rail's own subnet are not all of its routes, as in a copy of /proc.
+fn has_own_subnet(destinations: &Destinations<'_>, nic: &Nic) -> bool {
+    let (Some(interface), Some(own)) = (&nic.interface, nic.subnet) else { return false };
+    destinations.out_of(interface).iter().any(|network| network.contains(&own))
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::Display;
 
+use ipnet::IpNet;
+
 use super::class::Class;
 use super::difference::{Difference, Differences};
 use super::finding::Effect;
@@ -25,11 +27,13 @@ struct Comparison<'a> {
 pub(super) fn differences(class: &Class, reference: &Reference<'_>) -> Differences {
     let mut found = compare(class, &with_odd_rails(&class.profile, reference), reference);
     counts::compare_gpus(&class.profile, reference, &mut found);
-    let counted = ["rail_missing", "gpu_missing"].map(|cause| Some(cause).filter(|cause| found.has(cause)));
+    // Where a count is known to be short, the node's own guess at that adds nothing.
+    let counted: Vec<&str> =
+        ["rail_missing", "gpu_missing"].into_iter().filter(|cause| found.has(cause)).collect();
     for own in &class.profile.own.0 {
         let is_expected = MAY_BE_BY_DESIGN.contains(&own.cause)
             && reference.expected.is_some_and(|expected| expected.profile.own.0.contains(own));
-        if !is_expected && !counted.contains(&Some(own.cause)) {
+        if !is_expected && !counted.contains(&own.cause) {
             found.add(own.clone());
         }
     }
@@ -84,10 +88,9 @@ pub(super) fn can_talk(class: &Class, rail: &Rail, reference: &Reference<'_>) ->
 }
 
 fn because<'a>(faults: impl IntoIterator<Item = &'a Fault>) -> String {
-    match join_some(faults.into_iter().map(|fault| format!("{}: {}", fault.name, fault.detail)), ". ", 2) {
-        causes if causes.is_empty() => causes,
-        causes => format!(". {causes}"),
-    }
+    let causes =
+        join_some(faults.into_iter().map(|fault| format!("{}: {}", fault.name, fault.detail)), ". ", 2);
+    if causes.is_empty() { causes } else { format!(". {causes}") }
 }
 
 impl Comparison<'_> {
@@ -157,36 +160,37 @@ impl Comparison<'_> {
                 self.blame(rail, Effect::Breaks, "other_subnet", detail);
             }
         }
-        let theirs = reference.peer.iter().flat_map(|peer| peer.rails());
-        let joined =
-            distinct(theirs.filter(|(_, end)| self.class.surely_reaches(end)).map(|(rail, _)| rail.subnet));
-        let mut lacking = reference.subnets.clone();
-        lacking.retain(|&subnet| !own.contains(&subnet) && !joined.contains(&Some(subnet)));
+        let lacking = self.lacking_subnets(&own);
         let all_placed = node
             .rails
             .iter()
             .all(|rail| rail.subnet.is_some() || rail.family == Some(AddressClass::LinkLocal));
-        if !self.found.has("other_subnet")
-            && !lacking.is_empty()
-            && all_placed
-            && (!is_short || own.len() == 1)
-        {
+        // A rail that is astray has its own finding. So has a dead one, which is enough while several subnets are left.
+        let is_explained = self.found.has("other_subnet") || (is_short && own.len() > 1);
+        if !lacking.is_empty() && all_placed && !is_explained {
             let (own, lacking) = (join_some(&own, ", ", 4), join_some(lacking, ", ", 4));
-            return self.add(
-                Effect::Breaks,
-                "missing_subnet",
-                format!("all its rails are in {own}, and none in {lacking}"),
-            );
+            let detail = format!("all its rails are in {own}, and none in {lacking}");
+            self.add(Effect::Breaks, "missing_subnet", detail);
+            return;
         }
-        let planes = reference.peer.iter().flat_map(|peer| &peer.profile.rails).filter_map(|rail| rail.plane);
-        let planes =
-            Some(distinct(planes).len()).filter(|&planes| planes > 0).unwrap_or(reference.subnets.len());
+        let planes = reference.planes();
         if planes > 1 {
             let detail = format!(
                 "the rails form {planes} planes ({usual}), and ranks in different ones can talk only through a router"
             );
             self.add(Effect::DependsOnRouting, "several_planes", detail);
         }
+    }
+
+    /// The usual subnets that the node is not in, and has no route to.
+    fn lacking_subnets(&self, own: &[IpNet]) -> Vec<IpNet> {
+        let theirs = self.reference.peer.iter().flat_map(|peer| peer.rails());
+        let joined = distinct(
+            theirs.filter(|(_, end)| self.class.surely_reaches(end)).filter_map(|(rail, _)| rail.subnet),
+        );
+        let mut lacking = self.reference.subnets.clone();
+        lacking.retain(|subnet| !own.contains(subnet) && !joined.contains(subnet));
+        lacking
     }
 
     fn compare_subnet_managers(&mut self, is_short: bool) {
@@ -248,10 +252,12 @@ impl Comparison<'_> {
                     .iter()
                     .any(|it| it.mtu > rail.mtu && it.subnet.is_some() && it.subnet == rail.subnet)
             };
-            let (effect, others) = match reference.mtus.contains(&own) {
-                false => (Effect::Breaks, reference.others()),
-                true if is_below_its_subnet() => (Effect::MayBreak, "others in its subnet"),
-                true => continue,
+            let (effect, others) = if !reference.mtus.contains(&own) {
+                (Effect::Breaks, reference.others())
+            } else if is_below_its_subnet() {
+                (Effect::MayBreak, "others in its subnet")
+            } else {
+                continue;
             };
             // An operator sets the interface's, and verbs derives its own from that.
             let difference = |own, usual| {

@@ -28,10 +28,10 @@ pub(super) fn has_usual_names(node: &Profile, reference: &Reference<'_>) -> bool
 /// Tells whether rails are lacking.
 pub(super) fn compare_rails(node: &Profile, reference: &Reference<'_>, found: &mut Differences) -> bool {
     let usual_names = has_usual_names(node, reference);
-    let works_elsewhere = |fault: &Fault| match fault.berth {
-        _ if usual_names && reference.names.contains(&fault.name) => true,
-        Some(berth) => reference.alive.contains(&berth) && Some(fault.kind) == reference.fabric,
-        None => false,
+    let works_elsewhere = |fault: &Fault| {
+        let has_live_berth = fault.berth.is_some_and(|berth| reference.alive.contains(&berth));
+        (usual_names && reference.names.contains(&fault.name))
+            || (has_live_berth && Some(fault.kind) == reference.fabric)
     };
     let present = node.rails.len() + slowed_rails(node, reference).len();
     let counts = format!("it has {}, not {}", count(present, "rail"), reference.rails);
@@ -119,10 +119,12 @@ pub(super) fn due_gpus(node: &Profile, reference: &Reference<'_>) -> Option<usiz
 pub(super) fn compare_gpus(node: &Profile, reference: &Reference<'_>, found: &mut Differences) {
     let (Some(due), has) = (due_gpus(node, reference), node.gpus.count()) else { return };
     // A job may well span nodes with none, or with half as many.
-    let effect = match has {
-        _ if reference.expected.is_some() || 2 * has > due => Effect::Breaks,
-        0 => Effect::Differs,
-        _ => Effect::MayBreak,
+    let effect = if reference.expected.is_some() || 2 * has > due {
+        Effect::Breaks
+    } else if has == 0 {
+        Effect::Differs
+    } else {
+        Effect::MayBreak
     };
     found.add(Difference::of_node(effect, "gpu_missing", format!("it has {}, not {due}", count(has, "GPU"))));
 }

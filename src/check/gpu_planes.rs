@@ -50,7 +50,7 @@ fn strays<'a>(class: &'a Class, model: &'a Class) -> impl Iterator<Item = Stray>
     let gpus = if is_comparable { 0..ours.count() } else { 0..0 };
     gpus.flat_map(move |gpu| {
         ours.rails[gpu].iter().filter_map(move |&rail| {
-            let to = |gpu: usize| closeness(class.ends.get(rail)?, model, gpu);
+            let to = |gpu: usize| closeness(&class.ends[rail], model, gpu);
             let own = to(gpu);
             if own == Some(Reverse(Path::Direct)) {
                 return None;
@@ -62,7 +62,7 @@ fn strays<'a>(class: &'a Class, model: &'a Class) -> impl Iterator<Item = Stray>
 }
 
 fn ends_of(class: &Class, gpu: usize) -> impl Iterator<Item = &End> {
-    class.profile.gpus.rails[gpu].iter().filter_map(|&rail| class.ends.get(rail))
+    class.profile.gpus.rails[gpu].iter().map(|&rail| &class.ends[rail])
 }
 
 /// The best path that is known from `end` to a GPU of the model. The greater is the closer.

@@ -25,6 +25,8 @@ fn among_the_sound(
     let (sound, found): (Vec<&Class>, Vec<&mut Differences>) =
         classes.iter().zip(found).filter(|(_, found)| !found.breaks()).unzip();
     for (found, new) in found.into_iter().zip(rule(&sound)) {
-        new.into_iter().for_each(|difference| found.add(difference));
+        for difference in new {
+            found.add(difference);
+        }
     }
 }

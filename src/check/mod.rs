@@ -88,8 +88,15 @@ pub struct Setting {
 impl<'a> Survey<'a> {
     /// A check that selects with `config` on every node.
     pub fn new(config: &'a Config) -> Self {
-        let (classes, samples, index, roll) = Default::default();
-        Self { config, routed: false, expected: None, classes, samples, index, roll }
+        Self {
+            config,
+            routed: false,
+            expected: None,
+            classes: Vec::new(),
+            samples: Vec::new(),
+            index: HashMap::new(),
+            roll: Roll::default(),
+        }
     }
 
     /// Takes it on trust that routers join all subnets.
@@ -119,7 +126,8 @@ impl<'a> Survey<'a> {
         self.roll.add(name.clone(), &machine, &pool);
         let profile = Profile::new(&machine, self.config, &pool);
         if let Some(&position) = self.index.get(&profile) {
-            return self.classes[position].nodes.push(name);
+            self.classes[position].nodes.push(name);
+            return;
         }
         let profile = Arc::new(profile);
         self.index.insert(profile.clone(), self.classes.len());
@@ -150,25 +158,16 @@ impl<'a> Survey<'a> {
         findings.extend(causes.into_iter().map(|(difference, nodes)| difference.on(nodes)));
         Finding::sort(&mut findings);
 
-        let mut alike: Vec<Label> =
-            self.classes.iter().flat_map(|class| class.nodes.iter().cloned()).collect();
-        let nodes = alike.len();
-        let singles_out = |finding: &&Finding| match finding.effect {
-            Effect::Breaks => true,
-            Effect::DependsOnRouting => false,
-            _ => finding.nodes.len() < nodes,
-        };
-        let odd: HashSet<&Label> = findings.iter().filter(singles_out).flat_map(|it| &it.nodes).collect();
-        alike.retain(|node| !odd.contains(node));
-        alike.sort();
-
-        let left_out = self.roll.left_out.clone();
-        let mut report =
-            Report { nodes, alike, usual: reference.describe(), findings, setting: None, left_out };
-        if report.breaks() && may_have_remedy {
-            report.setting = remedy::find(self, &reference);
+        let breaks = findings.iter().any(|finding| finding.effect == Effect::Breaks);
+        let nodes: Vec<&Label> = self.classes.iter().flat_map(|class| &class.nodes).collect();
+        Report {
+            nodes: nodes.len(),
+            alike: alike(&nodes, &findings),
+            usual: reference.describe(),
+            findings,
+            setting: if breaks && may_have_remedy { remedy::find(self, &reference) } else { None },
+            left_out: self.roll.left_out.clone(),
         }
-        report
     }
 
     fn expected_under(&self, config: &Config) -> Option<Class> {
@@ -186,6 +185,19 @@ impl Report {
     pub fn fails(&self, strict: bool) -> bool {
         self.findings.iter().any(|finding| finding.effect.fails(strict))
     }
+}
+
+/// The nodes that no finding singles out, in order.
+fn alike(nodes: &[&Label], findings: &[Finding]) -> Vec<Label> {
+    let singles_out = |finding: &&Finding| match finding.effect {
+        Effect::Breaks => true,
+        Effect::DependsOnRouting => false,
+        _ => finding.nodes.len() < nodes.len(),
+    };
+    let odd: HashSet<&Label> = findings.iter().filter(singles_out).flat_map(|it| &it.nodes).collect();
+    let mut alike: Vec<Label> = nodes.iter().copied().filter(|node| !odd.contains(node)).cloned().collect();
+    alike.sort();
+    alike
 }
 
 /// Each value once, least first.

@@ -61,8 +61,14 @@ fn trial(classes: &[&Class], own: usize) -> Trial {
 
 /// What keeps apart the two rails that come nearest to a path. `None` if any two have one.
 fn obstacle(ours: &Class, theirs: &Class) -> Option<Obstacle> {
-    let mut pairs = ours.ends.iter().flat_map(|a| theirs.ends.iter().map(move |b| (a, b)));
-    pairs.try_fold(None, |nearest, (a, b)| path::between(a, b).err().map(|it| nearest.max(Some(it))))?
+    let mut nearest = None;
+    for our_end in &ours.ends {
+        for their_end in &theirs.ends {
+            let Err(obstacle) = path::between(our_end, their_end) else { return None };
+            nearest = nearest.max(Some(obstacle));
+        }
+    }
+    nearest
 }
 
 /// On a routed fabric, the rails that reach no other node for want of any route.

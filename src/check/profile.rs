@@ -85,7 +85,8 @@ impl Profile {
         let mut rails: Vec<&Candidate<'_>> = pool.candidates.iter().collect();
         rails.sort_by_key(|nic| nic.pci_order());
 
-        let node = Node::new(machine, pool, &standing_by(Reason::Slow));
+        let slow = standing_by(Reason::Slow);
+        let node = Node::new(machine, pool, &slow);
         let described = |nics: &[&Candidate<'_>]| nics.iter().map(|nic| Rail::new(&node, nic)).collect();
         let (dead, own) = (node.dead_rails(), node.differences());
         let order = |at: PortRef<'_>| (at.device.place.pci, at.id());
@@ -110,7 +111,7 @@ impl Profile {
         faults.sort_by_key(|fault| fault.berth.is_none());
         Self {
             rails: described(&rails),
-            standby: described(&standing_by(Reason::Slow)),
+            standby: described(&slow),
             misaddressed: described(&standing_by(Reason::NoAddress)),
             without_gpu: described(&standing_by(Reason::NotBesideGpu)),
             faults,

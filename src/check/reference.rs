@@ -174,6 +174,15 @@ impl<'a> Reference<'a> {
         }
     }
 
+    /// How many planes the usual rails form. Where selection cannot tell, each subnet counts as one.
+    pub(super) fn planes(&self) -> usize {
+        let rails = self.peer.iter().flat_map(|peer| &peer.profile.rails);
+        match distinct(rails.filter_map(|rail| rail.plane)).len() {
+            0 => self.subnets.len(),
+            planes => planes,
+        }
+    }
+
     /// Who has what a node should have, for a sentence.
     pub(super) fn others(&self) -> &'static str {
         if self.expected.is_some() { "the expected node" } else { "the others" }
@@ -254,7 +263,9 @@ fn usual_firmware<'a>(census: &Census<'a>) -> BTreeMap<Option<PciId>, &'a Label>
     let mut least_first = Vec::from_iter(votes);
     least_first.sort_by_key(|&(_, rails)| rails);
     let mut usual = BTreeMap::new();
-    usual.extend(least_first.into_iter().map(|(version, _)| version));
+    for ((model, firmware), _) in least_first {
+        usual.insert(model, firmware);
+    }
     usual
 }
 

@@ -74,7 +74,8 @@ impl<'a> Node<'a> {
         let fuller =
             cards.values().filter(|rails| rails.len() > own && rails.contains(&connector(at))).count();
         // Of just two cards one may well be a spare, unless a GPU is beside it.
-        2 * fuller >= cards.len() && fuller >= if self.is_beside_gpu(at) { 1 } else { 2 }
+        let fewest = if self.is_beside_gpu(at) { 1 } else { 2 };
+        fuller >= fewest && 2 * fuller >= cards.len()
     }
 }
 

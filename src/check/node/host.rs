@@ -4,9 +4,9 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::super::difference::{Difference, Differences};
-use super::super::finding::Effect;
 use super::Node;
+use crate::check::difference::{Difference, Differences};
+use crate::check::finding::Effect;
 use crate::model::{AddressClass, Interface, Machine, Route};
 use crate::select::Candidate;
 

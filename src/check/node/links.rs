@@ -1,9 +1,9 @@
 //! Links that run below what they can do, flap or count errors.
 
-use super::super::difference::{Difference, Differences};
-use super::super::finding::Effect;
 use super::{Node, is_same_model};
 use crate::base::text::gbps;
+use crate::check::difference::{Difference, Differences};
+use crate::check::finding::Effect;
 use crate::model::{Gpu, InterfaceKind, Kind, PcieHop};
 use crate::select::PortRef;
 
@@ -108,12 +108,10 @@ fn slow_uplink(at: PortRef<'_>) -> Option<String> {
 /// An idle GPU lowers the speed of its link, so only the width tells.
 fn narrow_gpu(gpu: &Gpu) -> Option<String> {
     let hop = gpu.pcie_path.iter().find(|hop| hop.link.lanes < hop.best.lanes)?;
-    Some(match Some(hop.at) == gpu.place.pci {
-        true => {
-            format!("its PCIe link is x{}, and can do x{}; reseat the card", hop.link.lanes, hop.best.lanes)
-        }
-        false => uplink(hop),
-    })
+    if Some(hop.at) != gpu.place.pci {
+        return Some(uplink(hop));
+    }
+    Some(format!("its PCIe link is x{}, and can do x{}; reseat the card", hop.link.lanes, hop.best.lanes))
 }
 
 fn uplink(hop: &PcieHop) -> String {

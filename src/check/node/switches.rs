@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::difference::{Difference, Differences};
-use super::super::finding::Effect;
 use super::{Node, is_same_model, outer_switch};
 use crate::base::text::count;
+use crate::check::difference::{Difference, Differences};
+use crate::check::finding::Effect;
 use crate::model::PciAddress;
 use crate::select::PortRef;
 
@@ -41,17 +41,16 @@ pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
     let is_odd = switches.values().map(|(gpus, _)| gpus).sum::<usize>() % 2 == 1;
 
     for (switch, (gpus, cards)) in &switches {
-        let (cause, has, usual) = match (*gpus, cards.len()) {
+        let (effect, cause, has, usual) = match (*gpus, cards.len()) {
             (gpus, cards) if gpus == usual_gpus && cards < usual_cards => {
-                ("rail_missing", count(cards, "NIC"), usual_cards)
+                (Effect::Slows, "rail_missing", count(cards, "NIC"), usual_cards)
             }
             (gpus, cards) if gpus < usual_gpus && cards == usual_cards && is_odd => {
-                ("gpu_missing", count(gpus, "GPU"), usual_gpus)
+                (Effect::MayBreak, "gpu_missing", count(gpus, "GPU"), usual_gpus)
             }
             _ => continue,
         };
         let detail = format!("PCIe switch {switch} has {has}, and its like have {usual}; see the kernel log");
-        let effect = if cause == "gpu_missing" { Effect::MayBreak } else { Effect::Slows };
         found.add(Difference::of_node(effect, cause, detail));
     }
 }
