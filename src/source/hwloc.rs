@@ -17,9 +17,18 @@ use crate::model::{
 #[derive(Clone, Copy)]
 struct PciType {
     class: u16,
-    id: (u16, u16),
+    id: PciId,
     subsystem: Option<PciId>,
 }
+
+/// An `osdev_type`, as formats 1 and 2 write it and as format 3 does.
+struct OsDeviceType {
+    number: u32,
+    bit: u32,
+}
+
+const NETWORK: OsDeviceType = OsDeviceType { number: 2, bit: 16 };
+const OPENFABRICS: OsDeviceType = OsDeviceType { number: 3, bit: 32 };
 
 /// What an object inherits from those above it.
 #[derive(Clone, Default)]
@@ -87,8 +96,7 @@ impl Reader {
                 let pci = xml::required(object, "pci_busid", PciAddress::parse)?;
                 let pci_type = xml::optional(object, "pci_type", parse_pci_type)?;
                 let place = Place { pci: Some(pci), ..here.place() };
-                if let Some(PciType { class, id: (vendor, product), .. }) = pci_type {
-                    let id = PciId(vendor, product);
+                if let Some(PciType { class, id, .. }) = pci_type {
                     if let Some(gpu) = Gpu::identify(pci, class, id, || place.clone()) {
                         self.machine.gpus.push(Gpu { devices: gpu_devices(object), ..gpu });
                     } else if id == PciId::DATA_DIRECT {
@@ -112,15 +120,11 @@ impl Reader {
     ) -> Result<()> {
         let (mut netdevs, mut rdma) = (Vec::new(), Vec::new());
         for object in children(parent, "object").filter(|object| object.attribute("type") == Some("OSDev")) {
-            match (
-                xml::required(object, "osdev_type", |text| text.parse::<u32>().ok())?,
-                self.types_are_masks,
-            ) {
-                (3, false) => rdma.push(object),
-                (2, false) => netdevs.push(object),
-                (mask, true) if mask & 32 != 0 => rdma.push(object),
-                (mask, true) if mask & 16 != 0 => netdevs.push(object),
-                _ => {}
+            let osdev_type = xml::required(object, "osdev_type", |text| text.parse().ok())?;
+            if self.is_of_type(osdev_type, OPENFABRICS) {
+                rdma.push(object);
+            } else if self.is_of_type(osdev_type, NETWORK) {
+                netdevs.push(object);
             }
         }
         self.machine.check_counts(rdma.len())?;
@@ -134,6 +138,10 @@ impl Reader {
         let siblings = if place.pci.is_some() { &netdevs[..] } else { &[] };
         self.machine.devices.extend(ports::devices(&rdma, siblings, pci_type, place)?);
         Ok(())
+    }
+
+    fn is_of_type(&self, osdev_type: u32, wanted: OsDeviceType) -> bool {
+        if self.types_are_masks { osdev_type & wanted.bit != 0 } else { osdev_type == wanted.number }
     }
 }
 
@@ -208,7 +216,7 @@ fn host_bridge_name(buses: &str) -> Option<Label> {
 fn parse_pci_type(text: &str) -> Option<PciType> {
     let mut numbers = text.split([' ', '[', ':', ']']).filter(|field| !field.is_empty());
     let mut next = || u16::from_str_radix(numbers.next()?, 16).ok();
-    let (class, id) = (next()?, (next()?, next()?));
+    let (class, id) = (next()?, PciId(next()?, next()?));
     let subsystem = next().zip(next()).map(|(vendor, product)| PciId(vendor, product));
     Some(PciType { class, id, subsystem })
 }

@@ -84,11 +84,7 @@ fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<
     }
 
     let hardware = Hardware { pci_id, ..Hardware::default() };
-    let link_layer = match class {
-        0x0207 | 0x0c06 => Some(LinkLayer::InfiniBand),
-        0x0200 => Some(LinkLayer::Ethernet),
-        _ => None,
-    };
+    let link_layer = xml::link_layer_of_class(class);
     let named = add_nets(machine, element, hardware, link_layer, &place)?;
     if !named && (class >> 8 == 0x02 || link_layer.is_some()) {
         let port = Port::new(1, Kind::identify(hardware, link_layer));

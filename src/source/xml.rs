@@ -6,6 +6,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::base::text::quote;
 use crate::base::{Error, Result, limits};
+use crate::model::LinkLayer;
 
 pub(super) fn parse(text: &str) -> Result<Document<'_>> {
     check_shape(text)?;
@@ -121,4 +122,13 @@ pub(super) fn optional<T>(
 
 pub(super) fn required<T>(node: Node<'_, '_>, name: &str, read: impl Fn(&str) -> Option<T>) -> Result<T> {
     optional(node, name, read)?.ok_or_else(|| error_at(node, format_args!("has no {name}")))
+}
+
+/// Neither format has a port's link layer, but both have the PCI class and subclass of its function.
+pub(super) fn link_layer_of_class(class: u16) -> Option<LinkLayer> {
+    match class {
+        0x0207 | 0x0c06 => Some(LinkLayer::InfiniBand),
+        0x0200 => Some(LinkLayer::Ethernet),
+        _ => None,
+    }
 }

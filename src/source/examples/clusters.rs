@@ -3,7 +3,7 @@
 use super::parts::{
     active, add_device, add_gpu, infiniband, link_local, on_node, on_switch, roce, with_sockets,
 };
-use crate::model::{Device, Gid, GpuVendor, Kind, Machine, PciId, PcieLink, Place, Port, Route};
+use crate::model::{Device, Gid, GpuVendor, Kind, Machine, PciId, PcieLink, Port, Route};
 
 /// Like a DGX H100: eight InfiniBand rails, each under a GPU's switch. On each socket a further card has
 /// one port on the storage fabric, at the rails' rate, and one on the front end.
@@ -44,12 +44,12 @@ pub(super) fn hgx_pod() -> Machine {
     }
     for switch in 0..8 {
         add_gpu(&mut machine, on_switch(switch, 8, 3));
-        let mut port = Port { gids: Some(Vec::new()), ..active(Kind::Roce, String::new()) };
-        port.interface = None;
-        if switch < 2 {
+        let port = if switch < 2 {
             let address = format!("198.51.100.{}/24", 10 + switch);
-            port = roce(&mut machine, &format!("net{switch}"), 400_000, &address, 2);
-        }
+            roce(&mut machine, &format!("net{switch}"), 400_000, &address, 2)
+        } else {
+            Port { gids: Some(Vec::new()), ..active(Kind::Roce, None) }
+        };
         add_device(&mut machine, 4 + switch, on_switch(switch, 8, 4), vec![port]);
     }
     machine
@@ -64,7 +64,7 @@ pub(super) fn efa_node() -> Machine {
             let place = on_switch(switch, 8, 3 + slot);
             let name = format!("rdmap{}s0", place.pci.map_or(0, |pci| pci.bus));
             let gids = Some(vec![Gid::new(0, link_local(4 * switch + slot))]);
-            let port = Port { gids, interface: None, ..active(Kind::Efa, String::new()) };
+            let port = Port { gids, ..active(Kind::Efa, None) };
             machine.devices.push(Device {
                 driver: Some("efa".into()),
                 place,
@@ -79,10 +79,10 @@ pub(super) fn efa_node() -> Machine {
 pub(super) fn slingshot_node() -> Machine {
     let mut machine = with_sockets(4, 24);
     for socket in 0..4 {
-        let at = |slot| -> Place { on_node(socket, 0x10 * (socket + 1) + slot, 0) };
+        let at = |slot| on_node(socket, 0x10 * (socket + 1) + slot, 0);
         add_gpu(&mut machine, at(2));
-        let mut port = active(Kind::Slingshot, format!("hsn{socket}"));
-        (port.rate_mbps, port.pkeys) = (Some(200_000), Vec::new());
+        let port = active(Kind::Slingshot, Some(&format!("hsn{socket}")));
+        let port = Port { rate_mbps: Some(200_000), pkeys: Vec::new(), ..port };
         let device = Device::new(format!("cxi{socket}"), vec![port]);
         machine.devices.push(Device { driver: Some("cxi_ss1".into()), place: at(1), ..device });
     }

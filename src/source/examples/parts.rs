@@ -41,10 +41,10 @@ pub(super) fn add_device(machine: &mut Machine, number: u8, place: Place, ports:
     machine.devices.push(Device { driver: Some("mlx5_core".into()), place, ..device });
 }
 
-pub(super) fn active(kind: Kind, interface: String) -> Port {
+pub(super) fn active(kind: Kind, interface: Option<&str>) -> Port {
     Port {
         state: Some(PortState::Active),
-        interface: Some(interface.into()),
+        interface: interface.map(Into::into),
         pkeys: vec![0xffff],
         ..Port::new(1, kind)
     }
@@ -78,7 +78,7 @@ pub(super) fn roce(
         addresses: vec![address.into()],
         ..Interface::default()
     });
-    Port { rate_mbps: Some(rate_mbps), gids: Some(gids), ..active(Kind::Roce, interface.to_owned()) }
+    Port { rate_mbps: Some(rate_mbps), gids: Some(gids), ..active(Kind::Roce, Some(interface)) }
 }
 
 pub(super) fn route_to_own_subnet(interface: &Interface) -> Route {
@@ -88,5 +88,5 @@ pub(super) fn route_to_own_subnet(interface: &Interface) -> Route {
 
 pub(super) fn infiniband(number: u8, rate_mbps: u32) -> Port {
     let gids = Some(vec![Gid::new(0, link_local(number))]);
-    Port { rate_mbps: Some(rate_mbps), gids, ..active(Kind::InfiniBand, format!("ib{number}")) }
+    Port { rate_mbps: Some(rate_mbps), gids, ..active(Kind::InfiniBand, Some(&format!("ib{number}"))) }
 }

@@ -6,7 +6,7 @@ use super::{PciType, info, infos, name_of};
 use crate::base::text::quote;
 use crate::base::{Result, limits};
 use crate::model::{
-    Device, Gid, Hardware, Kind, LinkLayer, PciId, Place, Port, PortState, RoceVersion, thousandths,
+    Device, Gid, Hardware, Kind, LinkLayer, Place, Port, PortState, RoceVersion, thousandths,
 };
 use crate::source::xml;
 
@@ -27,7 +27,8 @@ pub(super) fn devices(
     pci_type: Option<PciType>,
     place: &Place,
 ) -> Result<Vec<Device>> {
-    let hardware = Hardware { pci_id: pci_type.map(|pci_type| pci_type.id), ..Hardware::default() };
+    let pci_id = pci_type.map(|pci_type| pci_type.id);
+    let hardware = Hardware { pci_id: pci_id.map(|id| (id.0, id.1)), ..Hardware::default() };
     // Slingshot has no verbs device, so its interface stands for it.
     let slingshot = Kind::identify(hardware, None) == Kind::Slingshot && rdma.is_empty();
     let objects = if slingshot { &netdevs[..netdevs.len().min(1)] } else { rdma };
@@ -50,7 +51,7 @@ pub(super) fn devices(
         let link = object.parent().and_then(|function| thousandths(function.attribute("pci_link_speed")?));
         Ok(Device {
             place: place.clone(),
-            pci_id: pci_type.map(|pci_type| PciId(pci_type.id.0, pci_type.id.1)),
+            pci_id,
             subsystem_id: pci_type.and_then(|pci_type| pci_type.subsystem),
             pcie_mbps: link.filter(|&megabytes| megabytes > 0).map(|megabytes| 8 * u64::from(megabytes)),
             ..Device::new(name_of(object)?, ports)
@@ -101,13 +102,14 @@ fn link_layer(
 ) -> Option<LinkLayer> {
     let address_bytes =
         netdev.and_then(|netdev| info(netdev, "Address")).map(|address| address.split(':').count());
-    match (address_bytes, pci_type.map(|pci_type| pci_type.class), has_lid) {
-        (Some(20), ..) => Some(LinkLayer::InfiniBand),
-        (Some(6), ..) | (_, Some(0x0200), _) => Some(LinkLayer::Ethernet),
-        (_, Some(0x0207 | 0x0c06), _) | (.., Some(true)) => Some(LinkLayer::InfiniBand),
-        (.., Some(false)) => Some(LinkLayer::Ethernet),
+    let by_address = match address_bytes {
+        Some(20) => Some(LinkLayer::InfiniBand),
+        Some(6) => Some(LinkLayer::Ethernet),
         _ => None,
-    }
+    };
+    let by_class = pci_type.and_then(|pci_type| xml::link_layer_of_class(pci_type.class));
+    let by_lid = has_lid.map(|has_lid| if has_lid { LinkLayer::InfiniBand } else { LinkLayer::Ethernet });
+    by_address.or(by_class).or(by_lid)
 }
 
 /// The kernel enters each address once for each RoCE version, v1 first.
