@@ -6,14 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueHint};
-use nicsel::{Context, EXAMPLES, Layout, Policy, Settings, Source, Spread};
+use nicsel::{Context, EXAMPLES, Policy, Settings, Source, Spread};
 
 pub fn names<T>(table: &'static [(&'static str, T)]) -> PossibleValuesParser {
     PossibleValuesParser::new(table.iter().map(|(name, _)| *name))
-}
-
-pub fn layouts() -> PossibleValuesParser {
-    names(Layout::NAMES)
 }
 
 /// Flags that become settings.

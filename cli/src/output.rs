@@ -43,9 +43,10 @@ pub fn note(message: impl Display) {
 
 /// Prints the warnings, and the reason if there is no usable NIC.
 pub fn conclude(warnings: &[Warning], failure: Option<String>) -> Outcome {
-    warnings.iter().for_each(|warning| note(format_args!("warning: {}", warning.detail)));
-    failure.map_or(Outcome::Success, |failure| {
-        note(failure);
-        Outcome::Failure
-    })
+    for warning in warnings {
+        note(format_args!("warning: {}", warning.detail));
+    }
+    let Some(failure) = failure else { return Outcome::Success };
+    note(failure);
+    Outcome::Failure
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use nicsel::model::Machine;
-use nicsel::{CAN_PROBE, Context, ErrorKind, Settings};
+use nicsel::{Context, ErrorKind, Settings};
 
 use crate::file;
 use crate::flags::{self, SourceFlags};
@@ -41,11 +41,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-/// Unless it must probe, a machine without libibverbs is only warned of.
+/// With `--probe` the devices have to be opened. Otherwise a machine without libibverbs is only warned of.
 pub fn read(mut settings: Settings, must_probe: bool, may_probe: bool) -> Result<Machine> {
-    if !must_probe {
-        settings.set("probe", if CAN_PROBE && may_probe { "1" } else { "0" })?;
-    }
+    settings.set("probe", if must_probe || may_probe { "1" } else { "0" })?;
     let context = match Context::new(settings.resolve()?) {
         Err(error) if error.kind() == ErrorKind::Unsupported && !must_probe => {
             output::note(format_args!("warning: no device was opened: {error}"));
@@ -61,11 +59,14 @@ fn file_name(machine: &Machine, args: &Args) -> Result<String> {
     let source =
         args.source.from.as_ref().and_then(|path| path.file_stem()).map(|stem| stem.to_string_lossy());
     let host = machine.hostname.as_deref().filter(|host| !host.is_empty()).or(source.as_deref());
-    let spell = |(position, byte): (usize, u8)| match byte {
-        b'.' | b'-' if position > 0 => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() || byte == b'_' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
     let host = host.context("the machine has no host name to call the file by")?;
-    Ok(host.bytes().enumerate().map(spell).collect::<String>() + ".json")
+    let mut name = String::new();
+    for byte in host.bytes() {
+        if byte.is_ascii_alphanumeric() || byte == b'_' || (b".-".contains(&byte) && !name.is_empty()) {
+            name.push(byte.into());
+        } else {
+            name += &format!("%{byte:02X}");
+        }
+    }
+    Ok(name + ".json")
 }

@@ -82,29 +82,27 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let machine =
             capture::read(flags::settings(&[&args.source, &args.policy])?, args.source.probe, true)?;
         let host = machine.hostname.clone().filter(|host| !host.is_empty());
-        survey.add(
-            host.or(args.source.from.as_deref().map(|path| stem(path).into())).unwrap_or("localhost".into()),
-            machine,
-        );
+        let file = args.source.from.as_deref().map(|path| stem(path).into());
+        survey.add(host.or(file).unwrap_or("localhost".into()), machine);
     } else {
         unreadable = add_files(&mut survey, args)?;
     }
 
     let report = survey.report();
     let health = Health { report: &report, unreadable: &unreadable, strict: args.strict };
-    match args.format {
-        _ if args.json => {
-            output::json(&Json { ok: health.is_ok(), report: &report, unreadable: &unreadable })?
-        }
-        Format::Text => output::lines(health.lines())?,
-        Format::Line => output::lines([health.line()])?,
-        Format::Prometheus => output::lines(metrics::lines(&health))?,
+    if args.json {
+        output::json(&Json { ok: health.is_ok(), report: &report, unreadable: &unreadable })?;
+    } else {
+        output::lines(match args.format {
+            Format::Text => health.lines(),
+            Format::Line => vec![health.line()],
+            Format::Prometheus => metrics::lines(&health),
+        })?;
     }
-    Ok(match () {
-        () if !unreadable.is_empty() => Outcome::BadInput,
-        () if report.fails(args.strict) => Outcome::Failure,
-        () => Outcome::Success,
-    })
+    if !unreadable.is_empty() {
+        return Ok(Outcome::BadInput);
+    }
+    Ok(if report.fails(args.strict) { Outcome::Failure } else { Outcome::Success })
 }
 
 /// Gives the errors of those that cannot be read.
@@ -117,7 +115,9 @@ fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<String>> {
         paths.extend(found);
     }
     let mut stems = HashMap::<_, usize>::new();
-    paths.iter().for_each(|path| *stems.entry(stem(path)).or_default() += 1);
+    for path in &paths {
+        *stems.entry(stem(path)).or_default() += 1;
+    }
 
     let progress = ProgressBar::new(paths.len() as u64);
     progress.set_style(ProgressStyle::with_template("reading nodes {bar:40} {pos}/{len}")?);

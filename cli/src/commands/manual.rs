@@ -27,11 +27,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let date = args.date.as_deref().unwrap_or_default();
     let mut pages = command::pages(Cli::command(), date)?;
     if let Some(path) = &args.header {
-        let read = || header::parse(&fs::read_to_string(path)?);
-        pages.extend(library::pages(
-            &read().with_context(|| format!("cannot read {}", path.display()))?,
-            date,
-        ));
+        let unreadable = || format!("cannot read {}", path.display());
+        let text = fs::read_to_string(path).with_context(unreadable)?;
+        pages.extend(library::pages(&header::parse(&text).with_context(unreadable)?, date));
     }
     for page in pages {
         write(&args.share.join("man").join(page.path), page.text.as_bytes())?;

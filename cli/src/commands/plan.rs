@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "N", required_unless_present = "bindings", allow_negative_numbers = true)]
     ranks: Option<u32>,
     /// How they are placed [default: packed]
-    #[arg(long, ignore_case = true, value_parser = flags::layouts())]
+    #[arg(long, ignore_case = true, value_parser = flags::names(Layout::NAMES))]
     layout: Option<String>,
     /// Each rank's CPU list, or "unbound", with colons between: 0-3:4-7:8,10
     #[arg(long, value_name = "LISTS", conflicts_with = "layout")]

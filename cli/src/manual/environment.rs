@@ -19,7 +19,11 @@ const WITHOUT_A_FLAG: &[(&str, &[&str], &str)] = &[
         &["select", "explain", "env", "run"],
         "The rank's position among the ranks on its GPU, for the ompi-ofi policy",
     ),
-    ("NICSEL_LOG", &["run"], "\"warn\" prints warnings to standard error, and 1 the explanation too"),
+    (
+        "NICSEL_LOG",
+        &["select", "run"],
+        "\"warn\" prints warnings to standard error, and 1 the explanation too",
+    ),
     (
         "NICSEL_PRELOAD",
         &["env", "run"],

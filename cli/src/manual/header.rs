@@ -105,16 +105,16 @@ fn item(lines: &mut Lines, notes: &Comment) -> Result<Item> {
     let ends = |line: &str| match kind {
         Kind::Constant => true,
         Kind::Function => line.ends_with([';', '{']),
-        Kind::Type => {
-            line.ends_with(';') && (!line.starts_with(' ') || line.ends_with(");") && first.contains("(*"))
-        }
+        Kind::Type if first.contains("(*") => line.ends_with(");"),
+        // The semicolons of a struct's fields are on indented lines.
+        Kind::Type => line.ends_with(';') && !line.starts_with(' '),
     };
     let mut pending = None;
     while code.last().is_some_and(|line| !ends(line)) {
         let line = lines.next().with_context(|| format!("it ends inside {name}"))?;
         if line.trim() == "/**" {
             pending = Some(comment(lines)?);
-        } else if !line.starts_with('#') && !line.trim().starts_with(':') {
+        } else if !is_for_cpp(line) {
             members.extend(pending.take().map(|comment| (member_name(line).to_owned(), comment)));
             code.push(line);
         }
@@ -124,6 +124,11 @@ fn item(lines: &mut Lines, notes: &Comment) -> Result<Item> {
         declaration = format!("{prototype};");
     }
     Ok(Item { kind, name: name.to_owned(), declaration, comment: own_comment, members, notes: notes.clone() })
+}
+
+/// cbindgen gives an enum its size in C++ with a line such as `: int32_t`, between two conditionals.
+fn is_for_cpp(line: &str) -> bool {
+    line.starts_with('#') || line.trim().starts_with(':')
 }
 
 fn kind_and_name(line: &str) -> Option<(Kind, &str)> {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use nicsel::model::{CpuSet, Gpu, Machine, PciAddress, Place, Topology};
-use nicsel::text::{count, join};
+use nicsel::text::{Label, count, join};
 use nicsel::{Nic, Rejection, Selection};
+
+use super::{numbered, run_name, runs};
 
 /// A socket, or the sockets of a NUMA node that is larger than one.
 pub struct Area<'a> {
@@ -35,7 +37,7 @@ impl Item<'_> {
         match self {
             Self::Gpu(index, _) => format!("GPU {index}"),
             Self::Usable(nic, _) => nic.name(),
-            Self::Rejected(_, ports) => super::run_name(ports),
+            Self::Rejected(_, ports) => run_name(ports),
         }
     }
 
@@ -80,20 +82,20 @@ pub fn of<'a>(machine: &'a Machine, survey: &'a Selection) -> Vec<Area<'a>> {
 
     let unknown = Place::default();
     let place_of = |device: &str| machine.device(device).map_or(&unknown, |device| &device.place);
-    machine.gpus.iter().enumerate().for_each(|(index, gpu)| add(&gpu.place, Item::Gpu(index, gpu)));
+    for (index, gpu) in machine.gpus.iter().enumerate() {
+        add(&gpu.place, Item::Gpu(index, gpu));
+    }
     let has_planes = survey.nics.iter().any(|nic| nic.plane != survey.nics[0].plane);
     for nic in &survey.nics {
         add(place_of(&nic.device), Item::Usable(nic, if has_planes { nic.plane } else { None }));
     }
-    for ports in super::runs(&survey.rejected) {
+    for ports in runs(&survey.rejected) {
         let place = place_of(&ports[0].device);
         add(place, Item::Rejected(place.pci, ports));
     }
 
     for items in areas.iter_mut().flat_map(|area| area.groups.values_mut()) {
-        items.sort_by_key(|item| {
-            (!matches!(item, Item::Gpu(..)), item.pci(), nicsel::text::Label::from(item.name()))
-        });
+        items.sort_by_key(|item| (!matches!(item, Item::Gpu(..)), item.pci(), Label::from(item.name())));
     }
     areas.retain(|area| !area.cpus.is_empty() || !area.groups.is_empty());
     areas
@@ -114,11 +116,9 @@ fn cpu_areas<'a>(topology: &Topology) -> Vec<Area<'a>> {
             .map(|other| other.id)
             .collect();
         let nodes: Vec<u32> = nodes.iter().map(|&node| topology.numa_nodes[node].id).collect();
-        let numbered = |noun: &str, ids: &[u32]| {
-            format!("{noun}{} {}", if ids.len() == 1 { "" } else { "s" }, join(ids, ","))
-        };
-        let title =
-            format!("{} ({}, CPUs {cpus})", numbered("socket", &sockets), numbered("NUMA node", &nodes));
+        let sockets = numbered("socket", sockets.len(), join(&sockets, ","));
+        let nodes = numbered("NUMA node", nodes.len(), join(&nodes, ","));
+        let title = format!("{sockets} ({nodes}, CPUs {cpus})");
         areas.push(Area { title, cpus, groups: BTreeMap::new() });
     }
     areas

@@ -3,7 +3,7 @@
 use nicsel::{Nic, NicLoad, Plan};
 use serde::Serialize;
 
-use super::table;
+use super::table_under;
 
 /// How one policy's plan loads the NICs.
 #[derive(Default, Serialize)]
@@ -22,13 +22,14 @@ pub struct Row {
 impl Row {
     /// `good` are the ports that `auto` would use.
     pub fn new(policy: &'static str, plan: nicsel::Result<Plan>, good: &[Nic]) -> Self {
-        let plan = match plan
-            .map_err(|error| error.to_string())
-            .and_then(|plan| plan.failure().map_or(Ok(plan), Err))
-        {
+        let without_plan = |why| Self { policy, error: Some(why), ..Self::default() };
+        let plan = match plan {
             Ok(plan) => plan,
-            Err(error) => return Self { policy, error: Some(error), ..Self::default() },
+            Err(error) => return without_plan(error.to_string()),
         };
+        if let Some(failure) = plan.failure() {
+            return without_plan(failure);
+        }
         let load = |port: &NicLoad| {
             port.ranks.iter().map(|&rank| 1.0 / plan.ranks[rank as usize].nics.len() as f64).sum::<f64>()
         };
@@ -57,19 +58,14 @@ pub fn lines(rows: &[Row]) -> Vec<String> {
         ["POLICY", "BUSIEST NIC", "ITS RANKS", "IDLE NICS", "RANKS ON A FAR NIC", "RANKS ON A WORSE PORT"];
     let cells = |row: &Row| match &row.error {
         Some(error) => vec![row.policy.into(), error.clone()],
-        None => {
-            let counts =
-                [row.idle_nics, row.far_ranks, row.ranks_on_other_ports].map(|count| count.to_string());
-            [
-                [
-                    row.policy.into(),
-                    row.busiest_nic.clone().unwrap_or_default(),
-                    row.busiest_load.to_string(),
-                ],
-                counts,
-            ]
-            .concat()
-        }
+        None => vec![
+            row.policy.into(),
+            row.busiest_nic.clone().unwrap_or_default(),
+            row.busiest_load.to_string(),
+            row.idle_nics.to_string(),
+            row.far_ranks.to_string(),
+            row.ranks_on_other_ports.to_string(),
+        ],
     };
-    table([heading.map(String::from).to_vec()].into_iter().chain(rows.iter().map(cells)))
+    table_under(&heading, rows.iter().map(cells))
 }

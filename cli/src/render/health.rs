@@ -48,7 +48,10 @@ impl Health<'_> {
     pub fn line(&self) -> String {
         let findings: Vec<&Finding> =
             self.report.findings.iter().filter(|it| it.effect.fails(true)).collect();
-        let Some(worst) = findings.first().filter(|_| !self.is_about_files()) else { return self.verdict() };
+        if findings.is_empty() || self.is_about_files() {
+            return self.verdict();
+        }
+        let worst = findings[0];
         let word = if worst.effect.fails(self.strict) { "FAIL" } else { "WARNING" };
         let nodes = hosts::fold_within(&worst.nodes, LONGEST_LINE / 4, 1).concat();
         let what = worst.detail.split("; ").next().unwrap_or_default();

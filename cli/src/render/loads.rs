@@ -3,21 +3,16 @@
 use nicsel::text::{count, gbps, join};
 use nicsel::{Locality, Nic, NicLoad, Plan, RankPlan};
 
-use super::{table, verdict_rows};
+use super::{numbered, table, table_under, verdict_rows};
 
 const BAR_CELLS: f64 = 24.0;
 
 pub fn lines(plan: &Plan) -> Vec<String> {
     let mut sections = Vec::new();
     if plan.failure().is_none() {
-        let heading = |cells: &[&str]| cells.iter().map(ToString::to_string).collect();
-        sections.push(table(
-            [heading(&["RANK", "RUNS ON", "NEARNESS", "NIC"])]
-                .into_iter()
-                .chain(plan.ranks.iter().map(rank_row)),
-        ));
+        sections.push(table_under(&["RANK", "RUNS ON", "NEARNESS", "NIC"], plan.ranks.iter().map(rank_row)));
         let bars = plan.loads.iter().zip(fullness(plan)).map(|(load, fullness)| load_row(load, fullness));
-        sections.push(table([heading(&["NIC", "RATE", "LOAD", ""])].into_iter().chain(bars)));
+        sections.push(table_under(&["NIC", "RATE", "LOAD", ""], bars));
     }
     if !plan.rejected.is_empty() {
         sections.push([vec!["NOT USED".into()], table(verdict_rows(&plan.rejected))].concat());
@@ -37,7 +32,7 @@ pub fn fullness(plan: &Plan) -> Vec<f64> {
 fn rank_row(rank: &RankPlan) -> Vec<String> {
     let place = match (rank.gpu, &rank.cpus) {
         (Some(gpu), _) => format!("GPU {gpu}"),
-        (None, Some(cpus)) => format!("CPU{} {cpus}", if cpus.len() == 1 { "" } else { "s" }),
+        (None, Some(cpus)) => numbered("CPU", cpus.len(), cpus),
         (None, None) => "any CPU".into(),
     };
     vec![rank.local_rank.to_string(), place, nearness(&rank.nics).into(), join(&rank.nics, ", ")]

@@ -5,7 +5,7 @@ use nicsel::text::join;
 use nicsel::{Nic, Rejection, Warning};
 use serde::Serialize;
 
-use super::{loads, table};
+use super::{loads, table_under};
 
 #[derive(Serialize)]
 pub struct Map {
@@ -28,10 +28,9 @@ pub struct GpuNics {
 }
 
 pub fn lines(map: &Map) -> Vec<String> {
-    let mut rows = vec![["GPU", "PCI", "NEARNESS", "NICS"].map(String::from).to_vec()];
-    for gpu in &map.gpus {
+    let row = |gpu: &GpuNics| {
         let pci = gpu.pci.map_or("-".into(), |pci| pci.to_string());
-        rows.push(vec![gpu.gpu.to_string(), pci, loads::nearness(&gpu.nics).into(), join(&gpu.nics, ", ")]);
-    }
-    table(rows)
+        vec![gpu.gpu.to_string(), pci, loads::nearness(&gpu.nics).into(), join(&gpu.nics, ", ")]
+    };
+    table_under(&["GPU", "PCI", "NEARNESS", "NICS"], map.gpus.iter().map(row))
 }

@@ -13,7 +13,12 @@ pub mod shell;
 pub mod svg;
 pub mod tree;
 
+use std::fmt::Display;
+
 use nicsel::Rejection;
+
+/// A longer cell does not widen its column further.
+const WIDEST_COLUMN: usize = 200;
 
 /// Rows with their columns lined up.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
@@ -28,11 +33,25 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     }
     let line = |row: &Vec<String>| {
         let cell = |(column, cell): (usize, &String)| {
-            format!("{cell:width$}  ", width = widths.get(column).map_or(0, |&width| width.min(200)))
+            format!(
+                "{cell:width$}  ",
+                width = widths.get(column).map_or(0, |&width| width.min(WIDEST_COLUMN))
+            )
         };
         row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+/// The same under a heading.
+pub fn table_under(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    let heading = heading.iter().map(ToString::to_string).collect();
+    table([heading].into_iter().chain(rows))
+}
+
+/// "CPU 3" or "CPUs 0-3", for a `list` of so many `items`.
+pub fn numbered(noun: &str, items: usize, list: impl Display) -> String {
+    format!("{noun}{} {list}", if items == 1 { "" } else { "s" })
 }
 
 /// The rejections, with the many ports of a switchdev function put together.

@@ -5,13 +5,16 @@ use nicsel::text::{count, gbps, join};
 use nicsel::{Locality, Nic, Plan, RankPlan, Rejection};
 
 use super::areas::{self, Area, Group, Item};
-use super::loads;
+use super::{loads, numbered};
 
 const PANEL_WIDTH: usize = 540;
 const GAP: usize = 12;
 const LINE: usize = 17;
 /// The characters of small text that fit across a row.
 const ROW_CHARACTERS: usize = 72;
+/// An item's first line has its name, and then details from this far in.
+const DETAIL_INDENT: usize = 150;
+const NAME_CHARACTERS: usize = 16;
 const BAR_WIDTH: f64 = 110.0;
 
 const STYLE: &str = "text{font:13px 'DejaVu Sans',Verdana,sans-serif;fill:#1f2933}\
@@ -112,16 +115,13 @@ impl Drawing<'_> {
         let mut nics: Vec<String> = users.iter().flat_map(|rank| &rank.nics).map(Nic::name).collect();
         nics.sort();
         nics.dedup();
-        let detail = match users.is_empty() {
-            true => item.pci().map(|pci| pci.to_string()).unwrap_or_default(),
-            false => format!(
-                "{} → {}",
-                listed(&users.iter().map(|rank| rank.local_rank).collect()),
-                join(nics, ", ")
-            ),
+        let detail = if users.is_empty() {
+            item.pci().map(|pci| pci.to_string()).unwrap_or_default()
+        } else {
+            format!("{} → {}", listed(&users.iter().map(|rank| rank.local_rank).collect()), join(nics, ", "))
         };
-        pen.text("small", 150, &detail, 50);
-        pen.line("bold", &item.name(), 16);
+        pen.text("small", DETAIL_INDENT, &detail, 50);
+        pen.line("bold", &item.name(), NAME_CHARACTERS);
     }
 
     fn nic(&self, pen: &mut Pen, nic: &Nic, plane: Option<u32>) {
@@ -142,8 +142,8 @@ impl Drawing<'_> {
             nic.bandwidth_mbps.map(gbps),
             nic.gid_index.map(|index| format!("GID {index}")),
         ];
-        pen.text("small", 150, &join(facts.iter().flatten(), ", "), 34);
-        pen.line("bold", &nic.name(), 16);
+        pen.text("small", DETAIL_INDENT, &join(facts.iter().flatten(), ", "), 34);
+        pen.line("bold", &nic.name(), NAME_CHARACTERS);
 
         let using = |far: bool| {
             ranks(self.plan, |rank| {
@@ -151,11 +151,10 @@ impl Drawing<'_> {
             })
         };
         let (near, far) = (using(false), using(true));
-        if !near.is_empty() || far.is_empty() {
-            pen.paragraph(
-                "small",
-                &if near.is_empty() { "idle".into() } else { format!("serves {}", listed(&near)) },
-            );
+        if !near.is_empty() {
+            pen.paragraph("small", &format!("serves {}", listed(&near)));
+        } else if far.is_empty() {
+            pen.paragraph("small", "idle");
         }
         if !far.is_empty() {
             pen.paragraph("far", &format!("serves {} from another socket", listed(&far)));
@@ -169,8 +168,8 @@ fn nic_class(plane: Option<u32>) -> String {
 }
 
 fn rejected(pen: &mut Pen, item: &Item<'_>, port: &Rejection) {
-    pen.text("small faded", 150, port.reason.code(), 40);
-    pen.line("bold faded", &item.name(), 16);
+    pen.text("small faded", DETAIL_INDENT, port.reason.code(), 40);
+    pen.line("bold faded", &item.name(), NAME_CHARACTERS);
     pen.paragraph("small faded", &port.detail);
 }
 
@@ -185,7 +184,7 @@ fn ranks(plan: &Plan, wanted: impl Fn(&RankPlan) -> bool) -> CpuSet {
 }
 
 fn listed(ranks: &CpuSet) -> String {
-    format!("rank{} {}", if ranks.len() == 1 { "" } else { "s" }, ranks.to_string().replace(',', ", "))
+    numbered("rank", ranks.len(), ranks.to_string().replace(',', ", "))
 }
 
 impl Pen {
@@ -209,13 +208,11 @@ impl Pen {
     /// Text on the current line. What does not fit in `room` characters is kept as a tooltip.
     fn text(&mut self, class: &str, indent: usize, text: &str, room: usize) {
         let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let content = match text.chars().count() > room {
-            true => format!(
-                "<title>{}</title>{}…",
-                escape(text),
-                escape(&text.chars().take(room - 1).collect::<String>())
-            ),
-            false => escape(text),
+        let content = if text.chars().count() > room {
+            let start: String = text.chars().take(room - 1).collect();
+            format!("<title>{}</title>{}…", escape(text), escape(&start))
+        } else {
+            escape(text)
         };
         self.shapes += &format!(
             "<text class=\"{class}\" x=\"{}\" y=\"{}\">{content}</text>\n",

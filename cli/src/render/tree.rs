@@ -11,6 +11,18 @@ struct Branch {
     below: Vec<Branch>,
 }
 
+impl Branch {
+    /// The one of that title, which is added if there is none.
+    fn child(&mut self, title: String) -> &mut Self {
+        let position =
+            self.below.iter().position(|child| child.cells[0] == title).unwrap_or(self.below.len());
+        if position == self.below.len() {
+            self.below.push(Self { cells: vec![title], below: Vec::new() });
+        }
+        &mut self.below[position]
+    }
+}
+
 pub fn lines(machine: &Machine, areas: &[Area<'_>]) -> Vec<String> {
     let mut rows = vec![vec![areas::summary(machine)]];
     add_rows(areas.iter().map(branch).collect(), "", &mut rows);
@@ -24,14 +36,10 @@ fn branch(area: &Area<'_>) -> Branch {
             group.numa_node.map(|id| format!("NUMA node {id}")),
             group.switch.map(|pci| format!("PCIe switch {pci}")),
         ];
-        let parent = titles.into_iter().flatten().fold(&mut top, |parent, title| {
-            let position =
-                parent.below.iter().position(|child| child.cells[0] == title).unwrap_or_else(|| {
-                    parent.below.push(Branch { cells: vec![title], below: Vec::new() });
-                    parent.below.len() - 1
-                });
-            &mut parent.below[position]
-        });
+        let mut parent = &mut top;
+        for title in titles.into_iter().flatten() {
+            parent = parent.child(title);
+        }
         parent.below.extend(items.iter().map(|item| Branch { cells: cells(item), below: Vec::new() }));
     }
     top

@@ -15,7 +15,7 @@ mod reports;
 mod site;
 mod typed;
 
-use std::process::Command;
+use std::process::{Command, Output};
 
 struct Run {
     status: i32,
@@ -31,13 +31,22 @@ fn command(arguments: &str) -> Command {
 }
 
 fn finish(command: &mut Command) -> Run {
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    command.output().unwrap().into()
 }
 
 fn nicsel(arguments: &str) -> Run {
     finish(&mut command(arguments))
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
 }
 
 impl Run {

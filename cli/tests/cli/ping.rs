@@ -24,10 +24,7 @@ fn start(directory: &TempDir, host: &str, kind: &str, flags: &str) -> Child {
 }
 
 fn end(node: Child) -> Run {
-    let output = node.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-        .exits(1)
+    Run::from(node.wait_with_output().unwrap()).exits(1)
 }
 
 /// The causes and nodes in the report, which all of `nodes` must print.
