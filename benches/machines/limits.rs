@@ -43,12 +43,34 @@ pub fn time_largest_requests(directory: &Path) {
         println!("  {:.2} s (target 1 s): {}", slowest.seconds, slowest.request);
         println!("  {:.0} MB (target 256 MB): {}", largest.megabytes, largest.request);
     }
+    time_odd_bindings(&capture);
+    time_host_list(&capture);
+}
+
+/// Ranks in no usual layout share no work, so this costs what all their own selections would.
+fn time_odd_bindings(capture: &Path) {
+    std::fs::write(capture, Shape { numa_nodes: 8, ..SHAPES[0] }.capture().to_string()).unwrap();
+    for ranks in [256, 1024] {
+        let bindings = nicsel::text::join((0..ranks).map(|rank| rank * 7919 % limits::CPUS), ":");
+        let cost = run(capture, format!("plan --alone --bindings {bindings}"));
+        println!("plan --alone of {ranks} scattered ranks: {:.2} s, {:.0} MB", cost.seconds, cost.megabytes);
+    }
+}
+
+fn time_host_list(capture: &Path) {
+    let hosts = format!("{}[1-{}]", "n".repeat(58), limits::HOSTS);
+    let cost = measure(format!("check --json --hosts {hosts}"), &[capture]);
+    println!("check of the longest host list: {:.2} s, {:.0} MB", cost.seconds, cost.megabytes);
+}
+
+fn run(capture: &Path, request: String) -> Cost {
+    measure(request, &[Path::new("--from"), capture])
 }
 
 /// The time is that of the CPU. A refusal is an answer too, and has to be as quick.
-fn run(capture: &Path, request: String) -> Cost {
+fn measure(request: String, last: &[&Path]) -> Cost {
     let mut command = Command::new("/usr/bin/time");
-    command.args(["-f", "%U %S %M", "nicsel"]).args(request.split(' ')).arg("--from").arg(capture);
+    command.args(["-f", "%U %S %M", "nicsel"]).args(request.split(' ')).args(last);
     let errors = String::from_utf8(command.output().unwrap().stderr).unwrap();
     let figures: Vec<f64> = errors.lines().last().unwrap().split(' ').map(|it| it.parse().unwrap()).collect();
     Cost { seconds: figures[0] + figures[1], megabytes: figures[2] * 1.024e-3, request }

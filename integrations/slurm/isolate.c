@@ -28,7 +28,7 @@ static bool ends_in_time(pid_t child, int pipe_end, int seconds) {
     return in_time;
 }
 
-/* The byte after the output says that `work` returned. The exit status may be lost to the host's SIGCHLD handling. */
+/* The byte after the output says that `work` returned. The exit status may be lost to Slurm's SIGCHLD handling. */
 static const char *run_child(isolated_fn *work, const void *input, char *shared, size_t size, int seconds) {
     int ends[2];
     if (pipe(ends)) return strerror(errno);

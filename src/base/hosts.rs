@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::text::{Label, quote};
 use super::{Error, Result, limits};
 
-const LONGEST_NAME: usize = 255;
+/// Linux's own limit.
+const LONGEST_NAME: usize = 64;
 /// Each pair costs a pass over the names.
 const MOST_BRACKETS: usize = 8;
 
@@ -211,7 +212,7 @@ mod tests {
             ("n[[1]]", "\"[1\" is not a number"),
             ("n[0-999999999999]", "more than the limit"),
             ("a[1-2000]b[1-2000]", "more than the limit"),
-            (&format!("{0}[1]{0}", "n".repeat(200)), "a name is too long"),
+            (&format!("{0}[1]{0}", "n".repeat(40)), "a name is too long"),
             (&"n[1]".repeat(9), "more than 8 pairs of brackets"),
         ] {
             assert!(expand(list).unwrap_err().to_string().contains(cause), "{list}");

@@ -162,7 +162,7 @@ impl Rail {
             link: device.place.link,
             model: device.pci_id,
             firmware: device.firmware.clone(),
-            is_beside_gpu: node.is_beside_gpu(candidate.at),
+            is_beside_gpu: node.machine.is_beside_gpu(device),
         }
     }
 }

@@ -209,7 +209,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-/// That of the node with most bandwidth. As in selection, a dedicated fabric counts twice.
+/// That of the node whose bandwidth is worth most.
 fn best_fabric(census: &Census<'_>) -> Option<Kind> {
     const UNKNOWN_MBPS: u32 = 100_000;
     let mut fabrics = BTreeMap::<Kind, (u64, usize)>::new();
@@ -218,7 +218,7 @@ fn best_fabric(census: &Census<'_>) -> Option<Kind> {
         let mbps: u64 =
             class.profile.rails.iter().map(|rail| u64::from(rail.mbps.unwrap_or(UNKNOWN_MBPS))).sum();
         let (most, nodes) = fabrics.entry(kind).or_default();
-        *most = (if kind.is_ethernet() { mbps } else { 2 * mbps }).max(*most);
+        *most = kind.worth(mbps).max(*most);
         *nodes += class.nodes.len();
     }
     fabrics.into_iter().max_by_key(|&(kind, worth)| (worth, Reverse(kind))).map(|(kind, _)| kind)

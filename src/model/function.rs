@@ -52,6 +52,17 @@ impl Device {
 }
 
 impl Machine {
+    /// The outer switch of the function through which `device` reaches GPUs.
+    pub(crate) fn switch_for_gpus(&self, device: &Device) -> Option<PciAddress> {
+        self.place_for_gpus(device)?.outer_switch()
+    }
+
+    /// Whether a GPU is under that switch too.
+    pub(crate) fn is_beside_gpu(&self, device: &Device) -> bool {
+        let switch = self.switch_for_gpus(device);
+        switch.is_some() && self.gpus.iter().any(|gpu| gpu.place.outer_switch() == switch)
+    }
+
     /// If `device` is the SMI device of a multi-plane NIC, that NIC. The SMI device is on the same PCI
     /// function, and has a port for each plane where the NIC has one in all.
     pub(crate) fn nic_managed_by(&self, device: &Device) -> Option<&Device> {

@@ -97,6 +97,11 @@ impl Kind {
         matches!(self, Self::Roce | Self::Iwarp | Self::Usnic | Self::Ethernet)
     }
 
+    /// What a bandwidth of this kind counts for against another kind's: Ethernet needs twice as much.
+    pub(crate) fn worth(self, bandwidth: u64) -> u64 {
+        if self.is_ethernet() { bandwidth } else { 2 * bandwidth }
+    }
+
     /// Whether its ports have a GID table.
     pub(crate) fn has_gids(self) -> bool {
         !matches!(self, Self::Slingshot | Self::Ethernet)

@@ -92,6 +92,11 @@ impl Place {
         self.physical_function.or(self.pci).map(|pci| PciAddress { function: 0, ..pci })
     }
 
+    /// The switch nearest to the host bridge.
+    pub(crate) fn outer_switch(&self) -> Option<PciAddress> {
+        self.switches.first().copied()
+    }
+
     /// How many of the switches above it are also above `other`.
     pub fn shared_switches(&self, other: &Self) -> usize {
         self.switches.iter().zip(&other.switches).take_while(|(ours, theirs)| ours == theirs).count()

@@ -27,13 +27,15 @@ impl<'a> Node<'a> {
         if ![first.at.port.kind, Kind::Unknown].contains(&at.port.kind) {
             let has_fallen_back = self.pool.warnings.iter().any(|it| it.code == WarningCode::FabricDown);
             let is_dedicated = !at.port.kind.is_ethernet();
-            return has_fallen_back && is_dedicated && (self.was_in_use(at) || self.is_beside_gpu(at));
+            return has_fallen_back
+                && is_dedicated
+                && (self.was_in_use(at) || self.machine.is_beside_gpu(at.device));
         }
-        if self.is_beside_gpu(at) {
+        if self.machine.is_beside_gpu(at.device) {
             return self.was_in_use(at) || self.breaks_pattern(at);
         }
         // Where the rails are beside the GPUs, any other port is for storage or the front end.
-        if self.rails().all(|rail| self.is_beside_gpu(rail.at)) {
+        if self.rails().all(|rail| self.machine.is_beside_gpu(rail.at.device)) {
             return false;
         }
         let is_like_a_rail = self.rails().any(|rail| is_same_model(at, rail.at));
@@ -74,7 +76,7 @@ impl<'a> Node<'a> {
         let fuller =
             cards.values().filter(|rails| rails.len() > own && rails.contains(&connector(at))).count();
         // Of just two cards one may well be a spare, unless a GPU is beside it.
-        let fewest = if self.is_beside_gpu(at) { 1 } else { 2 };
+        let fewest = if self.machine.is_beside_gpu(at.device) { 1 } else { 2 };
         fuller >= fewest && 2 * fuller >= cards.len()
     }
 }

@@ -6,7 +6,7 @@ mod links;
 mod switches;
 
 use super::difference::Differences;
-use crate::model::{Machine, PciAddress, Place};
+use crate::model::Machine;
 use crate::select::{Candidate, Pool, PortRef, Reason};
 
 /// A node, and what selection made of its ports.
@@ -25,7 +25,7 @@ impl<'a> Node<'a> {
             let network = |nic: &Candidate<'_>| Some((nic.subnet?, nic.at.port.sm_lid));
             pool.candidates.iter().any(|rail| {
                 let shares_network = network(nic).is_some() && network(nic) == network(rail);
-                is_same_model(nic.at, rail.at) && (shares_network || node.is_beside_gpu(nic.at))
+                is_same_model(nic.at, rail.at) && (shares_network || machine.is_beside_gpu(nic.at.device))
             })
         };
         node.slowed = slow.iter().copied().filter(is_like_a_rail).collect();
@@ -50,15 +50,6 @@ impl<'a> Node<'a> {
         let refusal = self.pool.refused.iter().find(|(other, _)| std::ptr::eq(other.port, at.port));
         refusal.map(|(_, cause)| cause.reason)
     }
-
-    pub(super) fn is_beside_gpu(&self, at: PortRef<'_>) -> bool {
-        let switch = self.machine.place_for_gpus(at.device).and_then(outer_switch);
-        switch.is_some() && self.machine.gpus.iter().any(|gpu| outer_switch(&gpu.place) == switch)
-    }
-}
-
-fn outer_switch(place: &Place) -> Option<PciAddress> {
-    place.switches.first().copied()
 }
 
 /// Or nothing says otherwise.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Node, is_same_model, outer_switch};
+use super::{Node, is_same_model};
 use crate::base::text::count;
 use crate::check::difference::{Difference, Differences};
 use crate::check::finding::Effect;
@@ -19,13 +19,13 @@ pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
         return;
     }
     let mut switches = BTreeMap::<PciAddress, (usize, BTreeSet<PciAddress>)>::new();
-    for switch in node.machine.gpus.iter().filter_map(|gpu| outer_switch(&gpu.place)) {
+    for switch in node.machine.gpus.iter().filter_map(|gpu| gpu.place.outer_switch()) {
         switches.entry(switch).or_default().0 += 1;
     }
     for at in
         PortRef::all(node.machine).filter(|&at| is_same_model(at, rail.at) && !at.device.is_nvswitch_bridge())
     {
-        if let (Some(switch), Some(card)) = (outer_switch(&at.device.place), at.device.place.card()) {
+        if let (Some(switch), Some(card)) = (at.device.place.outer_switch(), at.device.place.card()) {
             switches.entry(switch).or_default().1.insert(card);
         }
     }

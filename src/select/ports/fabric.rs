@@ -88,8 +88,8 @@ fn winner(groups: &[Group]) -> Option<Group> {
             Some(mbps) if rates_known => mbps,
             _ => group.ports,
         };
-        // Dedicated kinds sort first, so Ethernet needs more than twice as much.
-        (if group.kind.is_ethernet() { size } else { 2 * size }, Reverse(group.kind))
+        // Dedicated kinds sort first, and so win a tie.
+        (group.kind.worth(size), Reverse(group.kind))
     };
     known.into_iter().max_by_key(score).or(groups.first().copied())
 }

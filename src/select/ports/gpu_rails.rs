@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::text::count;
-use crate::model::{CpuSet, Gpu, Kind, Machine, PciAddress, Place};
+use crate::model::{CpuSet, Gpu, Kind, Machine};
 use crate::select::pool::{Inputs, Pool, PortRef};
 use crate::select::verdict::Reason;
 
@@ -12,7 +12,7 @@ pub(super) fn stand_by(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
     for (kind, ports) in links_by_kind(node) {
         let Some(rails) = rail_count(node, &ports) else { continue };
         let of_kind = || pool.candidates.iter().filter(|nic| nic.at.port.kind == kind);
-        if !of_kind().any(|nic| is_beside_gpu(node, nic.at)) {
+        if !of_kind().any(|nic| node.is_beside_gpu(nic.at.device)) {
             continue;
         }
         let cause = Reason::NotBesideGpu.because(format!(
@@ -20,14 +20,16 @@ pub(super) fn stand_by(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
              end; include it alone to use it",
             count(rails, &format!("{kind} rail"))
         ));
-        pool.refuse(|nic| (nic.at.port.kind == kind && !is_beside_gpu(node, nic.at)).then(|| cause.clone()));
+        pool.refuse(|nic| {
+            (nic.at.port.kind == kind && !node.is_beside_gpu(nic.at.device)).then(|| cause.clone())
+        });
     }
 }
 
 /// Whether [`stand_by`] could refuse a port, whatever GPUs the node turns out to have.
 pub(super) fn may_apply(node: &Machine) -> bool {
     links_by_kind(node).values().any(|ports| {
-        let switches: Vec<_> = ports.iter().map(|at| outer_switch(&at.device.place)).collect();
+        let switches: Vec<_> = ports.iter().map(|at| at.device.place.outer_switch()).collect();
         let are_apart = switches.iter().any(|switch| *switch != switches[0]);
         ports.len() > 2 && are_apart && 2 * switches.iter().flatten().count() > ports.len()
     })
@@ -35,7 +37,7 @@ pub(super) fn may_apply(node: &Machine) -> bool {
 
 /// Whether it is a rail by this rule.
 pub(super) fn is_rail(node: &Machine, at: PortRef<'_>) -> bool {
-    is_beside_gpu(node, at)
+    node.is_beside_gpu(at.device)
         && links_by_kind(node).get(&at.port.kind).is_some_and(|ports| rail_count(node, ports).is_some())
 }
 
@@ -70,9 +72,10 @@ fn links_by_kind(node: &Machine) -> BTreeMap<Kind, Vec<PortRef<'_>>> {
 /// How many of `ports` are beside a GPU, if that makes them the rails: every GPU has one, they are most
 /// of the ports, they lie on every socket that has any, and the others do not dwarf them.
 fn rail_count(node: &Machine, ports: &[PortRef<'_>]) -> Option<usize> {
-    let (rails, others): (Vec<PortRef<'_>>, Vec<_>) = ports.iter().partition(|&&at| is_beside_gpu(node, at));
-    let served: Vec<_> = rails.iter().map(|&at| switch_for_gpus(node, at)).collect();
-    let every_gpu_has_one = compute_gpus(node).all(|gpu| served.contains(&outer_switch(&gpu.place)));
+    let (rails, others): (Vec<PortRef<'_>>, Vec<_>) =
+        ports.iter().partition(|&&at| node.is_beside_gpu(at.device));
+    let served: Vec<_> = rails.iter().map(|&at| node.switch_for_gpus(at.device)).collect();
+    let every_gpu_has_one = compute_gpus(node).all(|gpu| served.contains(&gpu.place.outer_switch()));
     let sockets = |ports: &[PortRef<'_>]| {
         let nodes: Vec<_> = ports.iter().flat_map(|at| node.topology.numa_near(&at.device.place)).collect();
         node.topology.socket_cpus(&nodes)
@@ -94,17 +97,4 @@ fn dwarf(others: &[PortRef<'_>], rails: &[PortRef<'_>]) -> bool {
     let mbps = |at: &PortRef<'_>| at.port.bandwidth_mbps().map(u64::from);
     let Some(fastest) = rails.iter().filter_map(mbps).max() else { return false };
     others.iter().filter_map(mbps).sum::<u64>() > 2 * fastest * rails.len() as u64
-}
-
-fn is_beside_gpu(node: &Machine, at: PortRef<'_>) -> bool {
-    let switch = switch_for_gpus(node, at);
-    switch.is_some() && node.gpus.iter().any(|gpu| outer_switch(&gpu.place) == switch)
-}
-
-fn switch_for_gpus(node: &Machine, at: PortRef<'_>) -> Option<PciAddress> {
-    outer_switch(node.place_for_gpus(at.device)?)
-}
-
-fn outer_switch(place: &Place) -> Option<PciAddress> {
-    place.switches.first().copied()
 }

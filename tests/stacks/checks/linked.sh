@@ -56,13 +56,13 @@ with_site_file() { # TEXT COMMAND...
 keeps_the_sites() {
     linked_uses flat '[23] [23]' node0:2 NICSEL_SPREAD=sockets
 }
-check_with "$needs" "a user's mistake leaves the site file in force" with_site_file 'exclude = rxe1' keeps_the_sites
+check_with "$needs" "a user's mistake leaves the site file in force" with_site_file NICSEL_EXCLUDE=rxe1 keeps_the_sites
 
 drops_the_sites() {
     linked_uses flat '1 [23]' node0:2
     grep -x '  Ignored: .* and the site file' /tmp/job
 }
-check_with "$needs" "a mistake in the site file is named too" with_site_file 'spread = sockets' drops_the_sites
+check_with "$needs" "a mistake in the site file is named too" with_site_file NICSEL_SPREAD=sockets drops_the_sites
 
 goes_on() {
     linked_uses flat '1 2' node0:2 $verbose "LD_PRELOAD=$CLIENTS/libbroken_nicsel.so"
