@@ -149,7 +149,7 @@ fn cores_in_order(topology: &Topology, domain: &CpuSet) -> Vec<u32> {
         cores = domain.clone();
     }
     let mut ordered = Vec::new();
-    for socket in &topology.sockets {
+    for socket in topology.sockets.iter().filter(|socket| socket.cpus.intersects(&cores)) {
         let mut left = cores.intersection(&socket.cpus);
         for node in &topology.numa_nodes {
             if node.cpus.intersects(&left) {

@@ -65,9 +65,14 @@ impl Topology {
         match self.numa(from).distances.get(to.index()) {
             Some(&distance) => distance.into(),
             None if from == to => LOCAL,
-            None if self.socket_cpus(&[from]).intersects(&self.numa(to).cpus) => SAME_SOCKET,
+            None if self.share_a_socket(from, to) => SAME_SOCKET,
             None => OTHER_SOCKET,
         }
+    }
+
+    fn share_a_socket(&self, one: NumaIndex, other: NumaIndex) -> bool {
+        let (one, other) = (&self.numa(one).cpus, &self.numa(other).cpus);
+        self.sockets.iter().any(|socket| socket.cpus.intersects(one) && socket.cpus.intersects(other))
     }
 
     fn numa_indices(&self) -> impl Iterator<Item = NumaIndex> + use<> {

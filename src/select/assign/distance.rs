@@ -125,7 +125,7 @@ impl<'a> DistancesFrom<'a> {
         };
         if !crosses_nodes {
             Proximity::at(Locality::NumaNode, distance)
-        } else if topology.numa_cpus(&nic_nodes).intersects(&self.socket_cpus) {
+        } else if nic_nodes.iter().any(|&node| topology.numa(node).cpus.intersects(&self.socket_cpus)) {
             Proximity::at(Locality::Socket, distance)
         } else {
             Proximity::at(Locality::Remote, distance)

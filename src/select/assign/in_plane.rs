@@ -15,20 +15,25 @@ use crate::job::{CheckedPlacement, Job, Rank};
 use crate::select::pool::{Candidates, Inputs, PoolIndex};
 
 /// Answers for the ranks of one job, one at a time.
-pub(super) struct InPlane<'a> {
+pub(super) struct InPlane<'a, 'machine> {
     planner: Planner<'a>,
     wants_share: bool,
-    layouts: Layouts<'a>,
+    layouts: &'a mut Layouts<'machine>,
     /// What their ranks get while every NIC works, and the version of the layouts that this is for.
     first_plan: (usize, PerRank<Vec<PoolIndex>>),
 }
 
-impl<'a> InPlane<'a> {
-    pub(super) fn new(inputs: Inputs<'a>, pool: &'a Candidates<'a>, rails: u32) -> Self {
+impl<'a, 'machine> InPlane<'a, 'machine> {
+    pub(super) fn new(
+        inputs: Inputs<'a>,
+        pool: &'a Candidates<'a>,
+        rails: u32,
+        layouts: &'a mut Layouts<'machine>,
+    ) -> Self {
         Self {
             planner: Planner::new(inputs, pool, rails),
             wants_share: rails == Job::RAILS_SHARE,
-            layouts: Layouts::new(inputs.machine),
+            layouts,
             first_plan: Default::default(),
         }
     }
@@ -84,7 +89,7 @@ impl<'a> InPlane<'a> {
 
     /// A scenario never changes what the ranks of earlier ones get, so one plan serves many ranks.
     fn first_plan_of(&mut self, own: RankIndex) -> Vec<PoolIndex> {
-        let (planner, Layouts { scenarios, version, .. }) = (&mut self.planner, &self.layouts);
+        let (planner, Layouts { scenarios, version, .. }) = (&mut self.planner, &*self.layouts);
         if self.first_plan.0 != *version {
             let plan = if self.wants_share {
                 share::divide(planner, scenarios)

@@ -52,7 +52,8 @@ enum Guess {
     AllAt(RankLocation),
 }
 
-/// The layouts that ranks of one job have tried. Most try the same ones, so each is built once.
+/// The layouts that ranks of one job have tried. Most try the same ones, and in every plane, so each
+/// is built once.
 pub(super) struct Layouts<'a> {
     machine: &'a Machine,
     pub scenarios: Scenarios,

@@ -6,6 +6,7 @@ use tiny_sort::stable::sort_by_key;
 
 use super::Outages;
 use super::in_plane::{self, InPlane};
+use super::infer_layout::Layouts;
 use crate::base::order::go_round;
 use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
 use crate::select::pool::{Candidate, Candidates, Inputs, PerNic, PoolIndex};
@@ -28,9 +29,11 @@ pub(crate) fn one_rank(
 ) -> Vec<PoolIndex> {
     let planes = planes(pool, rank.job, rank.job.keeps_to_planes(rank.placement));
     let in_use = planes.iter().filter(|plane| plane.rails > 0);
-    let mut rails = go_round(in_use.map(|plane| plane.of_rank(inputs, rank, plane.rails, &[])).collect());
+    let layouts = &mut Layouts::new(inputs.machine);
+    let mut rails =
+        go_round(in_use.map(|plane| plane.of_rank(inputs, layouts, rank, plane.rails, &[])).collect());
     for known in 1..=outages.len() {
-        rails = replace_dead(inputs, &planes, rank, &rails, &outages[..known]);
+        rails = replace_dead(inputs, layouts, &planes, rank, &rails, &outages[..known]);
     }
     rails
 }
@@ -44,6 +47,7 @@ pub(crate) fn all_ranks(
     knowledge: Knowledge,
 ) -> Vec<Vec<PoolIndex>> {
     let mut all = vec![Vec::new(); placements.len()];
+    let layouts = &mut Layouts::new(inputs.machine);
     for keeps_to_planes in [true, false] {
         let ranks =
             (0..placements.len()).filter(|&rank| job.keeps_to_planes(&placements[rank]) == keeps_to_planes);
@@ -54,7 +58,7 @@ pub(crate) fn all_ranks(
         let mut planes = planes(pool, job, keeps_to_planes);
         planes.retain(|plane| plane.rails > 0);
         let plans: Vec<_> =
-            planes.iter().map(|plane| plane.of_all(inputs, placements, job, knowledge)).collect();
+            planes.iter().map(|plane| plane.of_all(inputs, layouts, placements, job, knowledge)).collect();
         for rank in ranks {
             all[rank] =
                 go_round(planes.iter().zip(&plans).map(|(plane, plan)| plane.in_pool(&plan[rank])).collect());
@@ -96,6 +100,7 @@ fn planes<'a>(pool: &Candidates<'a>, job: &Job, keeps_to_planes: bool) -> Vec<Pl
 /// if that has none left, of the first that has. Only where there is none at all do later rails move up.
 fn replace_dead(
     inputs: Inputs<'_>,
+    layouts: &mut Layouts<'_>,
     planes: &[Plane<'_>],
     rank: &Rank<'_>,
     rails: &[PoolIndex],
@@ -113,7 +118,7 @@ fn replace_dead(
             }
             let held = slots.iter().flatten().filter(|&&nic| plane.has(nic)).count();
             let wanted = plane.rails.max((held + holes.len()) as u32);
-            let mut spares = plane.of_rank(inputs, rank, wanted, outages);
+            let mut spares = plane.of_rank(inputs, layouts, rank, wanted, outages);
             spares.retain(is_spare);
             for (slot, nic) in holes.into_iter().zip(spares) {
                 slots[slot] = Some(nic);
@@ -131,18 +136,20 @@ impl Plane<'_> {
     fn of_rank(
         &self,
         inputs: Inputs<'_>,
+        layouts: &mut Layouts<'_>,
         rank: &Rank<'_>,
         rails: u32,
         outages: Outages<'_>,
     ) -> Vec<PoolIndex> {
         let here = |live: &PerNic<bool>| self.positions.iter().map(|&position| live[position]).collect();
         let outages: Vec<PerNic<bool>> = outages.iter().map(here).collect();
-        self.in_pool(&InPlane::new(inputs, &self.nics, rails).one_rank(rank, &outages))
+        self.in_pool(&InPlane::new(inputs, &self.nics, rails, layouts).one_rank(rank, &outages))
     }
 
     fn of_all(
         &self,
         inputs: Inputs<'_>,
+        layouts: &mut Layouts<'_>,
         placements: &[CheckedPlacement],
         job: &Job,
         knowledge: Knowledge,
@@ -150,7 +157,7 @@ impl Plane<'_> {
         if knowledge == Knowledge::Everyone {
             return in_plane::all_ranks(inputs, &self.nics, placements, self.rails);
         }
-        let mut in_plane = InPlane::new(inputs, &self.nics, self.rails);
+        let mut in_plane = InPlane::new(inputs, &self.nics, self.rails, layouts);
         let alone = |(local_rank, placement)| {
             in_plane.one_rank(&Rank { job: &job.of_rank(local_rank), placement, peers: &[] }, &[])
         };

@@ -35,8 +35,8 @@ impl Chosen {
     pub(super) fn preferences(&self, pool: &Candidates<'_>, distances: &DistancesFrom<'_>) -> Vec<u32> {
         let mut order: Vec<usize> = (0..self.rails.len()).collect();
         if let Some(favourite) = self.favourite.map(|nic| &pool[nic]) {
-            let key = |rail: usize| {
-                let nic = &pool[self.rails[rail]];
+            let key = |&nic: &PoolIndex| {
+                let nic = &pool[nic];
                 let nearness = distances.to_device(nic.at.device).preference(Spread::Nearest);
                 (
                     nic.node_index != favourite.node_index,
@@ -44,7 +44,8 @@ impl Chosen {
                     nic.node_index.wrapping_sub(favourite.node_index),
                 )
             };
-            sort_by_key(&mut order, |&rail| key(rail));
+            let keys: Vec<_> = self.rails.iter().map(key).collect();
+            sort_by_key(&mut order, |&rail| keys[rail]);
             // A rank may not have been given its favourite. Its best rail must still reach every other rank's.
             if let Some(best) = order.iter().position(|&rail| pool[self.rails[rail]].plane == favourite.plane)
             {

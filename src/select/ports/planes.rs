@@ -108,7 +108,8 @@ fn infer(inputs: Inputs<'_>, pool: &Pool<'_>, nics: &[PoolIndex]) -> Option<Vec<
     let mut planes: Vec<Vec<Segment>> = Vec::new();
     for segment in segments {
         let is_joined = |other: &Segment| segment.has_route_to(other) && other.has_route_to(&segment);
-        match planes.iter_mut().find(|plane| plane.iter().all(is_joined)) {
+        let reachable = if segment.destinations.is_empty() { &mut [] } else { &mut planes[..] };
+        match reachable.iter_mut().find(|plane| plane.iter().all(is_joined)) {
             Some(plane) => plane.push(segment),
             None => planes.push(vec![segment]),
         }
