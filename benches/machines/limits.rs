@@ -14,13 +14,14 @@ struct Shape {
     subnets: usize,
 }
 
-const SHAPES: [Shape; 8] = [
+const SHAPES: [Shape; 9] = [
     Shape { numa_nodes: 2, gpus: 0, ports: 12, subnets: 1 },
     Shape { numa_nodes: 16, gpus: 8, ports: 64, subnets: 2 },
     Shape { numa_nodes: 128, gpus: 64, ports: 64, subnets: 1 },
     Shape { numa_nodes: limits::DOMAINS, gpus: 0, ports: 12, subnets: 1 },
     Shape { numa_nodes: 8, gpus: 0, ports: 1280, subnets: 1 },
     Shape { numa_nodes: 2, gpus: 8, ports: limits::PORTS, subnets: 1 },
+    Shape { numa_nodes: 2, gpus: 0, ports: limits::PORTS, subnets: limits::PORTS / 2 },
     Shape { numa_nodes: 2, gpus: 0, ports: limits::PORTS, subnets: limits::PORTS },
     Shape { numa_nodes: limits::DOMAINS, gpus: limits::DOMAINS, ports: limits::PORTS, subnets: 1 },
 ];
@@ -81,14 +82,8 @@ impl Shape {
     fn requests(self) -> Vec<String> {
         let mut requests = Vec::new();
         for rails in ["1", "2", "32", "share", "all"] {
-            let each = rails.parse().unwrap_or(1);
-            let given = if rails == "all" { self.ports } else { each };
-            let fits = |&ranks: &usize| {
-                let places = self.numa_nodes.max(self.gpus).min(ranks);
-                ranks * each * self.ports * places <= limits::PLANNING_STEPS
-                    && ranks * given <= limits::RAILS_ON_NODE
-            };
-            let ranks = (1..=limits::RANKS as usize).rfind(fits).unwrap_or(1);
+            let ranks = self.most_ranks(rails, limits::PLANNING_STEPS / 4);
+            let informed = self.most_ranks(rails, limits::PLANNING_STEPS);
             // No usual layout has the last rank on this CPU, so it tries them all.
             let last = format!("--local-rank {} --local-size {ranks} --cpus 77", ranks - 1);
             for spread in ["socket", "node"] {
@@ -96,7 +91,7 @@ impl Shape {
                     format!("select {last}"),
                     format!("env {last}"),
                     format!("select --local-rank {}", ranks - 1),
-                    format!("plan --ranks {ranks} --layout numa-cyclic"),
+                    format!("plan --ranks {informed} --layout numa-cyclic"),
                     format!("plan --ranks {ranks} --alone"),
                 ] {
                     requests.push(format!("{command} --rails {rails} --spread {spread}"));
@@ -104,11 +99,21 @@ impl Shape {
             }
             if rails == "1" {
                 requests.extend(
-                    Policy::NAMES.iter().map(|(name, _)| format!("plan --ranks {ranks} --policy {name}")),
+                    Policy::NAMES.iter().map(|(name, _)| format!("plan --ranks {informed} --policy {name}")),
                 );
             }
         }
         requests
+    }
+
+    fn most_ranks(self, rails: &str, steps: usize) -> usize {
+        let each = rails.parse().unwrap_or(1);
+        let given = if rails == "all" { self.ports } else { each };
+        let fits = |&ranks: &usize| {
+            let places = self.numa_nodes.max(self.gpus).min(ranks);
+            ranks * each * self.ports * places <= steps && ranks * given <= limits::RAILS_ON_NODE
+        };
+        (1..=limits::RANKS as usize).rfind(fits).unwrap_or(1)
     }
 
     /// It has as many CPUs as are allowed, and two NUMA nodes on a socket.

@@ -25,7 +25,8 @@ pub const RANKS: u32 = 8192;
 /// Ranks on one node, times the rails of each.
 pub const RAILS_ON_NODE: usize = 262_144;
 /// Ranks on one node, times the rails of each, times its usable ports, times its NUMA nodes or GPUs.
-pub const PLANNING_STEPS: usize = 1 << 21;
+/// A rank that knows only its own place may take a quarter of this.
+pub const PLANNING_STEPS: usize = 1 << 22;
 /// A rate above this many Mb/s is taken as garbled.
 pub const RATE_MBPS: u32 = 16_000_000;
 /// Hosts in a host list.

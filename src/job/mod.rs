@@ -122,6 +122,10 @@ impl Job {
         self.peers.len().max(self.local_size.unwrap_or(0).max(up_to_own) as usize)
     }
 
+    pub(crate) fn knowledge(&self) -> Knowledge {
+        if self.peers.is_empty() { Knowledge::Alone } else { Knowledge::Everyone }
+    }
+
     pub(crate) fn wants_share(&self) -> bool {
         self.rails == Some(Self::RAILS_SHARE)
     }

@@ -40,7 +40,7 @@ fn too_much_planning_is_refused_with_its_remedy() {
         node.infiniband(nic % 2, 1);
     }
     let machine = node.machine();
-    let most = limits::PLANNING_STEPS / (8 * 128 * 2);
+    let most = limits::PLANNING_STEPS / 4 / (8 * 128 * 2);
     let request = |ranks: usize, more: &str| {
         let config = config(&format!("local-rank=0 local-size={ranks} rails=8 {more}"));
         nicsel::select(&machine, &config, config.job())

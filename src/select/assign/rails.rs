@@ -133,6 +133,15 @@ impl Plane<'_> {
         self.positions.contains(&position)
     }
 
+    fn all(&self) -> Vec<PoolIndex> {
+        self.nics.indices().collect()
+    }
+
+    /// Whether a rank that wants so many `rails` gets every NIC, wherever it is.
+    fn leaves_no_choice(&self, rails: u32) -> bool {
+        self.nics.len() == 1 || (rails != Job::RAILS_SHARE && rails as usize >= self.nics.len())
+    }
+
     fn of_rank(
         &self,
         inputs: Inputs<'_>,
@@ -141,6 +150,9 @@ impl Plane<'_> {
         rails: u32,
         outages: Outages<'_>,
     ) -> Vec<PoolIndex> {
+        if outages.is_empty() && self.leaves_no_choice(rails) {
+            return self.in_pool(&self.all());
+        }
         let here = |live: &PerNic<bool>| self.positions.iter().map(|&position| live[position]).collect();
         let outages: Vec<PerNic<bool>> = outages.iter().map(here).collect();
         self.in_pool(&InPlane::new(inputs, &self.nics, rails, layouts).one_rank(rank, &outages))
@@ -154,6 +166,9 @@ impl Plane<'_> {
         job: &Job,
         knowledge: Knowledge,
     ) -> Vec<Vec<PoolIndex>> {
+        if self.leaves_no_choice(self.rails) {
+            return vec![self.all(); placements.len()];
+        }
         if knowledge == Knowledge::Everyone {
             return in_plane::all_ranks(inputs, &self.nics, placements, self.rails);
         }

@@ -58,7 +58,7 @@ pub(crate) fn reselect(
     let planned = node_ports(first, rules, job);
     let Some(sample) = planned.candidates.first() else { return select(now, rules, job) };
     let checked = CheckedJob::new(job, first.machine)?;
-    check_work(first.machine, job, planned.candidates.len())?;
+    check_work(first.machine, job, planned.candidates.len(), job.knowledge())?;
     let rank = checked.rank();
 
     let mut pool = usable_ports(now, rules, job);

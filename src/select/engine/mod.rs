@@ -23,7 +23,7 @@ pub(crate) fn select(inputs: Inputs<'_>, rules: &dyn Rules, job: &Job) -> Result
     let checked = CheckedJob::new(job, inputs.machine)?;
     let rank = checked.rank();
     let pool = node_ports(inputs, rules, job);
-    work::check_work(inputs.machine, job, pool.candidates.len())?;
+    work::check_work(inputs.machine, job, pool.candidates.len(), job.knowledge())?;
     let chosen = assign(inputs, rules, &pool, &rank);
     Ok(report::selection(inputs, rules, pool, &rank, &chosen))
 }

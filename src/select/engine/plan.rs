@@ -117,7 +117,7 @@ pub(crate) fn plan(
         CheckedJob::new(&Job { peers: placements.to_vec(), ..job.clone() }, inputs.machine)?.peers;
 
     let mut pool = node_ports(inputs, rules, &job);
-    check_work(inputs.machine, &job, pool.candidates.len())?;
+    check_work(inputs.machine, &job, pool.candidates.len(), knowledge)?;
     let assign = |job: &Job| assign_each(inputs, rules, &pool.candidates, job, &placements, knowledge);
     let mut chosen: Vec<Chosen> =
         assign(&job)?.into_iter().map(|rails| Chosen { rails, favourite: None }).collect();
