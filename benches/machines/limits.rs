@@ -108,7 +108,11 @@ impl Shape {
 
     fn most_ranks(self, rails: &str, steps: usize) -> usize {
         let each = rails.parse().unwrap_or(1);
-        let given = if rails == "all" { self.ports } else { each };
+        let given = match rails {
+            "all" => self.ports,
+            "share" => self.subnets,
+            _ => each,
+        };
         let fits = |&ranks: &usize| {
             let places = self.numa_nodes.max(self.gpus).min(ranks);
             ranks * each * self.ports * places <= steps && ranks * given <= limits::RAILS_ON_NODE

@@ -7,11 +7,15 @@ const FEW: usize = 64;
 
 /// Numbers inside names count by value: `mlx5_2` comes before `mlx5_10`.
 pub(crate) fn natural_order(a: &str, b: &str) -> Ordering {
-    fn runs(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    fn runs(text: &[u8]) -> impl DoubleEndedIterator<Item = (usize, &[u8])> {
         let runs = text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
         runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run))
     }
-    runs(a.as_bytes()).cmp(runs(b.as_bytes()))
+    // Most names start alike. Only the last run of what they share can matter.
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    let shared = &a[..a.iter().zip(b).take_while(|(a, b)| a == b).count()];
+    let start = shared.len() - runs(shared).next_back().map_or(0, |(_, run)| run.len());
+    runs(&a[start..]).cmp(runs(&b[start..]))
 }
 
 /// The item of that name. Sources list by name, so a bisection usually finds it, but any order will do.

@@ -88,7 +88,8 @@ impl CpuSet {
 
     /// The CPUs in any of `sets`.
     pub(crate) fn union_of<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut all = Self::default();
+        let mut sets = sets.into_iter();
+        let mut all = sets.next().cloned().unwrap_or_default();
         for set in sets {
             set.span().for_each(|index| all.insert_bits(index, set.word(index)));
         }

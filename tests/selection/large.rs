@@ -70,3 +70,15 @@ fn other_pods_functions_are_read_only_for_a_capture() {
     assert_eq!(warnings(&tree.context("").select(&Job::default()).unwrap()), "");
     assert_has(&nicsel::capture::write(&tree.machine()), &["ports/1/gids/0 reads"]);
 }
+
+#[test]
+fn shares_count_against_the_limit_on_rails() {
+    let mut node = Node::default();
+    for plane in 1..=64 {
+        node.infiniband(0, plane);
+    }
+    let machine = node.machine();
+    let ranks = Layout::Unbound.place(&machine, 4097).unwrap();
+    let error = nicsel::plan(&machine, &config("rails=share"), &ranks, Knowledge::Everyone).unwrap_err();
+    assert_has(&error.to_string(), &["4097 ranks of 64 rails", "limit of 262144"]);
+}

@@ -121,6 +121,8 @@ pub(crate) fn plan(
     let assign = |job: &Job| assign_each(inputs, rules, &pool.candidates, job, &placements, knowledge);
     let mut chosen: Vec<Chosen> =
         assign(&job)?.into_iter().map(|rails| Chosen { rails, favourite: None }).collect();
+    // A share has a NIC in every plane, and all of a GPU's for each rank on it.
+    check_rail_count(chosen.len(), chosen.iter().map(|chosen| chosen.rails.len()).max().unwrap_or(0))?;
     if chosen.iter().any(|chosen| needs_favourite(rules, &chosen.rails)) {
         for (chosen, only) in chosen.iter_mut().zip(assign(&with_one_rail(&job))?) {
             chosen.favourite = only.first().copied();
