@@ -4,7 +4,7 @@
 # make test       run every test, those on a real kernel too
 # make install    honours PREFIX, LIBDIR and DESTDIR, and installs no system package
 # make dist, make portable, make deb, make rpm, and cross builds: see docs/building.md
-# make lint, make header, make bench, make fuzz: see docs/architecture.md
+# make lint, make header, make bench, make fuzz, make tsan: see docs/architecture.md
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib

@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 300
 # "none" is several times faster, and enough for the parsers, which have no unsafe code.
 FUZZ_SANITIZER ?= address
 
-.PHONY: fuzz
+.PHONY: fuzz tsan
 fuzz:
 	scripts/install-packages build fuzz
 	command -v cargo-fuzz >/dev/null || $(CARGO) install cargo-fuzz --locked
@@ -17,3 +17,10 @@ fuzz:
 			-max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=$$bytes \
 			-artifact_prefix=$(BUILD)/fuzz/$$target- || exit; \
 	done
+
+# ThreadSanitizer has to see the standard library's own synchronisation, so that is compiled too.
+tsan:
+	scripts/install-tools rust-src
+	PATH="$(CACHE)/nicsel/rust-src/bin:$$PATH" RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread \
+		cargo test --locked -Zbuild-std --target $(HOST) --target-dir $(BUILD)/tsan -p nicsel \
+		--config profile.test.package.nicsel.opt-level=0 --lib --test readings --test policies --test steering

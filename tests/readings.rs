@@ -115,6 +115,23 @@ fn a_lazy_read_while_a_port_is_dead_does_not_rewrite_the_first_plan() {
 }
 
 #[test]
+fn threads_that_read_more_and_refresh_get_the_same_answers() {
+    let _turn = TURN.lock();
+    let node = Node::new();
+    let context = &node.tree.context("");
+    std::thread::scope(|threads| {
+        for request in Request::ALL {
+            threads.spawn(move || {
+                for _ in 0..10 {
+                    assert_eq!(request.answers(context), "01230123");
+                    context.refresh().unwrap();
+                }
+            });
+        }
+    });
+}
+
+#[test]
 fn a_shortage_of_descriptors_is_an_error_and_changes_nothing() {
     let _turn = TURN.lock();
     let node = Node::new();

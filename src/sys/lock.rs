@@ -79,4 +79,21 @@ mod tests {
         assert!(!latest.replace(&seen, Arc::new(3)));
         assert_eq!(*latest.get(), 2);
     }
+
+    #[test]
+    fn threads_lose_no_replacement() {
+        let latest = Latest::new(0);
+        let add_one = || loop {
+            let seen = latest.get();
+            if latest.replace(&seen, Arc::new(*seen + 1)) {
+                break;
+            }
+        };
+        std::thread::scope(|threads| {
+            for _ in 0..4 {
+                threads.spawn(|| (0..1000).for_each(|_| add_one()));
+            }
+        });
+        assert_eq!(*latest.get(), 4000);
+    }
 }
