@@ -10,6 +10,7 @@ mod rule;
 mod share;
 pub(crate) mod variables;
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use tiny_sort::stable::sort_by_key;
@@ -19,6 +20,7 @@ use self::rule::{Cut, Ground};
 use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::config::Request;
+use crate::job::Job;
 use crate::model::{Detail, Machine, PortId};
 use crate::select::engine::items::{self, Item};
 use crate::select::listed::place;
@@ -58,6 +60,8 @@ struct JudgedList<'a> {
     items: Vec<Item>,
     /// The node's rails among the items.
     rails: Selection,
+    /// The rank's first selection from it, and the `rails` that this asked for. Most clients ask alike.
+    first_share: OnceCell<(Option<u32>, Result<Selection>)>,
 }
 
 /// What becomes of such a list for one client.
@@ -105,7 +109,13 @@ pub(crate) fn edit(
 impl<'a> JudgedList<'a> {
     fn new(request: &Request<'_>, offer: &'a Offer) -> Self {
         let items = items::judge_each(request.inputs(), &*request.config.rules, offer, &request.rank.job);
-        Self { offer, items, rails: request.survey(offer) }
+        Self { offer, items, rails: request.survey(offer), first_share: OnceCell::new() }
+    }
+
+    /// `job` is the request's, with rails that depend on the client.
+    fn select(&self, request: &Request<'_>, job: &Job) -> Result<Selection> {
+        let (rails, first) = self.first_share.get_or_init(|| (job.rails, request.select(self.offer, job)));
+        if *rails == job.rails { first.clone() } else { request.select(self.offer, job) }
     }
 }
 
@@ -115,13 +125,13 @@ fn steer<'a>(
     client: Client,
     list: &'a JudgedList<'_>,
 ) -> Result<Steering<'a>> {
-    let JudgedList { offer, items, rails } = list;
+    let JudgedList { offer, items, rails, .. } = list;
     let naming = named::find(process, client, offer, items);
     let mut ground = rule::decide(request, process.mode, client, offer, naming.as_ref(), rails);
 
     let (mut share, mut chosen) = (None, Vec::new());
     if matches!(ground.cut(client), Cut::BestFirst | Cut::Share) {
-        (share, chosen) = share::ports(request, process, client, offer, ground, rails)?;
+        (share, chosen) = share::ports(request, process, client, list, ground)?;
     }
     if ground.cut(client) == Cut::Share && named::is_at_odds_with_mark(process, client, offer, &chosen) {
         (ground, share, chosen) = (Ground::OuterRun, None, Vec::new());

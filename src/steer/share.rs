@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use tiny_sort::stable::sort_by_key;
 
 use super::rule::Ground;
-use super::{Client, Mode, Process};
+use super::{Client, JudgedList, Mode, Process};
 use crate::base::Result;
 use crate::base::order::go_round;
 use crate::config::Request;
@@ -21,10 +21,10 @@ pub(super) fn ports(
     request: &Request<'_>,
     process: Process<'_>,
     client: Client,
-    offer: &Offer,
+    list: &JudgedList<'_>,
     ground: Ground,
-    rails: &Selection,
 ) -> Result<(Option<Selection>, Vec<PortId>)> {
+    let JudgedList { offer, rails, .. } = list;
     let planes = Planes(rails.nics.iter().map(|nic| (nic.id(), nic.plane)).collect());
     // Naming a GPU does not tell whom an unmodified program will talk to.
     let mut job = Job { talks_across_rails: true, ..request.rank.job.clone() };
@@ -36,7 +36,7 @@ pub(super) fn ports(
     let (selection, mut ports) = match earlier.find(|share| planes.are_covered_by(share, job.rails)) {
         Some(share) => (None, share),
         None => {
-            let selection = request.select(offer, &job)?;
+            let selection = list.select(request, &job)?;
             let ports = best_first(&selection);
             (Some(selection), ports)
         }
