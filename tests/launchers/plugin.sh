@@ -5,7 +5,7 @@ plugin=$work/lib/nicsel/spank_nicsel.so
 unsteered=$'0 -\n1 -'
 
 make_plugin() { # VARIABLE...
-    make -s install-slurm SPANK="$work/built.so" LIBDIR="$work/lib" DESTDIR= CFLAGS=-Werror "$@"
+    make -s --no-print-directory install-slurm SPANK="$work/built.so" LIBDIR="$work/lib" DESTDIR= CFLAGS=-Werror "$@"
 }
 
 plugin_builds() {
