@@ -41,7 +41,23 @@ check_with mpich "a plane's only rail is down on one node" \
 hidden_planes() {
     lab-net one-subnet
     ping_both 1
-    contains "$(</tmp/ping)" "NICSEL_PLANES='$setting'"
+    diff - /tmp/ping <<'END'
+FAIL: 2 of 2 nodes will break a job: node[0-1]
+Tried 9 paths both ways, and found 2 planes.
+
+Will break the job:
+  node[0-1]: rxe1:1 and rxe2:1 are in different planes, which nicsel cannot see
+    from one node, so steered ranks would not meet; set the planes
+
+          0 1 2
+ 0 rxe1:1 # . .
+ 1 rxe2:1 . # #
+ 2 rxe3:1 . # #
+# works   . no path
+
+To steer by these planes, set this on every node, or give it to --planes:
+  NICSEL_PLANES='rxe1:1;rxe2:1,rxe3:1'
+END
     ping_both 0 --planes "$setting"
 }
 check_with mpich "two planes in one subnet, and nothing once the setting is given" hidden_planes
