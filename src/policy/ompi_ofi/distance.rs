@@ -1,5 +1,7 @@
 //! Distances in hwloc's tree, of which only the order matters.
 
+use tiny_sort::stable::sort;
+
 use crate::model::{CpuSet, Machine, Place};
 use crate::policy::common::{cpus_beside, pci_depth, share_host_bridge};
 use crate::policy::libfabric::listed_pci;
@@ -12,28 +14,28 @@ const ACROSS_THE_MACHINE: u64 = UNKNOWN - 1;
 /// device hangs from. Each is known by its CPUs.
 pub(super) struct Tree<'a> {
     machine: &'a Machine,
-    objects: Vec<CpuSet>,
+    objects: Vec<&'a CpuSet>,
 }
 
 impl<'a> Tree<'a> {
     pub(super) fn of(machine: &'a Machine) -> Self {
         let (topology, all) = (&machine.topology, machine.topology.cpus());
-        let mut objects: Vec<CpuSet> = topology.sockets.iter().map(|socket| socket.cpus.clone()).collect();
         let nics = machine.devices.iter().map(|device| &device.place);
         let places = nics.chain(machine.gpus.iter().map(|gpu| &gpu.place));
         let nodes = topology.numa_nodes.iter().map(|node| &node.cpus);
-        for cpus in nodes.chain(places.filter_map(|place| place.cpus.as_ref())) {
-            if *cpus != all && !objects.contains(cpus) {
-                objects.push(cpus.clone());
-            }
-        }
+        let parts = nodes.chain(places.filter_map(|place| place.cpus.as_ref())).filter(|&cpus| *cpus != all);
+        let mut objects: Vec<&CpuSet> =
+            topology.sockets.iter().map(|socket| &socket.cpus).chain(parts).collect();
+        sort(&mut objects);
+        objects.dedup();
         Self { machine, objects }
     }
 
     /// PMIx's rule: the smaller the object that holds both the binding and a NIC, the nearer the NIC.
     /// There are no distances if only the machine holds the binding.
     pub(super) fn distances_from_cpus(&self, binding: &CpuSet, pool: &Candidates<'_>) -> Option<PerNic<u64>> {
-        let above: Vec<&CpuSet> = self.objects.iter().filter(|object| binding.is_subset(object)).collect();
+        let above: Vec<&CpuSet> =
+            self.objects.iter().copied().filter(|object| binding.is_subset(object)).collect();
         let distance = |nic: &Candidate<'_>| {
             let cpus = listed_pci(nic).and_then(|_| cpus_beside(self.machine, &nic.at.device.place))?;
             let sizes =
