@@ -33,7 +33,7 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
     } else {
         "and ranks in different ones can talk only if a router joins them".into()
     };
-    let choices = join_some(groups.into_values().map(describe), " or ", 16);
+    let choices = join(groups.into_values().take(16).map(describe), " or ");
     let detail = format!("the ports span {subnets} subnets, {effect}; to keep to one, include {choices}");
     pool.warnings.push(WarningCode::SeveralSubnets.saying(detail));
 }
