@@ -23,7 +23,7 @@ pub const TABLE_SLOTS: u32 = 65_536;
 /// Ranks on one node.
 pub const RANKS: u32 = 8192;
 /// Ranks on one node, times the rails of each.
-pub const RAILS_ON_NODE: usize = 262_144;
+pub const RAILS_ON_NODE: usize = 131_072;
 /// Ranks on one node, times the rails of each, times its usable ports, times its NUMA nodes or GPUs.
 /// A rank that knows only its own place may take a quarter of this.
 pub const PLANNING_STEPS: usize = 1 << 22;

@@ -78,7 +78,20 @@ fn shares_count_against_the_limit_on_rails() {
         node.infiniband(0, plane);
     }
     let machine = node.machine();
-    let ranks = Layout::Unbound.place(&machine, 4097).unwrap();
+    let ranks = Layout::Unbound.place(&machine, 2049).unwrap();
     let error = nicsel::plan(&machine, &config("rails=share"), &ranks, Knowledge::Everyone).unwrap_err();
-    assert_has(&error.to_string(), &["4097 ranks of 64 rails", "limit of 262144"]);
+    assert_has(&error.to_string(), &["2049 ranks of 64 rails", "limit of 131072"]);
+}
+
+#[test]
+fn of_many_planes_only_the_first_are_offered() {
+    let mut node = Node::default();
+    for plane in 1..=20 {
+        node.infiniband(0, plane);
+    }
+    let config = config("");
+    let selection = nicsel::select(&node.machine(), &config, config.job()).unwrap();
+    let warning = &selection.warnings[0].detail;
+    assert_has(warning, &["in 20 planes"]);
+    assert_eq!(warning.matches(" or ").count(), 15, "{warning}");
 }
