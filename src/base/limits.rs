@@ -30,4 +30,4 @@ pub const PLANNING_STEPS: usize = 1 << 22;
 /// A rate above this many Mb/s is taken as garbled.
 pub const RATE_MBPS: u32 = 16_000_000;
 /// Hosts in a host list.
-pub const HOSTS: usize = 200_000;
+pub const HOSTS: usize = 100_000;
