@@ -1,7 +1,5 @@
 //! Variables that look like nicsel's and are not.
 
-use tiny_sort::stable::sort;
-
 use super::site;
 use crate::base::text::Label;
 use crate::select::{Warning, WarningCode};
@@ -19,7 +17,7 @@ pub(super) fn warnings(
 ) -> Vec<Warning> {
     let known: Vec<String> = settings.chain(OTHER_VARIABLES.map(String::from)).collect();
     let mut unknown: Vec<Label> = present.filter(|name| !known.contains(name)).map(Label::from).collect();
-    sort(&mut unknown);
+    unknown.sort();
     unknown.dedup();
     let warning = |name: Label| {
         let upper = name.to_ascii_uppercase();

@@ -4,7 +4,6 @@ use std::fmt;
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
-use tiny_sort::stable::sort_by_key;
 
 use super::{Counters, Gid, Kind, LinkLayer, PciId, PcieHop, PcieLink, Place, Vpd, is_default};
 use crate::base::text::Label;
@@ -260,7 +259,7 @@ impl Port {
     pub(super) fn normalise(&mut self) -> Result<()> {
         if let Some(gids) = &mut self.gids {
             gids.retain(|gid| !Gid::is_blank(gid.address));
-            sort_by_key(gids, |gid| gid.index);
+            gids.sort_by_key(|gid| gid.index);
             if let Some(gid) = gids.last().filter(|gid| gid.index >= limits::TABLE_SLOTS) {
                 let (index, limit) = (gid.index, limits::TABLE_SLOTS);
                 return Err(Error::bad_source(format!("GID index {index} is past the limit of {limit}")));

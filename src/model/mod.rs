@@ -21,7 +21,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tiny_sort::stable::{sort_by, sort_by_key};
 
 pub use self::cpuset::CpuSet;
 pub(crate) use self::detail::Detail;
@@ -105,7 +104,7 @@ impl Machine {
 
     /// By name, as sysfs lists them.
     pub(crate) fn sort_devices(&mut self) {
-        sort_by(&mut self.devices, |a, b| a.name.cmp(&b.name));
+        self.devices.sort_by(|a, b| a.name.cmp(&b.name));
     }
 
     pub(crate) fn without_devices(&self) -> Self {
@@ -157,11 +156,11 @@ impl Machine {
         if !self.gpus.iter().all(Gpu::is_other_accelerator) {
             self.gpus.retain(|gpu| !gpu.is_other_accelerator());
         }
-        sort_by_key(&mut self.gpus, |gpu| gpu.place.pci);
+        self.gpus.sort_by_key(|gpu| gpu.place.pci);
 
         let mut seen = HashSet::new();
         for device in &mut self.devices {
-            sort_by_key(&mut device.ports, |port| port.number);
+            device.ports.sort_by_key(|port| port.number);
             for port in &mut device.ports {
                 let id = PortId::new(&device.name, port.number);
                 port.normalise().map_err(|error| error.about(&id))?;

@@ -1,7 +1,6 @@
 //! Sockets, NUMA nodes and cores.
 
 use serde::{Deserialize, Serialize};
-use tiny_sort::stable::sort_by_key;
 
 use super::CpuSet;
 use crate::base::{Error, Result};
@@ -44,7 +43,7 @@ pub struct NumaNode {
 
 impl NumaNode {
     pub(crate) fn sort(nodes: &mut [Self]) {
-        sort_by_key(nodes, |node| node.id);
+        nodes.sort_by_key(|node| node.id);
     }
 }
 
@@ -62,7 +61,7 @@ impl Topology {
             return Err(Error::bad_source(format!("NUMA node {id} has {given} distances for {count} nodes")));
         }
         self.sockets.retain(|socket| !socket.cpus.is_empty());
-        sort_by_key(&mut self.sockets, |socket| socket.id);
+        self.sockets.sort_by_key(|socket| socket.id);
         let mut cpus = self.cpus();
         for node in &self.numa_nodes {
             let outside = node.cpus.difference(&cpus);

@@ -6,7 +6,6 @@ use std::net::IpAddr;
 
 use pathfinding::kuhn_munkres::kuhn_munkres;
 use pathfinding::matrix::Matrix;
-use tiny_sort::stable::sort_by_key;
 
 use super::path::{self, Path};
 use super::rail::Rail;
@@ -54,7 +53,7 @@ pub(super) fn best(ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
 
     let (_, partners) = kuhn_munkres(&weights);
     let mut pairs: Vec<Pair> = partners.into_iter().enumerate().filter_map(pair).collect();
-    sort_by_key(&mut pairs, |pair| Reverse(weights[(pair.rail, pair.peer_rail)]));
+    pairs.sort_by_key(|pair| Reverse(weights[(pair.rail, pair.peer_rail)]));
     pairs
 }
 

@@ -3,8 +3,6 @@
 use std::cmp;
 use std::collections::BTreeMap;
 
-use tiny_sort::stable::sort_by_key;
-
 use super::common::left_to_others;
 use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
 use crate::model::{Detail, Gid};
@@ -33,7 +31,7 @@ impl Rules for Auto {
     fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         rails::choose(inputs, pool);
         // Of equal ports the first is taken, which should be one that is known to have a GID.
-        sort_by_key(&mut pool.candidates.raw, |nic| (nic.at.port.gids.is_none(), nic.pci_order()));
+        pool.candidates.raw.sort_by_key(|nic| (nic.at.port.gids.is_none(), nic.pci_order()));
     }
 
     fn goes_round_planes(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use index_vec::{Idx, IndexVec};
-use tiny_sort::stable::sort_by_key;
 
 use super::setting::Setting;
 use crate::base::text::{join_some, quote};
@@ -131,7 +130,7 @@ pub(super) fn least<I: Idx>(costs: &IndexVec<I, u64>) -> Vec<I> {
 /// The first `count` NICs by cost. The cheapest start at number `turn`; other ties keep their order.
 pub(super) fn round_robin(costs: &PerNic<u64>, turn: usize, count: usize) -> Vec<PoolIndex> {
     let mut order: Vec<PoolIndex> = costs.indices().collect();
-    sort_by_key(&mut order, |&nic| costs[nic]);
+    order.sort_by_key(|&nic| costs[nic]);
     let cheapest = least(costs).len();
     order[..cheapest].rotate_left(turn % cheapest.max(1));
     order.truncate(count);

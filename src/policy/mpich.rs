@@ -2,8 +2,6 @@
 
 mod slingshot;
 
-use tiny_sort::stable::sort_by;
-
 use super::common;
 use super::libfabric::{self, listed_pci};
 use super::setting::{INT_MAX, Setting};
@@ -172,7 +170,7 @@ impl Rules for Mpich {
             libfabric::keep_one_provider(pool);
         }
         keep_distinct_functions(pool);
-        sort_by(&mut pool.candidates.raw, |a, b| domain_name(a).cmp(domain_name(b)));
+        pool.candidates.raw.sort_by(|a, b| domain_name(a).cmp(domain_name(b)));
         if let Some(index) = self.preferred.filter(|&index| index >= pool.candidates.len()) {
             let nics = count(pool.candidates.len(), "NIC");
             let detail = format!("{PREF_NIC}: {index} is ignored, as MPICH counts {nics} from 0");

@@ -8,8 +8,6 @@ use gid::GidRules;
 use hca::HcaList;
 use local::LocalRules;
 
-use tiny_sort::stable::sort_by_key;
-
 use super::common;
 use super::setting::{INT_MAX, Setting};
 use crate::base::parse::Environment;
@@ -129,7 +127,7 @@ impl Rules for Nccl {
                 .then(|| Reason::OverLimit.because("NCCL keeps 32 ports; choose them with NCCL_IB_HCA"))
         });
         if self.pci_order {
-            sort_by_key(&mut pool.candidates.raw, Candidate::pci_order);
+            pool.candidates.raw.sort_by_key(Candidate::pci_order);
         }
         pool.warnings.extend_from_slice(&self.ignored.0);
         self.hca.warn(inputs.machine, &mut pool.warnings);

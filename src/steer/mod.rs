@@ -13,8 +13,6 @@ pub(crate) mod variables;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use tiny_sort::stable::sort_by_key;
-
 pub use self::rule::{Client, Mode};
 use self::rule::{Cut, Ground};
 use crate::base::Result;
@@ -154,9 +152,9 @@ fn steer<'a>(
     let mut kept: Vec<usize> = (0..items.len()).filter(|&position| stays(&items[position])).collect();
     match cut {
         Cut::Prune | Cut::Rails => {}
-        Cut::RailsFirst => sort_by_key(&mut kept, |&position| place(&items[position]).is_none()),
+        Cut::RailsFirst => kept.sort_by_key(|&position| place(&items[position]).is_none()),
         Cut::BestFirst | Cut::Share => {
-            sort_by_key(&mut kept, |&position| place(&items[position]).unwrap_or(usize::MAX))
+            kept.sort_by_key(|&position| place(&items[position]).unwrap_or(usize::MAX))
         }
     }
     Ok(Steering { ground, cut, items, rails, share, chosen, kept })

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use tiny_sort::stable::sort_by_key;
-
 use super::rule::Ground;
 use super::{Client, JudgedList, Mode, Process};
 use crate::base::Result;
@@ -67,7 +65,7 @@ fn rails_wanted(request: &Request<'_>, ground: Ground, planes: &Planes) -> u32 {
 /// Nearest first, but round the planes: a client joins its n-th device to its peer's n-th.
 pub(super) fn best_first(selection: &Selection) -> Vec<PortId> {
     let mut nics: Vec<&Nic> = selection.nics.iter().collect();
-    sort_by_key(&mut nics, |nic| nic.preference);
+    nics.sort_by_key(|nic| nic.preference);
     let mut by_plane = BTreeMap::<Option<u32>, Vec<PortId>>::new();
     for nic in nics {
         by_plane.entry(nic.plane).or_default().push(nic.id());

@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use tiny_sort::stable::sort_by_key;
-
 use crate::base::parse::Environment;
 use crate::base::text::quote;
 use crate::model::{DeviceNode, Gpu, GpuDevice, GpuIndex, GpuUuid, GpuVendor, Machine, PciId};
@@ -126,7 +124,7 @@ impl List {
         // Without the driver's order: CUDA puts the fastest first, and equals in PCI order.
         let has_order = devices.iter().all(|(_, device)| device.order.is_some());
         if has_order {
-            sort_by_key(&mut devices, |(_, device)| device.order);
+            devices.sort_by_key(|(_, device)| device.order);
         }
         let model = |gpu: GpuIndex| machine.gpu(gpu).pci_id;
         let are_alike = devices.iter().all(|&(gpu, _)| model(gpu) == model(devices[0].0));

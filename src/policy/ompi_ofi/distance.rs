@@ -1,7 +1,5 @@
 //! Distances in hwloc's tree, of which only the order matters.
 
-use tiny_sort::stable::sort;
-
 use crate::model::{CpuSet, Machine, Place};
 use crate::policy::common::{cpus_beside, pci_depth, share_host_bridge};
 use crate::policy::libfabric::listed_pci;
@@ -26,7 +24,7 @@ impl<'a> Tree<'a> {
         let parts = nodes.chain(places.filter_map(|place| place.cpus.as_ref())).filter(|&cpus| *cpus != all);
         let mut objects: Vec<&CpuSet> =
             topology.sockets.iter().map(|socket| &socket.cpus).chain(parts).collect();
-        sort(&mut objects);
+        objects.sort();
         objects.dedup();
         Self { machine, objects }
     }

@@ -1,7 +1,6 @@
 //! The best way to give ranks their NICs, exactly.
 
 use index_vec::{define_index_type, index_vec};
-use tiny_sort::stable::{sort, sort_by_key};
 
 use super::flow::{Cost, EdgeId, Network, NodeId, Price};
 use crate::base::order::go_round;
@@ -131,7 +130,7 @@ fn split(
 ) -> Vec<Vec<PoolIndex>> {
     // No share exceeds the number of ranks, so handing them out card by card gives no rank a NIC
     // twice, nor a card more often than it must.
-    sort_by_key(&mut shares, |&(nic, _)| (nics[nic].card, nic));
+    shares.sort_by_key(|&(nic, _)| (nics[nic].card, nic));
     let mut answers = vec![class.demand.fixed.clone(); class.ranks.len()];
     let mut next = 0;
     for (nic, share) in shares {
@@ -142,6 +141,6 @@ fn split(
     }
 
     // Neighbouring ranks get different answers, so that any run of them is balanced too.
-    sort(&mut answers);
+    answers.sort();
     go_round(answers.chunk_by(PartialEq::eq).map(<[_]>::to_vec).collect())
 }

@@ -4,8 +4,6 @@
 //! supplies the layouts that the node may be in, and a rank that lacks the local size goes round-robin in
 //! [`rotation`]. [`neighbours`] then allows for ranks that no layout shows. [`share`] hands out all rails.
 
-use tiny_sort::stable::sort;
-
 use super::balance::RankIndex;
 use super::distance::RankLocation;
 use super::infer_layout::Layouts;
@@ -65,7 +63,7 @@ impl<'a, 'machine> InPlane<'a, 'machine> {
         if rank.placement.gpu.is_none() {
             let more = share::if_all_are_remote(&mut self.planner, rank);
             nics.extend(more.into_iter().filter(|&nic| outages.last().is_none_or(|live| live[nic])));
-            sort(&mut nics);
+            nics.sort();
             nics.dedup();
         }
         nics

@@ -3,8 +3,6 @@
 //! A rank moves only among NICs that are alike in distance, rate and subnet, and only so that its own job
 //! is as well balanced as before.
 
-use tiny_sort::stable::{sort, sort_by_key};
-
 use super::Outages;
 use super::distance::RankLocation;
 use super::planner::{Assignment, Planner};
@@ -77,7 +75,7 @@ fn on_one_gpu(
     if turns < 2 || !planned.iter().all(|nic| own.contains(nic)) {
         return None;
     }
-    sort_by_key(&mut own, |nic| (!planned.contains(nic), *nic));
+    own.sort_by_key(|nic| (!planned.contains(nic), *nic));
     let turn = (skewed(local_rank, turns) + turns - skewed(gpu.index(), turns)) % turns;
     (turn > 0).then_some((own, turn))
 }
@@ -113,7 +111,7 @@ fn beside_other_jobs(
         .filter(|other| other.preference(spread) <= proximities[first].preference(spread))
         .count();
     let mut cards: Vec<PoolIndex> = alike.iter().map(|&nic| planner.capacities[nic].card).collect();
-    sort(&mut cards);
+    cards.sort();
     cards.dedup();
     // Where NICs differ, which rank has which matters, and only the layouts can settle that.
     let is_free = size * planner.rails == 1 || (alike.len() == near && cards.len() == near);

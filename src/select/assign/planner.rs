@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use index_vec::{IndexVec, index_vec};
 use ipnet::IpNet;
-use tiny_sort::stable::{sort, sort_by_key};
 
 use super::Outages;
 use super::balance::{Class, Demand, NicCapacity, RankIndex, balance};
@@ -129,7 +128,7 @@ impl<'a> Planner<'a> {
         };
         let mut free: Vec<PoolIndex> =
             pool.indices().filter(|nic| live[*nic] && !held.nics.contains(nic)).collect();
-        sort_by_key(&mut free, preference);
+        free.sort_by_key(preference);
 
         let mut demand = Demand { fixed: held.nics.clone(), ..Demand::default() };
         for tier in free.chunk_by(|a, b| preference(a) == preference(b)) {
@@ -177,9 +176,9 @@ impl<'a> Planner<'a> {
             }
         }
         for class in &mut classes {
-            sort(&mut class.ranks);
+            class.ranks.sort();
         }
-        sort_by_key(&mut classes, |class| class.ranks[0]);
+        classes.sort_by_key(|class| class.ranks[0]);
         classes
     }
 }

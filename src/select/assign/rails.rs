@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tiny_sort::stable::sort_by_key;
-
 use super::Outages;
 use super::in_plane::{self, InPlane};
 use super::infer_layout::Layouts;
@@ -182,7 +180,7 @@ impl Plane<'_> {
     /// Some of its NICs, as positions in the whole pool and in rail order.
     fn in_pool(&self, nics: &[PoolIndex]) -> Vec<PoolIndex> {
         let mut nics = nics.to_vec();
-        sort_by_key(&mut nics, |&nic| self.nics[nic].node_index);
+        nics.sort_by_key(|&nic| self.nics[nic].node_index);
         nics.into_iter().map(|nic| self.positions[nic]).collect()
     }
 }

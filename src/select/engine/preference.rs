@@ -1,7 +1,5 @@
 //! Which of its rails a rank should use first. Their own order is by plane, and the same for many ranks.
 
-use tiny_sort::stable::sort_by_key;
-
 use crate::job::{Job, Rank};
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::criteria::Spread;
@@ -45,7 +43,7 @@ impl Chosen {
                 )
             };
             let keys: Vec<_> = self.rails.iter().map(key).collect();
-            sort_by_key(&mut order, |&rail| keys[rail]);
+            order.sort_by_key(|&rail| keys[rail]);
             // A rank may not have been given its favourite. Its best rail must still reach every other rank's.
             if let Some(best) = order.iter().position(|&rail| pool[self.rails[rail]].plane == favourite.plane)
             {

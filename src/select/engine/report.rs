@@ -1,7 +1,5 @@
 //! Turns the outcome of the stages into a selection, with its sentences.
 
-use tiny_sort::stable::sort_by_key;
-
 use super::preference::Chosen;
 use crate::base::text::{count, gbps, join, join_some};
 use crate::job::{CheckedPlacement, Job, Rank};
@@ -39,7 +37,7 @@ pub(super) fn selection<'a>(
 
 /// The whole pool, for no rank in particular.
 pub(super) fn survey(inputs: Inputs<'_>, mut pool: Pool<'_>) -> Selection {
-    sort_by_key(&mut pool.candidates.raw, |nic| nic.node_index);
+    pool.candidates.raw.sort_by_key(|nic| nic.node_index);
     let nics = pool.candidates.iter().map(|candidate| unplaced_nic(inputs, candidate)).collect();
     Selection {
         nics,

@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use tiny_sort::stable::sort_by_key;
-
 use super::gid;
 use crate::model::{AddressClass, Gid, Kind};
 use crate::select::pool::{Candidate, Inputs, Pool};
@@ -54,7 +52,7 @@ fn model_gid<'a>(pool: &Pool<'a>) -> Option<&'a Gid> {
     }
     let mut sorts: Vec<&Gid> = ports.iter().map(|&(_, gid)| gid).collect();
     let sort_of = |gid: &Gid| (gid.version.is_none(), gid.version, gid.class(), gid.ip().is_ipv4());
-    sort_by_key(&mut sorts, |gid| (sort_of(gid), gid.preference()));
+    sorts.sort_by_key(|gid| (sort_of(gid), gid.preference()));
     sorts.dedup_by_key(|gid| sort_of(gid));
 
     let total = mbps_of_links(ports.iter().map(|&(nic, _)| nic));

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tiny_sort::stable::sort_by_key;
-
 use super::{gid, partition};
 use crate::select::criteria::Criteria;
 use crate::select::pool::{Candidate, Pool};
@@ -14,9 +12,7 @@ pub(super) fn count_once(criteria: &Criteria, pool: &mut Pool<'_>) {
         gid::check_forced(criteria, nic).is_err() || partition::lacks_named(criteria, nic.at.port)
     };
     let mut in_order: Vec<&Candidate<'_>> = pool.candidates.iter().collect();
-    sort_by_key(&mut in_order, |nic| {
-        (is_unfit(nic), nic.at.device.parent_function().is_some(), nic.pci_order())
-    });
+    in_order.sort_by_key(|nic| (is_unfit(nic), nic.at.device.parent_function().is_some(), nic.pci_order()));
     let mut first_on_link = BTreeMap::new();
     for nic in in_order {
         if let Some(link) = nic.at.link() {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use ipnet::IpNet;
-use tiny_sort::stable::sort_by_key;
 
 use super::items::{self, Rule};
 use crate::base::text::join_some;
@@ -39,7 +38,7 @@ pub(crate) fn label(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         }
     }
     let mut order: Vec<PoolIndex> = pool.candidates.indices().collect();
-    sort_by_key(&mut order, |&nic| pool.candidates[nic].rail_order());
+    order.sort_by_key(|&nic| pool.candidates[nic].rail_order());
     for (node_index, nic) in (0..).zip(order) {
         pool.candidates[nic].node_index = node_index;
     }

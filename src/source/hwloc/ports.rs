@@ -1,7 +1,6 @@
 //! RDMA devices from hwloc's OS devices, which carry no link layer, rate or GID type.
 
 use roxmltree::Node;
-use tiny_sort::stable::sort_by_key;
 
 use super::{PciType, info, infos, name_of};
 use crate::base::text::quote;
@@ -115,7 +114,7 @@ fn link_layer(
 
 /// The kernel enters each address once for each RoCE version, v1 first.
 fn with_versions(mut gids: Vec<Gid>, kind: Kind) -> Vec<Gid> {
-    sort_by_key(&mut gids, |gid| (gid.address, gid.index));
+    gids.sort_by_key(|gid| (gid.address, gid.index));
     for same in gids.chunk_by_mut(|a, b| a.address == b.address) {
         if let (Kind::Roce, [first, second, ..]) = (kind, same) {
             (first.version, second.version) = (Some(RoceVersion::V1), Some(RoceVersion::V2));

@@ -7,7 +7,6 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags};
-use tiny_sort::stable::sort;
 
 use super::shortage::noted;
 use crate::base::text::Label;
@@ -104,7 +103,7 @@ fn entries(directory: &Path) -> io::Result<impl Iterator<Item = fs::DirEntry> + 
 pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
     let found = entries(directory.as_ref())?;
     let mut names: Vec<Label> = found.map(|entry| entry.file_name().to_string_lossy().into()).collect();
-    sort(&mut names);
+    names.sort();
     Ok(names)
 }
 
@@ -123,7 +122,7 @@ pub(super) fn find(directory: &Path, prefix: &str) -> Option<String> {
 pub(super) fn numbered(directory: impl AsRef<Path>, prefix: &str) -> io::Result<Vec<u32>> {
     let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok();
     let mut numbers: Vec<u32> = entries(directory.as_ref())?.filter_map(number).collect();
-    sort(&mut numbers);
+    numbers.sort();
     numbers.dedup();
     Ok(numbers)
 }

@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tiny_sort::stable::sort_by;
-
 use super::pci::Function;
 use super::shortage::noted;
 use super::{Sysfs, files};
@@ -19,7 +17,7 @@ const STACKING: usize = 3;
 /// The interfaces that have an address, with nothing else filled in.
 pub(super) fn live_interfaces() -> Vec<Interface> {
     let mut interfaces = noted(netlink::interfaces()).unwrap_or_default();
-    sort_by(&mut interfaces, |a, b| a.name.cmp(&b.name));
+    interfaces.sort_by(|a, b| a.name.cmp(&b.name));
     interfaces
 }
 
