@@ -1,4 +1,5 @@
 # ONLY=NAME fuzzes one of these. Keep what is found in tests/fuzz/inputs, under a name that starts with "NAME-".
+# What is found for ping goes into cli/tests/ping/inputs.
 FUZZ_TARGETS = settings site visible hosts source sysfs netlink record ping calls
 FUZZ_SECONDS ?= 300
 # "none" is several times faster, and enough for the parsers, which have no unsafe code.
@@ -10,7 +11,7 @@ fuzz:
 	command -v cargo-fuzz >/dev/null || $(CARGO) install cargo-fuzz --locked
 	for target in $(or $(ONLY),$(FUZZ_TARGETS)); do \
 		if [ $$target = source ]; then seeds=tests/data bytes=12000; \
-		elif [ $$target = ping ]; then seeds= bytes=4000; else seeds= bytes=600; fi; \
+		elif [ $$target = ping ]; then seeds=cli/tests/ping/inputs bytes=4000; else seeds= bytes=600; fi; \
 		mkdir -p $(BUILD)/fuzz/$$target && \
 		FUZZ_TARGET=$$target RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir tests/fuzz/.libfuzzer --codegen-units 16 \
 			--sanitizer $(FUZZ_SANITIZER) fuzz $(BUILD)/fuzz/$$target tests/fuzz/inputs $$seeds -- \

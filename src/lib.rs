@@ -39,9 +39,6 @@ pub mod check;
 mod context;
 
 #[doc(hidden)]
-pub mod ping;
-
-#[doc(hidden)]
 pub mod edge;
 
 #[doc(hidden)]

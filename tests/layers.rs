@@ -18,13 +18,12 @@ const ROWS: &[&[&str]] = &[
     &["config"],
     &["steer"],
     &["context", "check"],
-    &["ping"],
     &["edge"],
     &["capi"],
 ];
 
 /// These reach neither the operating system nor a source.
-const PURE: [&str; 7] = ["steer", "job", "select", "policy", "peers", "check", "ping"];
+const PURE: [&str; 6] = ["steer", "job", "select", "policy", "peers", "check"];
 
 /// The part that a module path is in, and its row.
 fn part_of(path: &str) -> Option<(&'static str, usize)> {

@@ -1,5 +1,5 @@
 //! The parts of `make bench` that are easiest in Rust: `tree NAME DIR`, `cluster DIR NODES`,
-//! `routed DIR NODES`, `ping NODES`, `limits DIR` and `plan`.
+//! `routed DIR NODES`, `limits DIR` and `plan`.
 
 mod limits;
 #[path = "../../tests/support/mod.rs"]
@@ -24,7 +24,6 @@ fn main() {
         ["routed", directory, nodes] => {
             support::cluster::write(Path::new(directory), nodes.parse().unwrap(), give_own_subnets)
         }
-        ["ping", nodes] => time_ping(nodes.parse().unwrap()),
         _ => time_plans(),
     }
 }
@@ -78,19 +77,4 @@ fn time_plans() {
             least[large].div_duration_f64(least[small])
         );
     }
-}
-
-fn time_ping(nodes: usize) {
-    let (records, planted) = support::fabric::with_planted_faults(nodes);
-    let time = |_| {
-        let start = Instant::now();
-        let report = nicsel::ping::judge(&records, &[]);
-        let elapsed = start.elapsed();
-        assert_eq!(support::fabric::causes(&report), planted);
-        elapsed
-    };
-    let least = (0..5).map(time).min().unwrap();
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().trim();
-    println!("{nodes} nodes: all {} faults named in {least:.1?}, {peak} with the records", planted.len());
 }

@@ -87,7 +87,7 @@ fn number(digits: &str) -> Option<u64> {
 }
 
 /// A host's name without its domain.
-pub(crate) fn short_name(host: &str) -> &str {
+pub fn short_name(host: &str) -> &str {
     host.split_once('.').map_or(host, |(name, _)| name)
 }
 

@@ -2,11 +2,11 @@
 
 #![allow(unsafe_code, non_camel_case_types)]
 
-pub mod datagram;
 pub mod fi_abi;
 pub mod lists;
 pub mod log;
 pub mod panic;
+pub mod ping;
 pub mod steering;
 
 pub use crate::sys::netlink::count_in_datagram;

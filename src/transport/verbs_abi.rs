@@ -255,7 +255,7 @@ impl ibv_device {
 
 impl ibv_port_attr {
     /// `None` for an unknown code.
-    pub(crate) fn active_mtu_bytes(&self) -> Option<u32> {
+    pub fn active_mtu_bytes(&self) -> Option<u32> {
         (1..=5).contains(&self.active_mtu).then(|| 128 << self.active_mtu)
     }
 }

@@ -83,11 +83,6 @@ proptest! {
     }
 
     #[test]
-    fn damaged_ping_records_do_not_panic(bytes in with_other_digits(include_bytes!("inputs/ping-seed"), 11)) {
-        targets::ping(&bytes);
-    }
-
-    #[test]
     fn damaged_records_do_not_panic(bytes in with_other_bytes(include_bytes!("inputs/record-seed-routed"))) {
         targets::record(&bytes);
     }

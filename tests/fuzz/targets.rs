@@ -29,7 +29,6 @@ pub fn named(name: &str) -> fn(&[u8]) {
         "sysfs" => sysfs,
         "netlink" => netlink,
         "record" => record,
-        "ping" => ping,
         "calls" => calls,
         _ => panic!("{name:?} is not a fuzz target"),
     }
@@ -129,15 +128,6 @@ pub fn record(input: &[u8]) {
         let mirrored = there.iter().map(|pair| (pair.peer_rail, pair.rail));
         assert!(here.iter().map(|pair| (pair.rail, pair.peer_rail)).eq(mirrored), "both sides agree");
     }
-}
-
-/// The files that the nodes of a ping leave, parted by 0xff.
-pub fn ping(input: &[u8]) {
-    let records: Vec<_> =
-        input.split(|&byte| byte == 0xff).map(|file| nicsel::ping::Record::parse(file).ok()).collect();
-    let report = nicsel::ping::judge(&records, &["n0".into(), "n1".into()]);
-    assert!(!report.ok || records.iter().all(Option::is_some));
-    serde_json::to_string(&report).unwrap();
 }
 
 /// Edits to the files of a tree of `sys/` and `proc/`, parted by 0xff. Each is a byte that picks a file, the

@@ -2,7 +2,6 @@
 #![allow(dead_code)]
 
 pub mod cluster;
-pub mod fabric;
 pub mod node;
 pub mod oracle;
 pub mod sysfs;

@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use clap::{ValueHint, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
-use nicsel::edge::datagram::Verbs;
-use nicsel::ping::{self, Record, Roster};
 use nicsel::text::{Label, count};
 use nicsel::{hosts, limits};
 
 use crate::flags::{self, PolicyFlags};
 use crate::output::{self, Outcome};
+use crate::ping::datagram::Verbs;
 use crate::ping::directory::Run;
 use crate::ping::exchange::Node;
 use crate::ping::rails;
+use crate::ping::{self, Record, Roster};
 use crate::render;
 
 #[derive(clap::Args)]

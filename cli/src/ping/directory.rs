@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nicsel::ping::{RECORD_BYTES, Record};
-
+use super::{RECORD_BYTES, Record};
 use crate::file::draft;
 
 const PREFIX: &str = "nicsel-ping-";

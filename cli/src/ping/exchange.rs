@@ -8,10 +8,10 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use nicsel::edge::datagram::{Route, Socket};
-use nicsel::ping::{Header, Heard, Record, peers};
 
+use super::datagram::{Route, Socket};
 use super::directory::Run;
+use super::{Header, Heard, Record, peers};
 
 /// A path that loses every packet of one size in all of these rounds is broken.
 const ROUNDS: usize = 4;

@@ -1,8 +1,9 @@
 //! Opens this node's rails.
 
-use nicsel::edge::datagram::{Socket, Verbs, obstacle};
-use nicsel::ping::{MOST_RAILS, Record};
 use nicsel::{Nic, Selection};
+
+use super::datagram::{Socket, Verbs, obstacle};
+use super::{MOST_RAILS, Record};
 
 /// Gives a socket for each rail that it adds to `record`. `verbs` is the library, or why it cannot be used.
 pub fn open<'a>(survey: &Selection, verbs: Result<&'a Verbs, &str>, record: &mut Record) -> Vec<Socket<'a>> {

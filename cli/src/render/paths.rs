@@ -1,10 +1,10 @@
 //! A ping's report.
 
 use nicsel::Config;
-use nicsel::ping::{Matrix, Report, Tally};
 use nicsel::text::{count, join};
 
 use super::findings::{WIDTH, line_to_paste, sections, verdict, wrap};
+use crate::ping::{Matrix, Report, Tally};
 
 /// The marks of the matrix.
 const WORKS: (char, &str) = ('#', "works");

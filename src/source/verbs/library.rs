@@ -48,31 +48,35 @@ fn functions() -> Result<&'static Functions> {
     })
 }
 
-pub(crate) struct DeviceList {
+/// The devices that libibverbs lists.
+pub struct DeviceList {
     functions: &'static Functions,
     /// NULL where the kernel has no verbs interface.
     devices: *mut *mut ibv_device,
 }
 
-pub(crate) struct OpenDevice<'list> {
+/// A device, which is closed when this is dropped.
+pub struct OpenDevice<'list> {
     functions: &'static Functions,
     context: Context,
     list: PhantomData<&'list DeviceList>,
 }
 
 impl DeviceList {
-    pub(crate) fn new() -> Result<Self> {
+    /// Loads libibverbs, the first time.
+    pub fn new() -> Result<Self> {
         let functions = functions()?;
         // SAFETY: the count may be NULL.
         Ok(Self { functions, devices: unsafe { (functions.get_device_list)(std::ptr::null_mut()) } })
     }
 
-    pub(crate) fn library(&self) -> &'static Library {
+    /// For finding more functions.
+    pub fn library(&self) -> &'static Library {
         &self.functions.library
     }
 
     /// `None` if libibverbs does not list it.
-    pub(crate) fn open(&self, name: &str) -> Option<io::Result<OpenDevice<'_>>> {
+    pub fn open(&self, name: &str) -> Option<io::Result<OpenDevice<'_>>> {
         if self.devices.is_null() {
             return None;
         }
@@ -100,11 +104,13 @@ impl Drop for DeviceList {
 }
 
 impl OpenDevice<'_> {
-    pub(crate) fn context(&self) -> Context {
+    /// The `struct ibv_context`, which is valid until the device is closed.
+    pub fn context(&self) -> Context {
         self.context
     }
 
-    pub(crate) fn attributes(&self, port: u8) -> io::Result<ibv_port_attr> {
+    /// What `ibv_query_port` gives.
+    pub fn attributes(&self, port: u8) -> io::Result<ibv_port_attr> {
         let mut attributes = MaybeUninit::<ibv_port_attr>::zeroed();
         // SAFETY: the context is open, and the struct is plain integers, at least as many as the function expects.
         unsafe {

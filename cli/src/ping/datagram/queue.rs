@@ -1,5 +1,7 @@
 //! A datagram queue pair with its buffers, and the verbs calls that it takes.
 
+#![allow(unsafe_code)]
+
 use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
 use std::ptr::{self, NonNull};
@@ -7,11 +9,11 @@ use std::time::{Duration, Instant};
 use std::{io, slice, thread};
 
 use libloading::os::unix::Library;
+use nicsel::edge::constants::*;
+use nicsel::edge::ping::OpenDevice;
+use nicsel::edge::ping::verbs_abi::*;
 
 use super::failed;
-use crate::source::verbs::library::OpenDevice;
-use crate::transport::constants::*;
-use crate::transport::verbs_abi::*;
 
 /// Any will do that both ends know and that needs no privilege, as those with the top bit do.
 const QUEUE_KEY: u32 = 0x4e53_5047;

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use nicsel::text::Label;
 use serde::Serialize;
 
 use super::fabric::{Fabric, Outcome};
 use super::record::MOST_RAILS;
-use crate::base::text::Label;
 
 /// A row for each port of the node whose name comes first, and a column for each port of the other.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -1,12 +1,15 @@
 //! The judging of `nicsel ping`, on simulated clusters. tests/lab/two-nodes/ping.sh sends real packets.
 
+mod fabric;
+mod fuzz;
+#[path = "../../../tests/support/mod.rs"]
 mod support;
 
-use nicsel::ping::{Record, Report, Untested, judge};
+use fabric::{Cluster, causes, cluster, records, swap, with_planted_faults};
 use nicsel::text::{Label, join};
+use nicsel_cli::ping::{Record, Report, Untested, judge};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use support::fabric::{Cluster, causes, cluster, records, swap, with_planted_faults};
 
 const NONE: [&str; 0] = [];
 
@@ -232,5 +235,39 @@ proptest! {
                 prop_assert_eq!(plane(&one.name) == plane(&other.name), one.network == other.network);
             }
         }
+    }
+}
+
+#[test]
+fn kept_inputs_no_longer_panic() {
+    let inputs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ping/inputs");
+    let files: Vec<_> = inputs.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        println!("{file:?}");
+        fuzz::ping(&std::fs::read(file).unwrap());
+    }
+}
+
+const SEED: &[u8] = include_bytes!("inputs/seed");
+
+/// Changing only digits keeps most records readable, so that the judging is reached.
+fn with_other_digits() -> impl Strategy<Value = Vec<u8>> {
+    let digits: Vec<usize> = (0..SEED.len()).filter(|&position| SEED[position].is_ascii_digit()).collect();
+    prop::collection::vec((prop::sample::select(digits), b'0'..=b'9'), 1..=11).prop_map(|edits| {
+        let mut bytes = SEED.to_vec();
+        for (position, digit) in edits {
+            bytes[position] = digit;
+        }
+        bytes
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_records_do_not_panic(bytes in with_other_digits()) {
+        fuzz::ping(&bytes);
     }
 }

@@ -1,20 +1,19 @@
-//! Unreliable datagrams through libibverbs, for `nicsel ping`. Only the command calls this, so the linker
-//! leaves it out of the libraries.
+//! Unreliable datagrams through libibverbs.
 
 mod queue;
 
 use std::io;
 use std::net::Ipv6Addr;
 
+use anyhow::{Result, anyhow};
+use nicsel::Nic;
+use nicsel::edge::ping::verbs_abi::{ibv_ah_attr, ibv_global_route};
+use nicsel::edge::ping::{DeviceList, has_subnet_manager, has_verbs_provider};
+use nicsel::model::Kind;
 use parking_lot::Mutex;
 
 use self::queue::{Domain, Functions, Owned, Queue};
-use crate::base::{Error, Result};
-use crate::model::Kind;
-use crate::ping::Endpoint;
-use crate::select::Nic;
-use crate::source::verbs::library::DeviceList;
-use crate::transport::verbs_abi::{ibv_ah_attr, ibv_global_route};
+use super::Endpoint;
 
 /// Packets wait here between two calls of [`Socket::receive`].
 const RECEIVE_DEPTH: usize = 64;
@@ -49,7 +48,7 @@ pub struct Route<'socket> {
 pub fn obstacle(kind: Kind) -> Option<String> {
     match kind {
         Kind::Iwarp => Some("iWARP has no verbs datagrams, which ping sends".into()),
-        _ if !kind.has_verbs_provider() => Some(format!("{kind} has no verbs, which ping needs")),
+        _ if !has_verbs_provider(kind) => Some(format!("{kind} has no verbs, which ping needs")),
         _ => None,
     }
 }
@@ -58,8 +57,8 @@ impl Verbs {
     /// Loads libibverbs.
     pub fn load() -> Result<Self> {
         let devices = DeviceList::new()?;
-        let functions = Functions::find(devices.library())
-            .map_err(|error| Error::bad_source(format!("cannot use libibverbs: {error}")))?;
+        let functions =
+            Functions::find(devices.library()).map_err(|error| anyhow!("cannot use libibverbs: {error}"))?;
         Ok(Self { devices, functions })
     }
 
@@ -85,7 +84,7 @@ impl Verbs {
         receiver.listen()?;
         let endpoint = Endpoint {
             gid: nic.gid.unwrap_or(Ipv6Addr::UNSPECIFIED),
-            lid: if nic.kind.has_subnet_manager() { attributes.lid } else { 0 },
+            lid: if has_subnet_manager(nic.kind) { attributes.lid } else { 0 },
             queue_pair: receiver.number(),
             mtu,
         };

@@ -1,11 +1,11 @@
 //! Paths inside a plane that lose packets, and the end to blame.
 
 use index_vec::{IndexVec, index_vec};
+use nicsel::check::Effect;
+use nicsel::text::Label;
 
 use super::blame::{Blame, Fault, list};
 use super::fabric::{Fabric, Outcome, Path, PortIndex};
-use crate::base::text::Label;
-use crate::check::Effect;
 
 /// Of one port's paths.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 
 use std::net::Ipv6Addr;
 
-use nicsel::ping::{Endpoint, Heard, Rail, Record, peers};
+use nicsel_cli::ping::{Endpoint, Heard, Rail, Record, Report, peers};
 
 /// A port, and what it is cabled to.
 #[derive(Clone)]
@@ -84,7 +84,7 @@ pub fn with_planted_faults(nodes: usize) -> (Vec<Option<Record>>, Vec<String>) {
 }
 
 /// Each finding's cause, nodes and ports, sorted.
-pub fn causes(report: &nicsel::ping::Report) -> Vec<String> {
+pub fn causes(report: &Report) -> Vec<String> {
     let line = |finding: &nicsel::check::Finding| {
         let ports = nicsel::text::join(&finding.ports, " ");
         format!("{} {} {ports}", finding.cause, nicsel::hosts::fold(&finding.nodes)).trim_end().to_owned()

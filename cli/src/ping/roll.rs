@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use nicsel::check::{Effect, Finding};
+use nicsel::hosts::short_name;
+use nicsel::text::Label;
+
 use super::blame::{Blame, Fault, list};
 use super::fabric::Fabric;
 use super::record::Record;
-use crate::base::hosts::short_name;
-use crate::base::text::Label;
-use crate::check::{Effect, Finding};
 
 /// The hosts that are expected.
 pub struct Roster<'a> {

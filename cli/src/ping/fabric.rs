@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use index_vec::{IndexVec, define_index_type};
+use nicsel::text::Label;
 use pathfinding::directed::bfs::bfs_reach;
 
 use super::record::{Heard, MOST_RAILS, Rail, Record, peers};
-use crate::base::text::Label;
 
 define_index_type! {
     /// A position in `Fabric::ports`.

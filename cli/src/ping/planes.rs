@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use nicsel::check::{Effect, Setting};
+use nicsel::edge::ping::setting;
+use nicsel::text::{Label, join};
+
 use super::blame::{Blame, Fault, list};
 use super::fabric::{Fabric, Group, PortIndex};
-use crate::base::text::{Label, join};
-use crate::check::{Effect, Setting};
 
 pub(super) struct Planes<'a> {
     /// Every name that is a rail on some node.
@@ -99,7 +101,7 @@ impl<'a> Planes<'a> {
             [only] if only.len() == self.names.len() => "one".into(),
             lists => join(lists.iter().map(|plane| join(plane.iter().map(Label::as_str), ",")), ";"),
         };
-        Some(Setting { variable: "NICSEL_PLANES", value: value.into(), cost: cost.into() })
+        Some(setting("NICSEL_PLANES", value.into(), cost.into()))
     }
 
     /// Tells whether each name is in one plane on every node where it works.

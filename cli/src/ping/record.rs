@@ -2,11 +2,11 @@
 
 use std::net::Ipv6Addr;
 
+use anyhow::{Result, bail, ensure};
+use nicsel::model::PortId;
+use nicsel::text::Label;
+use nicsel::{Nic, Selection};
 use serde::{Deserialize, Serialize};
-
-use crate::base::text::Label;
-use crate::base::{Error, Result};
-use crate::select::{Nic, Selection};
 
 /// A node sends from its first so many rails.
 pub const MOST_RAILS: usize = u64::BITS as usize;
@@ -85,7 +85,7 @@ impl Record {
     /// Notes the node's dead ports, and why it has no rail if that is so.
     pub fn add_faults(&mut self, survey: &Selection) {
         let dead = survey.rejected.iter().filter(|port| port.reason.is_fault());
-        self.dead.extend(dead.map(|port| port.id().label()));
+        self.dead.extend(dead.map(|port| label(port.id())));
         if let Some(why) = survey.failure() {
             self.untested.push(Untested { port: None, why: why.into() });
         }
@@ -93,27 +93,24 @@ impl Record {
 
     /// Notes a rail that is ready for packets.
     pub fn add_rail(&mut self, nic: &Nic, endpoint: Endpoint) {
-        self.rails.push(Rail { port: nic.id().label(), plane: nic.plane, endpoint });
+        self.rails.push(Rail { port: label(nic.id()), plane: nic.plane, endpoint });
     }
 
     /// Notes a rail from which none can be sent.
     pub fn add_untested(&mut self, nic: &Nic, why: String) {
-        self.untested.push(Untested { port: Some(nic.id().label()), why: why.into() });
+        self.untested.push(Untested { port: Some(label(nic.id())), why: why.into() });
     }
 
     /// Reads a file.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        if bytes.len() > RECORD_BYTES {
-            return Err(Error::bad_source(format!("it is larger than the limit of {RECORD_BYTES} bytes")));
-        }
-        let record: Self =
-            serde_json::from_slice(bytes).map_err(|error| Error::bad_source(error.to_string()))?;
+        ensure!(bytes.len() <= RECORD_BYTES, "it is larger than the limit of {RECORD_BYTES} bytes");
+        let record: Self = serde_json::from_slice(bytes)?;
         let fits = |heard: &Heard| [heard.small.len(), heard.full.len()] == [record.rails.len(); 2];
         if record.rails.len() > MOST_RAILS
             || record.heard.len() > MOST_PEERS
             || !record.heard.iter().all(fits)
         {
-            return Err(Error::bad_source("its tables have the wrong size"));
+            bail!("its tables have the wrong size");
         }
         Ok(record)
     }
@@ -121,6 +118,11 @@ impl Record {
     pub(super) fn heard_from(&self, slot: u32) -> Option<&Heard> {
         self.heard.iter().find(|heard| heard.from == slot)
     }
+}
+
+/// The port's name, with no character escaped yet.
+fn label(id: PortId) -> Label {
+    format!("{}:{}", id.device.as_str(), id.port).into()
 }
 
 /// The slots with which `slot` exchanges packets; each of them has `slot` among its own. Two on either side

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::base::text::{Label, join_some};
-use crate::check::{Effect, Finding};
+use nicsel::check::{Effect, Finding};
+use nicsel::text::{Label, join_some};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Fault<'a> {
