@@ -35,7 +35,7 @@ test-c-plain: stage
 	$(STAGED) c-tests/run $(patsubst c-tests/test_%.c,%,$(shell grep -LE '^ . (Needs|Headers):' c-tests/test_*.c))
 
 test-compat: stage
-	CARGO="$(CARGO)" tests/compat/run "$(STAGE)"
+	tests/compat/run "$(STAGE)"
 
 test-launchers: stage
 	$(STAGED) tests/launchers/run

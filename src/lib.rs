@@ -44,16 +44,25 @@ pub mod edge;
 #[doc(hidden)]
 pub mod capi;
 
-pub use base::parse::Environment;
-pub use base::{Error, ErrorKind, Result, hosts, limits, text};
-pub use config::{Config, LogLevel, Settings};
+pub use base::text::Label;
+pub use base::{Error, ErrorKind, Result};
+pub use config::{Config, Settings};
 pub use context::{Context, plan, select, survey};
-pub use job::{Binding, GpuId, Job, Knowledge, Layout, Placement, Provenance, RankReport};
-pub use policy::Policy;
+pub use job::{Binding, GpuId, Job, Knowledge, Placement, Provenance, RankReport};
 pub use select::{
-    Entry, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Spread, Warning,
-    WarningCode,
+    Entry, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Warning, WarningCode,
 };
-pub use source::verbs::AVAILABLE as CAN_PROBE;
-pub use source::{EXAMPLES, Source, capture};
-pub use sys::os::variable;
+pub use source::Source;
+
+// For the command, the preload library and the tests. These are no part of the Rust API.
+#[doc(hidden)]
+pub use {
+    base::parse::Environment,
+    base::{hosts, limits, text},
+    config::LogLevel,
+    job::Layout,
+    policy::Policy,
+    select::Spread,
+    source::{EXAMPLES, capture},
+    sys::os::variable,
+};

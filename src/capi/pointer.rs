@@ -152,3 +152,39 @@ pub(super) unsafe fn free<T>(handle: *mut T) {
 pub(super) fn c_string(text: &str) -> std::ffi::CString {
     std::ffi::CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The sizes are those of abi/1.0.xml.
+    #[test]
+    #[cfg(target_pointer_width = "64")]
+    fn first_sizes_are_those_of_release_1_0() {
+        assert_eq!(crate::capi::request::nicsel_request::FIRST_SIZE, 72);
+        assert_eq!(crate::capi::port::nicsel_port_info::FIRST_SIZE, 64);
+        assert_eq!(crate::capi::prefix::nicsel_prefix::FIRST_SIZE, 72);
+    }
+
+    /// A size, a field of the first release, and a field that was added later.
+    #[repr(C)]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Grown([u32; 3]);
+
+    // SAFETY: it is `repr(C)`, and holds only integers.
+    unsafe impl Extensible for Grown {
+        const FIRST_SIZE: usize = 8;
+    }
+
+    #[test]
+    fn nothing_past_an_older_struct_is_read_or_written() {
+        const NEIGHBOUR: u32 = 99;
+        let mut older = Grown([8, 1, NEIGHBOUR]);
+        // SAFETY: `older` has more bytes than it declares.
+        unsafe {
+            assert_eq!(read_struct(&older, "older"), Ok(Grown([8, 1, 0])));
+            write_struct(&mut older, "older", Grown([12, 2, 3])).unwrap();
+        }
+        assert_eq!(older, Grown([8, 2, NEIGHBOUR]));
+    }
+}

@@ -20,44 +20,41 @@ pub struct Finding {
     pub ports: Vec<Label>,
 }
 
-/// What a finding does to the job.
+/// What a finding does to the job. The worst is first, and so compares as the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Effect {
     /// It fails or hangs.
     Breaks,
+    /// Some jobs fail, or fail now and then.
+    MayBreak,
     /// It runs, but slower.
     Slows,
     /// That depends on routers, or on routes that are not known.
     DependsOnRouting,
-    /// Some jobs fail, or fail now and then.
-    MayBreak,
     /// Nothing that is known.
     Differs,
 }
 
 impl Finding {
     /// A finding that is about no port in particular.
+    #[doc(hidden)]
     pub fn new(effect: Effect, cause: &'static str, detail: String, mut nodes: Vec<Label>) -> Self {
         nodes.sort();
         Self { effect, cause, detail, nodes, ports: Vec::new() }
     }
 
     /// Puts the worst first, and among those of one effect, what most nodes have.
+    #[doc(hidden)]
     pub fn sort(findings: &mut [Self]) {
         findings.sort_by_cached_key(|finding| {
-            let gravity = Effect::WORST_FIRST.iter().position(|&effect| effect == finding.effect);
-            (gravity, std::cmp::Reverse(finding.nodes.len()), finding.nodes.first().cloned())
+            (finding.effect, std::cmp::Reverse(finding.nodes.len()), finding.nodes.first().cloned())
         });
     }
 }
 
 impl Effect {
-    /// Every effect.
-    pub const WORST_FIRST: &[Self] =
-        &[Self::Breaks, Self::MayBreak, Self::Slows, Self::DependsOnRouting, Self::Differs];
-
     /// Its name in JSON.
     pub fn code(self) -> &'static str {
         match self {

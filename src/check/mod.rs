@@ -176,11 +176,6 @@ impl<'a> Survey<'a> {
 }
 
 impl Report {
-    /// Whether the job would fail.
-    pub fn breaks(&self) -> bool {
-        self.fails(false)
-    }
-
     /// Whether any finding [fails](Effect::fails) the check.
     pub fn fails(&self, strict: bool) -> bool {
         self.findings.iter().any(|finding| finding.effect.fails(strict))

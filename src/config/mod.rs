@@ -50,6 +50,7 @@ pub enum LogLevel {
     Info,
 }
 
+#[doc(hidden)]
 impl Config {
     /// Where the machine's description comes from.
     pub fn source(&self) -> &Source {

@@ -39,11 +39,13 @@ impl Settings {
     }
 
     /// The names that [`set`](Self::set) takes, besides the upstream ones that policies honour.
+    #[doc(hidden)]
     pub fn names() -> impl Iterator<Item = &'static str> {
         SETTINGS.iter().map(|(name, _)| *name)
     }
 
     /// The variable of a setting: `NICSEL_GID_INDEX` for `gid-index`.
+    #[doc(hidden)]
     pub fn variable(name: &str) -> String {
         format!("NICSEL_{}", name.to_ascii_uppercase().replace('-', "_"))
     }
@@ -102,6 +104,7 @@ impl Settings {
     }
 
     /// Combines the settings with the variables of `environment`. It reads no file.
+    #[doc(hidden)]
     pub fn resolve_in(&self, environment: Environment<'_>) -> Result<Config> {
         self.resolve_with(environment, &SiteFile::default())
     }

@@ -77,6 +77,7 @@ impl Context {
 
     /// The GPUs that this process sees, by position in PCI order, listed as its runtime numbers them.
     /// A GPU is there once for each visible partition. It is an error if their order cannot be told.
+    #[doc(hidden)]
     pub fn visible_gpus(&self) -> Result<Vec<usize>> {
         let views = self.views(&self.readings.get(), Detail::GPUS | Detail::GPU_DEVICES)?;
         let gpus =

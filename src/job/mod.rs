@@ -62,6 +62,7 @@ impl Job {
     pub const RAILS_SHARE: u32 = u32::MAX - 1;
 
     /// This job, with its gaps filled from `fallback`.
+    #[doc(hidden)]
     pub fn or(&self, fallback: &Self) -> Self {
         let mut job = Self {
             local_rank: self.local_rank.or(fallback.local_rank),

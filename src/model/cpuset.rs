@@ -82,6 +82,7 @@ impl CpuSet {
     }
 
     /// The CPUs in either set.
+    #[doc(hidden)]
     pub fn union(&self, other: &Self) -> Self {
         Self::union_of([self, other])
     }
@@ -97,21 +98,25 @@ impl CpuSet {
     }
 
     /// The CPUs in both sets.
+    #[doc(hidden)]
     pub fn intersection(&self, other: &Self) -> Self {
         Self::from_words(self.overlap(other), |index| self.word(index) & other.word(index))
     }
 
     /// The CPUs that `other` lacks.
+    #[doc(hidden)]
     pub fn difference(&self, other: &Self) -> Self {
         Self::from_words(self.span(), |index| self.word(index) & !other.word(index))
     }
 
     /// Whether the sets share a CPU.
+    #[doc(hidden)]
     pub fn intersects(&self, other: &Self) -> bool {
         self.overlap(other).any(|index| self.word(index) & other.word(index) != 0)
     }
 
     /// Whether `other` has every CPU of this set.
+    #[doc(hidden)]
     pub fn is_subset(&self, other: &Self) -> bool {
         self.span().all(|index| self.word(index) & !other.word(index) == 0)
     }
@@ -136,6 +141,7 @@ impl CpuSet {
     }
 
     /// Its lowest CPU.
+    #[doc(hidden)]
     pub fn first(&self) -> Option<u32> {
         self.iter().next()
     }

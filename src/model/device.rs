@@ -242,16 +242,19 @@ impl Port {
     }
 
     /// Whether nothing says that it cannot carry traffic now.
+    #[doc(hidden)]
     pub fn is_up(&self) -> bool {
         self.fault.is_none() && self.state.is_none_or(|state| state == PortState::Active)
     }
 
     /// What it can carry, over all members of a bond.
+    #[doc(hidden)]
     pub fn bandwidth_mbps(&self) -> Option<u32> {
         self.bond.map(|bond| bond.total_mbps).or(self.rate_mbps).filter(|&mbps| mbps > 0)
     }
 
     /// The entry in a slot of its GID table.
+    #[doc(hidden)]
     pub fn gid(&self, index: u32) -> Option<&Gid> {
         self.gids.iter().flatten().find(|gid| gid.index == index)
     }

@@ -81,6 +81,7 @@ impl Gid {
     }
 
     /// What sort of address it is.
+    #[doc(hidden)]
     pub fn class(&self) -> AddressClass {
         AddressClass::of(self.ip())
     }

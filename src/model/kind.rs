@@ -93,7 +93,7 @@ impl Kind {
     }
 
     /// Whether it runs over ordinary Ethernet, and so may well be a management network.
-    pub fn is_ethernet(self) -> bool {
+    pub(crate) fn is_ethernet(self) -> bool {
         matches!(self, Self::Roce | Self::Iwarp | Self::Usnic | Self::Ethernet)
     }
 

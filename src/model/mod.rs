@@ -26,7 +26,9 @@ pub use self::cpuset::CpuSet;
 pub(crate) use self::detail::Detail;
 pub use self::device::{Bond, Device, DeviceNode, NodeType, Port, PortState};
 pub(crate) use self::device::{FULL_MEMBER, Slingshot, is_full_member, is_limited_member};
-pub use self::gid::{AddressClass, Gid, RoceVersion};
+#[doc(hidden)]
+pub use self::gid::AddressClass;
+pub use self::gid::{Gid, RoceVersion};
 pub(crate) use self::gpu::GpuDevice;
 pub use self::gpu::{Gpu, GpuUuid, GpuVendor};
 pub(crate) use self::health::{Counters, PcieHop};

@@ -93,7 +93,8 @@ impl Topology {
     }
 }
 
-/// The same for callers outside the library, to whom a node is a position in `numa_nodes`.
+/// For the command's drawings, to which a node is a position in `numa_nodes`.
+#[doc(hidden)]
 impl Topology {
     /// The positions of the nodes that have one of `cpus`.
     pub fn nodes_touching(&self, cpus: &CpuSet) -> Vec<usize> {
@@ -113,11 +114,6 @@ impl Topology {
     /// The CPUs of every socket that these nodes have a CPU on.
     pub fn sockets_around(&self, nodes: &[usize]) -> CpuSet {
         self.socket_cpus(&indices(nodes))
-    }
-
-    /// The NUMA distance between the nodes at two positions.
-    pub fn distance(&self, from: usize, to: usize) -> u32 {
-        self.numa_distance(from.into(), to.into())
     }
 }
 

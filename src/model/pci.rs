@@ -88,6 +88,7 @@ pub struct Place {
 
 impl Place {
     /// What the functions of one card share.
+    #[doc(hidden)]
     pub fn card(&self) -> Option<PciAddress> {
         self.physical_function.or(self.pci).map(|pci| PciAddress { function: 0, ..pci })
     }
@@ -98,6 +99,7 @@ impl Place {
     }
 
     /// How many of the switches above it are also above `other`.
+    #[doc(hidden)]
     pub fn shared_switches(&self, other: &Self) -> usize {
         self.switches.iter().zip(&other.switches).take_while(|(ours, theirs)| ours == theirs).count()
     }
@@ -126,7 +128,7 @@ impl PcieLink {
     }
 
     /// Its signalling rate over all lanes.
-    pub fn raw_mbps(self) -> u64 {
+    pub(crate) fn raw_mbps(self) -> u64 {
         u64::from(self.speed_mts) * u64::from(self.lanes)
     }
 }

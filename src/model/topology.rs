@@ -49,6 +49,7 @@ impl NumaNode {
 
 impl Topology {
     /// Every CPU.
+    #[doc(hidden)]
     pub fn cpus(&self) -> CpuSet {
         CpuSet::union_of(self.sockets.iter().map(|socket| &socket.cpus))
     }

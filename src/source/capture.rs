@@ -8,7 +8,7 @@ use crate::model::Machine;
 
 const FORMAT: &str = "nicsel-capture";
 /// The format version that this release writes.
-pub const VERSION: u64 = 1;
+const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Capture<M> {

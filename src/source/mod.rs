@@ -38,6 +38,7 @@ pub enum Source {
 
 impl Source {
     /// Whether this process runs on the machine, so that its CPU affinity means something there.
+    #[doc(hidden)]
     pub fn is_live(&self) -> bool {
         matches!(self, Self::Live)
     }

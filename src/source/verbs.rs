@@ -5,9 +5,6 @@ pub(crate) mod library;
 use crate::base::{Error, Result};
 use crate::model::Device;
 
-/// Whether this build can probe, which every build can. libibverbs is loaded when a probe needs it.
-pub const AVAILABLE: bool = true;
-
 const UNLISTED: &str =
     "libibverbs does not list it, which means that no provider for its driver is installed";
 

@@ -96,7 +96,7 @@ fn each_fault_is_named_on_its_node_among_many_or_two() {
                 "{expected} of {nodes}:\n{found}"
             );
             assert_eq!(
-                (report.breaks(), report.alike.len()),
+                (report.fails(false), report.alike.len()),
                 (expected.starts_with("Breaks"), nodes as usize - 1)
             );
         }
@@ -117,7 +117,7 @@ fn names_and_harmless_differences_are_no_fault() {
 #[test]
 fn two_planes_are_found_and_a_node_in_one_is_named() {
     let healthy = report(4, "", |_, _| {});
-    assert!(!healthy.breaks());
+    assert!(!healthy.fails(false));
     assert_has(&healthy.findings[0].detail, &["2 planes (10.64.0.0/13, 10.72.0.0/13)"]);
     assert!(healthy.setting.is_none() && !format!("{healthy:?}").contains("NICSEL_"));
 
@@ -133,7 +133,7 @@ fn two_planes_are_found_and_a_node_in_one_is_named() {
     );
     assert_eq!(setting(&broken), "NICSEL_INCLUDE=10.72.0.0/13");
     assert_eq!(broken.setting.unwrap().cost, "8 of 16 rails, leaving 1600 Gb/s of 3200 Gb/s");
-    assert!(!report(4, "include=10.72.0.0/13", one_plane).breaks());
+    assert!(!report(4, "include=10.72.0.0/13", one_plane).fails(false));
 }
 
 #[test]
@@ -238,7 +238,7 @@ fn what_is_wrong_with_every_node_fails_only_a_strict_check() {
         for (nodes, names) in [(1, "n0"), (64, "n[0-63]")] {
             let report = report(nodes, "", |_, node| plant(node));
             assert!(faults(&report).starts_with(&format!("{names} {expected}")), "{}", faults(&report));
-            assert_eq!((report.breaks(), report.fails(true), report.setting), (false, true, None));
+            assert_eq!((report.fails(false), report.fails(true), report.setting), (false, true, None));
         }
     }
     assert!(!report(64, "", |_, _| {}).fails(true));
@@ -271,7 +271,7 @@ fn a_spare_that_one_node_uses_blames_no_other() {
         faults(&report),
         "n7 Slows extra_rail: it has 16 rails, not 14, so its ranks outrun their peers"
     );
-    assert!(!report.breaks());
+    assert!(!report.fails(false));
 }
 
 #[test]
@@ -308,7 +308,7 @@ fn an_address_or_a_host_that_comes_twice_is_named() {
 
     let copied = report(3, "", |number, node| *node = cluster::node(node, number.min(1)));
     assert!(faults(&copied).starts_with("n[1-2] MayBreak duplicate_host: 2 captures are of host node00001"));
-    assert_eq!((copied.findings.len(), copied.breaks()), (2, false));
+    assert_eq!((copied.findings.len(), copied.fails(false)), (2, false));
 }
 
 #[test]
@@ -419,7 +419,12 @@ fn racks_in_subnets_of_their_own_pass_if_routes_join_them() {
             let address = |rail| format!("10.{}.{rail}.{}/24", number / 4, number + 1);
             with_rails(node, address, |_| beyond.map(Into::into))
         });
-        assert_eq!((report.breaks(), report.findings.is_empty()), (breaks, !breaks), "{}", faults(&report));
+        assert_eq!(
+            (report.fails(false), report.findings.is_empty()),
+            (breaks, !breaks),
+            "{}",
+            faults(&report)
+        );
     }
 }
 
@@ -435,7 +440,7 @@ fn a_ring_passes_only_if_every_two_nodes_share_a_cable() {
             set_routes(node, |_| None);
         })
     };
-    assert_eq!((ring(2).breaks(), ring(3).findings), (false, Vec::new()));
+    assert_eq!((ring(2).fails(false), ring(3).findings), (false, Vec::new()));
     let four = faults(&ring(4));
     let pairs: Vec<&str> =
         four.lines().map(|line| line.split(": they share no subnet").next().unwrap()).collect();
@@ -474,7 +479,7 @@ fn one_node_with_more_rails_does_not_make_a_routed_fabric_look_broken() {
         node.gpus.clear();
     });
     assert!(
-        faults(&report).starts_with("n[1-5] Slows rail_missing") && !report.breaks(),
+        faults(&report).starts_with("n[1-5] Slows rail_missing") && !report.fails(false),
         "{}",
         faults(&report)
     );

@@ -12,7 +12,7 @@ fn alone(machine: Machine) -> String {
     let mut survey = Survey::new(&config);
     survey.add("n".into(), machine);
     let report = survey.report();
-    assert!(!report.breaks());
+    assert!(!report.fails(false));
     faults(&report)
 }
 

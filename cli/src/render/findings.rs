@@ -16,9 +16,8 @@ const MOST_LINES_OF_HOSTS: usize = 4;
 /// The first line, such as "FAIL: 2 of 64 nodes will break a job: n[3-4]". `nodes` counts absent ones too.
 pub fn verdict(findings: &[Finding], nodes: usize, strict: bool) -> String {
     let with = |effect| findings.iter().filter(move |finding| finding.effect == effect);
-    let worst =
-        Effect::WORST_FIRST.iter().find(|&&effect| effect.fails(true) && with(effect).next().is_some());
-    let Some(&worst) = worst else { return format!("OK: no fault on {}.", count(nodes, "node")) };
+    let worst = findings.iter().map(|finding| finding.effect).filter(|effect| effect.fails(true)).min();
+    let Some(worst) = worst else { return format!("OK: no fault on {}.", count(nodes, "node")) };
     let sick: BTreeSet<&Label> = with(worst).flat_map(|finding| &finding.nodes).collect();
     let harm = match worst {
         Effect::Breaks => "will break",
@@ -34,7 +33,7 @@ pub fn verdict(findings: &[Finding], nodes: usize, strict: bool) -> String {
 /// A section for each effect that there is, each after an empty line.
 pub fn sections(findings: &[Finding]) -> Vec<String> {
     let mut lines = Vec::new();
-    for &effect in Effect::WORST_FIRST {
+    for effect in BTreeSet::from_iter(findings.iter().map(|finding| finding.effect)) {
         let entries = findings.iter().filter(|finding| finding.effect == effect).map(entry);
         lines.extend(section(title(effect), entries));
     }
