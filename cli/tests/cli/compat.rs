@@ -36,9 +36,14 @@ fn every_variable_is_read() {
         run.stdout + &run.stderr
     };
     let unaffected = select_with("UNRELATED", "1");
+    // A variable that nicsel does not know also changes what is printed, by this warning.
+    let is_unknown = |printed: &str| printed.contains("is not a setting");
+    assert!(is_unknown(&select_with("NICSEL_NO_SUCH_SETTING", "1")));
     for line in VARIABLES.lines() {
         let (variable, value) = line.split_once('=').unwrap();
-        assert_ne!(select_with(variable, value), unaffected, "{variable} is not read");
+        let printed = select_with(variable, value);
+        assert!(!is_unknown(&printed), "{variable} is no longer a setting");
+        assert_ne!(printed, unaffected, "{variable} is not read");
     }
 }
 
