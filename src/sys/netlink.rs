@@ -23,12 +23,23 @@ use crate::model::{Interface, Route};
 const DATAGRAM_BYTES: usize = 32 * 1024;
 /// A gateway of either family, after two bytes that say which.
 const RTA_VIA: u16 = 18;
+/// The number of a route's next-hop object.
+const RTA_NH_ID: u16 = 30;
+const RTM_GETNEXTHOP: u16 = 106;
+
+// From linux/nexthop.h.
+const NHMSG_BYTES: usize = 8;
+const NEXTHOP_GRP_BYTES: usize = 8;
+const NHA_ID: u16 = 1;
+const NHA_GROUP: u16 = 2;
+const NHA_OIF: u16 = 5;
+const NHA_GATEWAY: u16 = 6;
 
 /// The interfaces of this network namespace that have an address, with nothing else filled in.
 pub(crate) fn interfaces() -> io::Result<Vec<Interface>> {
     let socket = Socket::new(NETLINK_ROUTE)?;
     let mut by_index = BTreeMap::<u32, Vec<IpNet>>::new();
-    dump(&socket, libc::RTM_GETADDR, &mut |message| {
+    dump(&socket, libc::RTM_GETADDR, size_of::<AddressMessageBuffer>(), &mut |message| {
         if let Some((index, address)) = address(message) {
             by_index.entry(index).or_default().push(address);
         }
@@ -43,20 +54,68 @@ pub(crate) fn interfaces() -> io::Result<Vec<Interface>> {
 pub(crate) fn routes() -> io::Result<Vec<Route>> {
     let socket = Socket::new(NETLINK_ROUTE)?;
     let (mut routes, mut names) = (Vec::new(), BTreeMap::new());
-    dump(&socket, libc::RTM_GETROUTE, &mut |message| {
-        let Some((route, hops)) = route(message) else { return };
+    let mut objects = None;
+    dump(&socket, libc::RTM_GETROUTE, size_of::<RouteMessageBuffer>(), &mut |message| {
+        let Some((route, via)) = route(message) else { return };
+        let hops = match via {
+            Via::Hops(hops) => hops,
+            Via::Object(id) => match objects.get_or_insert_with(Objects::read) {
+                Ok(objects) => objects.hops(id),
+                Err(_) => return,
+            },
+        };
         for (index, gateway) in hops {
             if let Some(interface) = names.entry(index).or_insert_with(|| name(&socket, index)) {
                 routes.push(Route { interface: interface.clone(), gateway, ..route });
             }
         }
     })?;
+    // Without the objects some routes are missing, and a missing route would mean that there is no path.
+    objects.transpose()?;
     Ok(routes)
 }
 
+/// The kernel's next-hop objects, by number. Routing daemons such as FRR make them.
+struct Objects(BTreeMap<u32, Object>);
+
+enum Object {
+    Hop(Hop),
+    /// The numbers of its members, none of which is a group.
+    Group(Vec<u32>),
+}
+
+impl Objects {
+    /// Opens a socket of its own, since a socket carries one dump at a time.
+    fn read() -> io::Result<Self> {
+        let mut objects = BTreeMap::new();
+        dump(&Socket::new(NETLINK_ROUTE)?, RTM_GETNEXTHOP, NHMSG_BYTES, &mut |message| {
+            objects.extend(object(message))
+        })?;
+        Ok(Self(objects))
+    }
+
+    fn hops(&self, id: u32) -> Vec<Hop> {
+        let hop = |id: &u32| match self.0.get(id)? {
+            Object::Hop(hop) => Some(*hop),
+            Object::Group(_) => None,
+        };
+        match self.0.get(&id) {
+            Some(Object::Group(members)) => members.iter().filter_map(hop).collect(),
+            _ => hop(&id).into_iter().collect(),
+        }
+    }
+}
+
 /// Asks for all there is of every address family, and gives `take` the body of each message.
-fn dump(socket: &Socket, request_type: u16, take: &mut dyn FnMut(&[u8])) -> io::Result<()> {
-    let mut datagram = vec![0; size_of::<libc::nlmsghdr>() + size_of::<RouteMessageBuffer>()];
+///
+/// The request is a zeroed header. The kernel refuses a dump of next hops if `header_bytes` is not exact.
+fn dump(
+    socket: &Socket,
+    request_type: u16,
+    header_bytes: usize,
+    take: &mut dyn FnMut(&[u8]),
+) -> io::Result<()> {
+    let mut datagram = vec![0; size_of::<libc::nlmsghdr>() + header_bytes];
     let length = datagram.len() as u32;
     let mut request = NetlinkBuffer::new(&mut datagram);
     request.set_length(length);
@@ -91,12 +150,16 @@ fn read_messages(mut rest: &[u8], take: &mut dyn FnMut(&[u8])) -> io::Result<boo
     Ok(false)
 }
 
-/// How many addresses and next hops a datagram has, read as either kind of dump. The fuzzer calls it.
+/// How many addresses and next hops a datagram has, read as each kind of dump. The fuzzer calls it.
 pub fn count_in_datagram(datagram: &[u8]) -> io::Result<(usize, usize)> {
     let (mut addresses, mut next_hops) = (0, 0);
     read_messages(datagram, &mut |message| {
         addresses += usize::from(address(message).is_some());
-        next_hops += route(message).map_or(0, |(_, hops)| hops.len());
+        if let Some((_, Via::Hops(hops))) = route(message) {
+            next_hops += hops.len();
+        }
+        // Not counted, since an address looks like a next-hop object.
+        _ = object(message);
     })?;
     Ok((addresses, next_hops))
 }
@@ -118,8 +181,15 @@ fn address(message: &[u8]) -> Option<(u32, IpNet)> {
 /// An interface's index, and a gateway.
 type Hop = (u32, Option<IpAddr>);
 
+/// How a route names its next hops.
+enum Via {
+    Hops(Vec<Hop>),
+    /// With `net.ipv4.nexthop_compat_mode=0`, a route through an object has only the object's number.
+    Object(u32),
+}
+
 /// A unicast route that has no interface or gateway yet, and its next hops.
-fn route(message: &[u8]) -> Option<(Route, Vec<Hop>)> {
+fn route(message: &[u8]) -> Option<(Route, Via)> {
     let header = RouteHeader::parse(message).ok()?;
     let everywhere: IpAddr = match (header.kind, header.address_family) {
         (RouteType::Unicast, AddressFamily::Inet) => Ipv4Addr::UNSPECIFIED.into(),
@@ -136,11 +206,26 @@ fn route(message: &[u8]) -> Option<(Route, Vec<Hop>)> {
         table: number(libc::RTA_TABLE).unwrap_or(header.table.into()),
         metric: number(libc::RTA_PRIORITY).unwrap_or(0),
     };
-    let hops = match number(libc::RTA_OIF) {
-        Some(index) => vec![(index, gateway(attributes))],
-        None => next_hops(attribute(attributes, libc::RTA_MULTIPATH)?),
+    let via = match (number(libc::RTA_OIF), attribute(attributes, libc::RTA_MULTIPATH)) {
+        (Some(index), _) => Via::Hops(vec![(index, gateway(attributes))]),
+        (None, Some(hops)) => Via::Hops(next_hops(hops)),
+        (None, None) => Via::Object(number(RTA_NH_ID)?),
     };
-    Some((route, hops))
+    Some((route, via))
+}
+
+/// A next-hop object and its number. `None` for an object without an interface, such as a black hole.
+fn object(message: &[u8]) -> Option<(u32, Object)> {
+    let attributes = message.get(NHMSG_BYTES..)?;
+    let number = |kind| parse_u32(attribute(attributes, kind)?).ok();
+    let id_of_member = |member: &[u8]| member.first_chunk().copied().map(u32::from_ne_bytes);
+    let object = match attribute(attributes, NHA_GROUP) {
+        Some(members) => {
+            Object::Group(members.chunks_exact(NEXTHOP_GRP_BYTES).filter_map(id_of_member).collect())
+        }
+        None => Object::Hop((number(NHA_OIF)?, attribute(attributes, NHA_GATEWAY).and_then(ip_address))),
+    };
+    Some((number(NHA_ID)?, object))
 }
 
 /// Each is a `struct rtnexthop` and then its attributes.

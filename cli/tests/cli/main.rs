@@ -12,6 +12,7 @@ mod manual;
 mod map;
 mod ping;
 mod reports;
+mod routes;
 mod site;
 mod typed;
 
