@@ -144,3 +144,35 @@ fn psm2s_entry_for_any_unit_is_not_taken_for_the_unit_that_it_is_named_after() {
     let selection = tree.context("").select_from(&list, &nicsel::Job::default()).unwrap();
     assert_eq!(selection.nics[0].list_position, Some(1));
 }
+
+#[test]
+fn a_folder_that_a_copy_lacks_excludes_no_verbs_device() {
+    for (parent, folder) in [("sys/class", "infiniband_verbs"), ("dev", "infiniband")] {
+        let tree = Tree::new(1, 1, 2);
+        tree.slot(0x11, 0).infiniband("mlx5_0", 100);
+        tree.dir("dev").set("null", "").dir("infiniband").remove("uverbs0");
+        assert_has(&verdict(&tree.select(""), "mlx5_0:1"), &["no_device_node"]);
+        tree.dir(parent).remove(folder);
+        assert_eq!(tree.rails(""), "mlx5_0", "without {folder}");
+    }
+}
+
+#[test]
+fn a_copy_without_any_node_of_a_driver_excludes_none_of_its_devices() {
+    let tree = Tree::new(1, 1, 2);
+    (0..2).for_each(|number| _ = cassini(&tree, number));
+    tree.dir("dev").remove("cxi0");
+    assert_has(&verdict(&tree.select(""), "cxi0:1"), &["no_device_node"]);
+    tree.dir("dev").remove("cxi1");
+    assert_eq!(tree.rails(""), "cxi0 cxi1");
+
+    let tree = Tree::new(1, 1, 2);
+    let function = tree.slot(0x11, 0);
+    function.infiniband("hfi1_0", 100);
+    function.driver("hfi1");
+    tree.dir("dev").remove("infiniband");
+    let has_native_node = || nicsel::capture::write(&tree.machine()).contains("/dev/hfi1_0");
+    assert_eq!((tree.rails(""), has_native_node()), ("hfi1_0".into(), false));
+    tree.dir("dev").set("hfi1_1", "");
+    assert!(has_native_node(), "the capture says that the node is missing");
+}

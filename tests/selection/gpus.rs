@@ -31,6 +31,7 @@ fn nvidia(openable: &[u8]) -> Tree {
         tree.dir(&format!("proc/driver/nvidia/gpus/0000:{:02x}:00.0", bus(gpu)))
             .set("information", information);
     }
+    tree.dir("dev").set("nvidiactl", "");
     openable.iter().for_each(|gpu| _ = tree.dir("dev").set(&format!("nvidia{}", 7 - gpu), ""));
     tree
 }
@@ -197,6 +198,20 @@ fn amd_has_the_drivers_order_and_hip_numbers_what_rocr_leaves() {
     assert_eq!(gpu(&tree, "ROCR_VISIBLE_DEVICES=GPU-000000000000a0b2"), Some(1));
     tree.dir("dev/dri").remove("renderD128");
     assert_eq!(gpu(&tree, "ROCR_VISIBLE_DEVICES=0"), Some(2));
+}
+
+#[test]
+fn a_copy_without_any_node_of_a_driver_hides_none_of_its_gpus() {
+    let tree = nvidia(&[]);
+    assert_eq!(gpu(&tree, "CUDA_VISIBLE_DEVICES=2"), None);
+    tree.dir("dev").remove("nvidiactl");
+    assert_eq!(gpu(&tree, "CUDA_VISIBLE_DEVICES=2"), Some(2));
+
+    let tree = amd(&[3, 2]);
+    tree.dir("dev/dri").remove("renderD128").remove("renderD129");
+    assert_eq!(gpu(&tree, "ROCR_VISIBLE_DEVICES=1"), None);
+    tree.dir("dev").remove("dri");
+    assert_eq!(gpu(&tree, "ROCR_VISIBLE_DEVICES=1"), Some(2));
 }
 
 #[test]

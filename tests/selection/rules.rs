@@ -192,7 +192,7 @@ fn device_nodes_count_only_where_the_source_has_them() {
     std::fs::set_permissions(tree.root().join("dev/infiniband/uverbs0"), PermissionsExt::from_mode(0o444))
         .unwrap();
     assert_has(&verdict(&tree.select(""), "mlx5_0:1"), &["no_access: /dev/infiniband/uverbs0"]);
-    tree.dir("sys/class").remove("infiniband_verbs");
+    tree.dir("sys/class/infiniband_verbs").remove("uverbs0");
     assert_has(&verdict(&tree.select(""), "mlx5_0:1"), &["no_device_node", "ib_uverbs"]);
     tree.dir(".").remove("dev");
     assert_eq!(nics(&tree.select("")), "mlx5_0:1 gid 0");

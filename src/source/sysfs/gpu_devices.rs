@@ -22,7 +22,7 @@ fn withheld() -> GpuDevice {
 }
 
 fn node(sysfs: &Sysfs, path: String) -> Option<DeviceNode> {
-    sysfs.has_device_nodes().then(|| sysfs.device_node(path))
+    sysfs.known_device_node(path)
 }
 
 /// The value after `name` on one of the lines of `text`.

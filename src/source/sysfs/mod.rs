@@ -6,6 +6,7 @@
 mod bond;
 mod cpus;
 mod details;
+mod device_nodes;
 mod files;
 mod gids;
 mod gpu_devices;

@@ -19,12 +19,14 @@ pub(super) fn devices(sysfs: &Sysfs, interfaces: &[Interface]) -> Result<Vec<Dev
             names.map_err(|error| Error::bad_source(format!("cannot list class/infiniband: {error}")))?
         }
     };
-    let nodes = sysfs.has_device_nodes().then(|| uverbs_nodes(sysfs));
+    // A live machine lacks this class until ib_uverbs is loaded. A copy may just have left the class out.
+    let lists_nodes = sysfs.live || (sysfs.has_device_nodes() && sysfs.class("infiniband_verbs").is_dir());
+    let nodes = lists_nodes.then(|| uverbs_nodes(sysfs));
     let mut room = limits::PORTS;
     let read = |name: Label| {
-        let node = nodes.as_ref().map(|nodes| match nodes.get(name.as_str()) {
-            Some(node) => sysfs.device_node(format!("/dev/infiniband/uverbs{node}")),
-            None => DeviceNode::Unregistered,
+        let node = nodes.as_ref().and_then(|nodes| match nodes.get(name.as_str()) {
+            Some(node) => sysfs.known_device_node(format!("/dev/infiniband/uverbs{node}")),
+            None => Some(DeviceNode::Unregistered),
         });
         let entry = sysfs.device(&name);
         // Only Soft-RoCE has this file, and all else about its one port is the same on every device.
@@ -111,9 +113,9 @@ impl<'a> Reader<'a> {
         } else if self.device.may_be_nvswitch_bridge() {
             details::tell_nvswitch_bridge(self.sysfs, &mut self.device);
         }
-        if self.sysfs.has_device_nodes() && self.device.ports[0].kind == Kind::OmniPath {
+        if self.device.ports[0].kind == Kind::OmniPath {
             self.device.native_node =
-                Some(self.sysfs.device_node(format!("/dev/{}", self.device.name.as_str())));
+                self.sysfs.known_device_node(format!("/dev/{}", self.device.name.as_str()));
         }
         self.device
     }

@@ -40,7 +40,7 @@ fn device(sysfs: &Sysfs, name: Label) -> Device {
     Device {
         driver: function.driver().map(Label::from),
         place: function.place(),
-        node: sysfs.has_device_nodes().then(|| sysfs.device_node(format!("/dev/{}", name.as_str()))),
+        node: sysfs.known_device_node(format!("/dev/{}", name.as_str())),
         // The handler allocates this event queue when it starts.
         slingshot: Slingshot { retry_handler: property("pct_eq").map(|queue| queue != 0), fabric_address },
         ..Device::new(name, vec![port])
