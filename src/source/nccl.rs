@@ -96,7 +96,7 @@ fn visit(machine: &mut Machine, element: Node<'_, '_>, above: &Place) -> Result<
     Ok(below)
 }
 
-/// Adds the ports that `parent` names, and tells whether there were any.
+/// Adds the RDMA ports that `parent` names, and tells whether it names any device, even a socket device.
 fn add_nets(
     machine: &mut Machine,
     parent: Node<'_, '_>,
@@ -107,7 +107,8 @@ fn add_nets(
     let kind = Kind::identify(hardware, link_layer);
     let mut on_card: Vec<&str> = Vec::new();
     let address = place.pci.map(|pci| pci.to_string());
-    for net in children(parent, "nic").flat_map(|nic| children(nic, "net")) {
+    let nets = || children(parent, "nic").flat_map(|nic| children(nic, "net"));
+    for net in nets().filter(|&net| !is_socket_device(net)) {
         let names = net.attribute("name").or(address.as_deref());
         // NCCL joins the names of the ports that it merges, and adds up their speeds.
         let names: Vec<&str> = names.ok_or_else(|| xml::error_at(net, "has no name"))?.split('+').collect();
@@ -130,7 +131,14 @@ fn add_nets(
             }
         }
     }
-    Ok(!on_card.is_empty())
+    Ok(nets().next().is_some())
+}
+
+/// NCCL's socket transport lists IP interfaces such as `eth0`. Each has port 0, which no verbs NIC has, and
+/// its position in the list in place of a GUID.
+fn is_socket_device(net: Node<'_, '_>) -> bool {
+    let is_position = |guid: &str| u16::from_str_radix(guid.trim_start_matches("0x"), 16).is_ok();
+    net.attribute("port") == Some("0") && net.attribute("guid").is_none_or(is_position)
 }
 
 /// NCCL lists a Data Direct NIC as `NAME_dma`, under the PCI function through which it reaches its GPU.

@@ -53,6 +53,21 @@ fn ports_are_those_of_verbs() {
 }
 
 #[test]
+fn a_socket_device_is_no_port() {
+    let on_card = |nets: &str| format!("<pci busid='0000:02:00.0' class='0x020000'><nic>{nets}</nic></pci>");
+    let beside_a_rail = |other: String| ports(&dump(&[card(1, INFINIBAND, &[("mlx5_0", 1, 200)]) + &other]));
+    for guid in ["", "guid='0x0'", "guid='0x1'"] {
+        let socket = format!("<net name='eth0' port='0' speed='400000' {guid}/>");
+        assert_eq!(beside_a_rail(on_card(&socket)), "mlx5_0:1 200");
+        assert_eq!(beside_a_rail(format!("<nic>{socket}</nic>")), "mlx5_0:1 200");
+        let shared_card = on_card(&(socket + "<net name='mlx4_0' port='2' speed='56000'/>"));
+        assert_eq!(beside_a_rail(shared_card), "mlx4_0:2 56, mlx5_0:1 200");
+    }
+    let with_guid = "<net name='mlx5_1' port='0' speed='100000' guid='0x1122330003445566'/>";
+    assert_eq!(beside_a_rail(on_card(with_guid)), "mlx5_0:1 200, mlx5_1:1 100");
+}
+
+#[test]
 fn merged_ports_are_taken_apart() {
     let of = |nets: &[(&str, u32, u32)]| ports(&dump(&[card(1, INFINIBAND, nets)]));
     assert_eq!(
