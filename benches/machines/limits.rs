@@ -1,4 +1,4 @@
-//! The costliest requests that the limits allow, each by the `nicsel` command in a fresh process.
+//! Large nodes, and the costliest requests that the limits allow, each by the `nicsel` command in a fresh process.
 
 use std::path::Path;
 use std::process::Command;
@@ -26,6 +26,13 @@ const SHAPES: [Shape; 9] = [
     Shape { numa_nodes: limits::DOMAINS, gpus: limits::DOMAINS, ports: limits::PORTS, subnets: 1 },
 ];
 
+/// Nodes that must be answered quickly, each with its number of ranks.
+const LARGE_NODES: [(Shape, usize); 3] = [
+    (Shape { numa_nodes: 32, gpus: 0, ports: 32, subnets: 1 }, 768),
+    (Shape { numa_nodes: 2, gpus: 72, ports: 72, subnets: 1 }, 288),
+    (Shape { numa_nodes: 8, gpus: 72, ports: 128, subnets: 1 }, 2048),
+];
+
 #[derive(Clone, Default)]
 struct Cost {
     seconds: f64,
@@ -35,6 +42,7 @@ struct Cost {
 
 pub fn time_largest_requests(directory: &Path) {
     let capture = directory.join("machine.json");
+    time_large_nodes(&capture);
     for shape in SHAPES {
         std::fs::write(&capture, shape.capture().to_string()).unwrap();
         let costs: Vec<Cost> = shape.requests().into_iter().map(|request| run(&capture, request)).collect();
@@ -46,6 +54,33 @@ pub fn time_largest_requests(directory: &Path) {
     }
     time_odd_bindings(&capture);
     time_host_list(&capture);
+}
+
+fn time_large_nodes(capture: &Path) {
+    for (shape, ranks) in LARGE_NODES {
+        std::fs::write(capture, shape.capture().to_string()).unwrap();
+        let mut places = vec!["--gpu none --cpus 77", "--gpu none"];
+        let mut layouts = vec!["packed", "numa-cyclic"];
+        if shape.gpus > 0 {
+            places.push("--gpu 3");
+            layouts.push("gpu");
+        }
+        let mut commands = Vec::new();
+        for place in places {
+            let last = format!("--local-rank {} --local-size {ranks} {place}", ranks - 1);
+            commands.extend([format!("select {last}"), format!("env {last}")]);
+        }
+        for layout in layouts {
+            let plan = format!("plan --ranks {ranks} --layout {layout}");
+            commands.extend([format!("{plan} --alone"), plan]);
+        }
+        let mut costs = Vec::new();
+        for rails in ["1", "2", "8", "share"] {
+            costs.extend(commands.iter().map(|command| run(capture, format!("{command} --rails {rails}"))));
+        }
+        let slowest = costs.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap();
+        println!("{shape:?}, {ranks} ranks\n  {:.2} s (target 1 s): {}", slowest.seconds, slowest.request);
+    }
 }
 
 /// Ranks in no usual layout share no work, so this costs what all their own selections would.
@@ -82,8 +117,7 @@ impl Shape {
     fn requests(self) -> Vec<String> {
         let mut requests = Vec::new();
         for rails in ["1", "2", "32", "share", "all"] {
-            let ranks = self.most_ranks(rails, limits::PLANNING_STEPS / 4);
-            let informed = self.most_ranks(rails, limits::PLANNING_STEPS);
+            let ranks = self.most_ranks(rails);
             // No usual layout has the last rank on this CPU, so it tries them all.
             let last = format!("--local-rank {} --local-size {ranks} --cpus 77", ranks - 1);
             for spread in ["socket", "node"] {
@@ -91,7 +125,7 @@ impl Shape {
                     format!("select {last}"),
                     format!("env {last}"),
                     format!("select --local-rank {}", ranks - 1),
-                    format!("plan --ranks {informed} --layout numa-cyclic"),
+                    format!("plan --ranks {ranks} --layout numa-cyclic"),
                     format!("plan --ranks {ranks} --alone"),
                 ] {
                     requests.push(format!("{command} --rails {rails} --spread {spread}"));
@@ -99,14 +133,14 @@ impl Shape {
             }
             if rails == "1" {
                 requests.extend(
-                    Policy::NAMES.iter().map(|(name, _)| format!("plan --ranks {informed} --policy {name}")),
+                    Policy::NAMES.iter().map(|(name, _)| format!("plan --ranks {ranks} --policy {name}")),
                 );
             }
         }
         requests
     }
 
-    fn most_ranks(self, rails: &str, steps: usize) -> usize {
+    fn most_ranks(self, rails: &str) -> usize {
         let each = rails.parse().unwrap_or(1);
         let given = match rails {
             "all" => self.ports,
@@ -115,7 +149,8 @@ impl Shape {
         };
         let fits = |&ranks: &usize| {
             let places = self.numa_nodes.max(self.gpus).min(ranks);
-            ranks * each * self.ports * places <= steps && ranks * given <= limits::RAILS_ON_NODE
+            let steps = ranks * each * (self.ports + places) + places * places * self.ports;
+            steps <= limits::PLANNING_STEPS && ranks * given <= limits::RAILS_ON_NODE
         };
         (1..=limits::RANKS as usize).rfind(fits).unwrap_or(1)
     }

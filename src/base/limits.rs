@@ -24,9 +24,9 @@ pub const TABLE_SLOTS: u32 = 65_536;
 pub const RANKS: u32 = 8192;
 /// Ranks on one node, times the rails of each.
 pub const RAILS_ON_NODE: usize = 131_072;
-/// Ranks on one node, times the rails of each, times its usable ports, times its NUMA nodes or GPUs.
-/// A rank that knows only its own place may take a quarter of this.
-pub const PLANNING_STEPS: usize = 1 << 22;
+/// The estimated work of one selection or plan. 2,048 ranks of 8 rails, on 128 ports and 72 GPUs, take under
+/// half of this.
+pub const PLANNING_STEPS: usize = 1 << 23;
 /// A rate above this many Mb/s is taken as garbled.
 pub const RATE_MBPS: u32 = 16_000_000;
 /// Hosts in a host list.

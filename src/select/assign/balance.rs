@@ -15,7 +15,7 @@ define_index_type! {
 #[derive(Clone, Copy)]
 pub(super) struct NicCapacity {
     pub mbps: u32,
-    /// The first NIC on its card.
+    /// Stands for the NIC's card: the first NIC on that card.
     pub card: PoolIndex,
 }
 
@@ -23,7 +23,7 @@ pub(super) struct NicCapacity {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Demand {
     pub fixed: Vec<PoolIndex>,
-    /// Each NIC with its distance.
+    /// Each NIC, with its distance from the rank.
     pub choices: Vec<(PoolIndex, u32)>,
     pub count: usize,
 }
@@ -34,8 +34,8 @@ pub(super) struct Class {
     pub ranks: Vec<RankIndex>,
 }
 
-/// The NICs of each rank of `classes`. `load` is what NICs carry besides; of plans that are otherwise
-/// equal, the one on NICs of low `tie` wins.
+/// The NICs of each rank of `classes`. `load` is how many other ranks each NIC carries already. Of plans that are
+/// otherwise equal, the plan on NICs of low `tie` wins.
 pub(super) fn balance(
     nics: &PerNic<NicCapacity>,
     classes: &[Class],
@@ -55,9 +55,7 @@ pub(super) fn balance(
     for class in classes {
         let source = network.add_node();
         choice_edges.push(connect(&mut network, source, class, nics, &nic_nodes));
-        for _ in 0..class.ranks.len() * class.demand.count {
-            network.send(source);
-        }
+        network.send(source, class.ranks.len() * class.demand.count);
     }
 
     let mut answers = Vec::new();
@@ -102,13 +100,15 @@ fn connect(
     nic_nodes: &PerNic<NodeId>,
 ) -> Vec<(PoolIndex, EdgeId)> {
     let (demand, ranks) = (&class.demand, class.ranks.len() as u32);
-    let wants_several = demand.fixed.len() + demand.count > 1;
+    // Only a rank with several rails, on a node with dual-port cards, can have two rails on one card.
+    let has_shared_cards = nics.iter_enumerated().any(|(nic, capacity)| capacity.card != nic);
+    let may_share_card = has_shared_cards && demand.fixed.len() + demand.count > 1;
     let mut via_card: PerNic<Option<NodeId>> = index_vec![None; nics.len()];
     let mut edges = Vec::with_capacity(demand.choices.len());
     for &(nic, distance) in &demand.choices {
         let card = nics[nic].card;
         let mut from = source;
-        if wants_several {
+        if may_share_card {
             from = *via_card[card].get_or_insert_with(|| {
                 let held = demand.fixed.iter().filter(|&&fixed| nics[fixed].card == card).count() as u32;
                 let node = network.add_node();
@@ -140,7 +140,8 @@ fn split(
         }
     }
 
-    // Neighbouring ranks get different answers, so that any run of them is balanced too.
+    // Neighbouring ranks get different answers, so that a job that has only a run of these ranks is
+    // balanced too.
     answers.sort();
     go_round(answers.chunk_by(PartialEq::eq).map(<[_]>::to_vec).collect())
 }

@@ -1,8 +1,10 @@
 //! A minimum-cost flow whose edges cost more with each unit, built up one unit at a time.
 //!
 //! Each unit takes the cheapest path, which may reroute earlier units, so the flow is always the
-//! cheapest of its size. The `pathfinding` crate has no such solver, and its assignment solver
-//! needs time cubic in the ranks.
+//! cheapest of its size. One search serves every unit whose path costs the same, so a node with
+//! thousands of ranks needs only a few searches for each NUMA node or GPU.
+//!
+//! The `pathfinding` crate has no such solver, and its assignment solver needs time cubic in the ranks.
 
 use std::collections::VecDeque;
 use std::ops::{Add, Neg};
@@ -20,7 +22,8 @@ pub(super) struct Cost {
     /// Rails of one rank that share a card.
     pub shared_card: i64,
     pub distance: i64,
-    /// Parts equal plans.
+    /// Decides between plans that are equal in all of the above: the plan on NICs that earlier scenarios
+    /// used less wins.
     pub tie: i64,
 }
 
@@ -105,10 +108,44 @@ struct Edge {
 #[derive(Default)]
 struct Node {
     edges: Vec<EdgeId>,
-    /// In the current search: the cheapest known cost, and the edge that it arrives by.
-    cost: Option<Cost>,
-    via: Option<EdgeId>,
+    /// The best path from the source that the latest search found.
+    best: Option<PathLength>,
     queued: bool,
+    /// How many of `edges` have been found to start no best path to the sink since that search.
+    dead_ends: usize,
+}
+
+/// Of two paths that cost the same, the one with fewer edges reroutes fewer units, and is better.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct PathLength {
+    cost: Cost,
+    edges: u32,
+}
+
+impl Edge {
+    /// Where a path leads that has come `so_far` to `node` and goes on by this edge, and its length there.
+    /// Against the edge's direction, a path takes a unit back.
+    fn follow(&self, node: NodeId, so_far: PathLength) -> Option<(NodeId, PathLength)> {
+        let (next, cost) = if self.from == node && self.flow < self.capacity {
+            (self.to, self.forward)
+        } else if self.to == node && self.flow > 0 {
+            (self.from, self.backward)
+        } else {
+            return None;
+        };
+        Some((next, PathLength { cost: so_far.cost + cost, edges: so_far.edges + 1 }))
+    }
+
+    /// Carries a unit away from `node`.
+    fn carry(&mut self, node: NodeId) {
+        if self.from == node {
+            self.flow += 1;
+        } else {
+            self.flow -= 1;
+        }
+        self.forward = self.price.next(self.flow);
+        self.backward = -self.price.next(self.flow.saturating_sub(1));
+    }
 }
 
 pub(super) struct Network {
@@ -140,32 +177,28 @@ impl Network {
         self.edges[edge].flow
     }
 
-    /// Sends one more unit from `source` to the sink, if it can get there.
-    pub(super) fn send(&mut self, source: NodeId) {
-        self.search(source);
-        let mut node = Self::SINK;
-        while node != source {
-            let Some(edge) = self.nodes[node].via else { break };
-            let edge = &mut self.edges[edge];
-            if edge.to == node {
-                edge.flow += 1;
-                node = edge.from;
-            } else {
-                edge.flow -= 1;
-                node = edge.to;
+    /// Sends `units` more from `source` to the sink, or as many as can get there.
+    pub(super) fn send(&mut self, source: NodeId, units: usize) {
+        let mut sent = 0;
+        while sent < units {
+            self.search(source);
+            if self.nodes[Self::SINK].best.is_none() {
+                return;
             }
-            edge.forward = edge.price.next(edge.flow);
-            edge.backward = -edge.price.next(edge.flow.saturating_sub(1));
-        }
-        for node in self.reached.drain(..) {
-            self.nodes[node].cost = None;
-            self.nodes[node].via = None;
+            // Sending makes no path better, so a path that is still as good as the search's best is a best one.
+            while sent < units && self.send_along_best_path(source) {
+                sent += 1;
+            }
         }
     }
 
     /// Bellman-Ford with a queue. The flow is the cheapest of its size, so no cycle is negative.
     fn search(&mut self, source: NodeId) {
-        self.nodes[source].cost = Some(Cost::default());
+        for node in self.reached.drain(..) {
+            self.nodes[node].best = None;
+            self.nodes[node].dead_ends = 0;
+        }
+        self.nodes[source].best = Some(PathLength::default());
         self.reached.push(source);
         let mut queue = VecDeque::from([source]);
         while let Some(node) = queue.pop_front() {
@@ -173,29 +206,56 @@ impl Network {
             if node == Self::SINK {
                 continue;
             }
-            let Some(so_far) = self.nodes[node].cost else { continue };
+            let Some(so_far) = self.nodes[node].best else { continue };
             for position in 0..self.nodes[node].edges.len() {
-                let via = self.nodes[node].edges[position];
-                let edge = &self.edges[via];
-                let (next, cost) = if edge.from == node && edge.flow < edge.capacity {
-                    (edge.to, so_far + edge.forward)
-                } else if edge.to == node && edge.flow > 0 {
-                    (edge.from, so_far + edge.backward)
-                } else {
-                    continue;
-                };
+                let edge = &self.edges[self.nodes[node].edges[position]];
+                let Some((next, length)) = edge.follow(node, so_far) else { continue };
                 let target = &mut self.nodes[next];
-                match target.cost {
-                    Some(known) if known <= cost => continue,
+                match target.best {
+                    Some(known) if known <= length => continue,
                     Some(_) => {}
                     None => self.reached.push(next),
                 }
-                (target.cost, target.via) = (Some(cost), Some(via));
+                target.best = Some(length);
                 if !target.queued {
                     target.queued = true;
                     queue.push_back(next);
                 }
             }
+        }
+    }
+
+    /// Sends one unit along a path that is as good as the latest search's best, if such a path is left.
+    fn send_along_best_path(&mut self, source: NodeId) -> bool {
+        let mut path = Vec::new();
+        let mut node = source;
+        while node != Self::SINK {
+            if let Some((edge, next)) = self.next_best_step(node) {
+                path.push((node, edge));
+                node = next;
+            } else {
+                let Some((previous, _)) = path.pop() else { return false };
+                self.nodes[previous].dead_ends += 1;
+                node = previous;
+            }
+        }
+        for (node, edge) in path {
+            self.edges[edge].carry(node);
+        }
+        true
+    }
+
+    /// The first edge of `node` that is no known dead end and is on a best path to its other end, and that end.
+    fn next_best_step(&mut self, node: NodeId) -> Option<(EdgeId, NodeId)> {
+        let so_far = self.nodes[node].best?;
+        loop {
+            let edge = *self.nodes[node].edges.get(self.nodes[node].dead_ends)?;
+            if let Some((next, length)) = self.edges[edge].follow(node, so_far)
+                && self.nodes[next].best == Some(length)
+            {
+                return Some((edge, next));
+            }
+            self.nodes[node].dead_ends += 1;
         }
     }
 }
