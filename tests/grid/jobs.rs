@@ -36,7 +36,7 @@ fn on_cores(machine: &Machine, placements: &[Placement]) -> Vec<Placement> {
     let mut taken = BTreeMap::<&CpuSet, usize>::new();
     let mut bound = Vec::new();
     for placement in placements {
-        let Some(Binding::Cpus(domain)) = &placement.binding else { unreachable!() };
+        let domain = cpus_of(placement);
         let cores: Vec<u32> = domain.intersection(&machine.topology.cores).iter().collect();
         let turn = taken.entry(domain).or_default();
         bound.push(Placement::on_cpus([cores[*turn % cores.len()]].into_iter().collect()));
@@ -51,10 +51,6 @@ pub fn part_of_node(machine: &Machine) -> Vec<Job> {
     let mut add = |layout, placements: Vec<Placement>| jobs.push(Job { layout, by_core: false, placements });
     let topology = &machine.topology;
     let cores = Layout::Packed.place(machine, topology.cores.len() as u32).unwrap();
-    let cpus_of = |core: &Placement| match &core.binding {
-        Some(Binding::Cpus(cpus)) => cpus.clone(),
-        _ => unreachable!(),
-    };
 
     if let [_, .., last] = &topology.sockets[..] {
         let own: Vec<_> = cores.iter().filter(|core| cpus_of(core).is_subset(&last.cpus)).cloned().collect();
@@ -69,7 +65,7 @@ pub fn part_of_node(machine: &Machine) -> Vec<Job> {
     }
     let half = cores.len() / topology.sockets.len().max(2);
     for part in [&cores[..half], &cores[cores.len() - half..], &cores[half / 2..half]] {
-        let mask = part.iter().map(cpus_of).fold(CpuSet::default(), |all, cpus| all.union(&cpus));
+        let mask = mask_of(part);
         for ranks in counts(part.len()) {
             add("one mask", vec![Placement::on_cpus(mask.clone()); ranks]);
         }
@@ -90,6 +86,31 @@ pub fn part_of_node(machine: &Machine) -> Vec<Job> {
         }
     }
     jobs
+}
+
+/// Ranks that have 2, 4 or 8 cores each, in order, and are bound to all of those cores or only to the first.
+pub fn several_cores_each(machine: &Machine) -> Vec<Job> {
+    let cores = Layout::Packed.place(machine, machine.topology.cores.len() as u32).unwrap();
+    let mut jobs = Vec::new();
+    for width in [2, 4, 8] {
+        for ranks in counts(cores.len() / width) {
+            let runs = cores.chunks(width).take(ranks);
+            let wide = runs.clone().map(|run| Placement::on_cpus(mask_of(run))).collect();
+            jobs.push(Job { layout: "several cores each", by_core: false, placements: wide });
+            let first = runs.map(|run| run[0].clone()).collect();
+            jobs.push(Job { layout: "cores at a stride", by_core: false, placements: first });
+        }
+    }
+    jobs
+}
+
+fn cpus_of(core: &Placement) -> &CpuSet {
+    let Some(Binding::Cpus(cpus)) = &core.binding else { unreachable!() };
+    cpus
+}
+
+fn mask_of(cores: &[Placement]) -> CpuSet {
+    cores.iter().flat_map(|core| cpus_of(core).iter()).collect()
 }
 
 fn counts(most: usize) -> impl Iterator<Item = usize> {

@@ -151,3 +151,12 @@ fn jobs_on_a_part_of_a_recorded_machine_reach_the_published_figures() {
         hold(layout, percent, worst, of(layout));
     }
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn ranks_with_several_cores_each_reach_the_published_figures() {
+    let cells = on_recorded_machines(jobs::several_cores_each);
+    for (layout, percent, worst) in [("several cores each", 96.2, 1.5), ("cores at a stride", 85.8, 2.0)] {
+        hold(layout, percent, worst, cells.iter().filter(|cell| cell.layout == layout).collect());
+    }
+}

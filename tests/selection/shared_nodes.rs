@@ -32,6 +32,14 @@ fn a_job_on_one_socket_or_under_one_mask_is_even() {
 }
 
 #[test]
+fn ranks_pinned_at_a_stride_are_spread_over_the_nics() {
+    for stride in [2, 4, 8] {
+        let bindings = (0..4).map(|rank| (rank * stride).to_string());
+        assert_eq!(dgx_loads(bindings), [1, 1, 1, 1, 0, 0, 0, 0], "every {stride} cores");
+    }
+}
+
+#[test]
 fn small_jobs_on_different_cores_take_different_nics() {
     let sum =
         |jobs: &[Vec<usize>]| (0..4).map(|nic| jobs.iter().map(|job| job[nic]).sum()).collect::<Vec<usize>>();

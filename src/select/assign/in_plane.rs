@@ -17,7 +17,7 @@ pub(super) struct InPlane<'a, 'machine> {
     planner: Planner<'a>,
     wants_share: bool,
     layouts: &'a mut Layouts<'machine>,
-    /// What their ranks get while every NIC works, and the version of the layouts that this is for.
+    /// A version of `layouts`, and what the ranks of that version get while every NIC works.
     first_plan: (usize, PerRank<Vec<PoolIndex>>),
 }
 
@@ -85,7 +85,7 @@ impl<'a, 'machine> InPlane<'a, 'machine> {
         }
     }
 
-    /// A scenario never changes what the ranks of earlier ones get, so one plan serves many ranks.
+    /// A scenario never changes what the ranks of earlier scenarios get, so one plan serves many ranks.
     fn first_plan_of(&mut self, own: RankIndex) -> Vec<PoolIndex> {
         let (planner, Layouts { scenarios, version, .. }) = (&mut self.planner, &*self.layouts);
         if self.first_plan.0 != *version {

@@ -1,7 +1,11 @@
 //! For a rank that knows only its own place: the usual layouts that the node may be in.
 //!
 //! Every rank lists the same layouts in the same order, and stops at the first that puts a rank of its
-//! number where it is. What ranks cannot tell apart they answer alike, so the answers fit together.
+//! number where it is. Each layout is planned around the answers of the layouts before it. A rank that
+//! fits two layouts therefore has one answer in both, and ranks that guess differently still fit together.
+//!
+//! A rank's core alone cannot stand in for the guesses: ranks on cores 0, 8, 16 and 24 must be spread like
+//! ranks on cores 0 to 3, and only the local rank shows that. docs/figures.md has the measurements.
 
 use std::collections::BTreeMap;
 
@@ -20,9 +24,9 @@ struct Identity {
     local_rank: Option<usize>,
     location: RankLocation,
     package_rank: Option<u32>,
-    /// Its socket's position, if it is bound to the whole of one.
+    /// The position of the rank's socket, if the rank is bound to that whole socket.
     socket: Option<usize>,
-    /// Its first core. Only layouts that say which cores ranks get can use it.
+    /// The rank's first core. Layouts of whole sockets or NUMA nodes leave the core out, and so fit any core.
     core: Option<u32>,
 }
 
@@ -36,33 +40,33 @@ struct Numbering {
 /// A layout that a rank tries.
 #[derive(PartialEq)]
 enum Guess {
-    /// More ranks than GPUs, on all of them.
+    /// More ranks than GPUs, spread over all the GPUs, as with 32 ranks on a node of 8.
     OnAllGpus(Distribution),
-    /// The same on this one.
+    /// More ranks than the node has GPUs, all on this GPU, as in a job that was given only one.
     OnOneGpu(GpuIndex),
-    /// A GPU each for `ranks` ranks, spread evenly over the first `among`.
+    /// A GPU each for `ranks` ranks, spread evenly over the first `among` GPUs.
     OnePerGpu { ranks: usize, among: usize },
-    /// Each rank bound to a whole socket or NUMA node.
+    /// Each rank bound to a whole socket or NUMA node, as by `--bind-to socket` or `--bind-to numa`.
     OnDomains(Layout),
-    /// Each bound to so many cores.
+    /// Each rank bound to this many cores, as by `--bind-to core` or `srun -c 4`.
     OnCores(Layout, usize),
-    /// A part of the node around this local rank, which fits no other guess.
+    /// The cores around this local rank's own, for a job that a scheduler gave a part of a shared node.
     Around(usize),
-    /// Every rank at one location.
+    /// Every rank at one location: all unbound, or all seeing the same GPUs.
     AllAt(RankLocation),
 }
 
-/// The layouts that ranks of one job have tried. Most try the same ones, and in every plane, so each
-/// is built once.
+/// The layouts that ranks of one job have tried. Most ranks try the same layouts, in every plane,
+/// so each layout is built once.
 pub(super) struct Layouts<'a> {
     machine: &'a Machine,
     pub scenarios: Scenarios,
-    /// Goes up whenever those change.
+    /// Goes up whenever `scenarios` changes.
     pub version: usize,
     known: BTreeMap<Identity, RankIndex>,
-    /// For each scenario, its guess, and how many ranks it and those before it have.
+    /// For each scenario, the guess, and the number of ranks in all scenarios up to that one.
     guesses: Vec<(Guess, usize)>,
-    /// How many of them the present rank has come through.
+    /// How many of `guesses` the present rank has tried.
     tried: usize,
 }
 
@@ -73,7 +77,7 @@ impl Numbering {
 }
 
 /// Whether round-robin by package rank is the optimum in every layout: each socket has NICs of its own,
-/// and is one NUMA node.
+/// and is one NUMA node, as on a DGX H100.
 fn round_robin_is_best(machine: &Machine, pool: &Candidates<'_>, own: &RankLocation) -> bool {
     let has_own_nics = |socket: &CpuSet| {
         let location = RankLocation::of_cpus(machine, socket);
@@ -93,7 +97,7 @@ impl Identity {
         Self { local_rank, location: RankLocation::of_gpu(machine, gpu), ..Self::default() }
     }
 
-    /// With a GPU each, the GPU is identity enough, whatever order the runtime gave them in.
+    /// Where each rank has a GPU to itself, the local rank is left out: the runtime may number GPUs in any order.
     fn of_gpu_rank(machine: &Machine, numbering: Option<Numbering>, gpu: GpuIndex) -> Self {
         let sharing = numbering.filter(|numbering| numbering.size > machine.gpus.len());
         Self::on_gpu(machine, sharing.map(|numbering| numbering.rank), gpu)
@@ -102,7 +106,8 @@ impl Identity {
     fn on_cpus(machine: &Machine, local_rank: usize, cpus: &CpuSet) -> Self {
         let (topology, location) = (&machine.topology, RankLocation::of_cpus(machine, cpus));
         let mut socket = None;
-        // Elsewhere the NUMA nodes already show whether a binding is a whole socket.
+        // A binding to whole NUMA nodes is told from other bindings by its location. A whole socket needs naming
+        // only where it is a part of a NUMA node, as in a virtual machine with two sockets and one node.
         if topology.numa_cpus(&location.nodes) != *cpus {
             socket = topology.sockets.iter().position(|socket| socket.cpus == *cpus);
         }
@@ -120,8 +125,8 @@ impl<'a> Layouts<'a> {
         Self { machine, scenarios: Scenarios::default(), version: 0, known, guesses, tried: 0 }
     }
 
-    /// Adds scenarios up to the first that fits this rank, and tells which of their ranks it is. `None`
-    /// leaves the rank to round-robin, because that is as good or because its numbering is unknown.
+    /// Adds scenarios up to the first that fits this rank, and finds the rank among theirs. `None` leaves
+    /// the rank to round-robin, because that is as good or because the local rank or size is unknown.
     pub(super) fn for_rails(&mut self, pool: &Candidates<'_>, rank: &Rank<'_>) -> Option<RankIndex> {
         self.tried = 0;
         let (machine, job, numbering) = (self.machine, rank.job, Numbering::of(rank.job));
@@ -139,7 +144,8 @@ impl<'a> Layouts<'a> {
         Some(self.without_gpu(rank, numbering?))
     }
 
-    /// The same for a share. That goes by the GPU alone, and a rank whose numbering is unknown is the only one.
+    /// As [`Self::for_rails`], for a share. A GPU's share depends on the GPU alone. A rank without a GPU whose
+    /// local rank or size is unknown is taken to be the node's only rank.
     pub(super) fn for_share(&mut self, rank: &Rank<'_>) -> RankIndex {
         self.tried = 0;
         let Some(gpu) = rank.placement.gpu else {
@@ -260,7 +266,8 @@ impl<'a> Layouts<'a> {
             }
         }
         let width = cpus.intersection(&topology.cores).len().max(1);
-        // Launchers oversubscribe single cores, but so many wide bindings are one mask.
+        // Launchers may put several ranks on one core, but do not overlap wider bindings. So 8 ranks that have 56
+        // cores each, on a node of 112, all share one mask, as a container or `taskset` gives.
         let has_room = width == 1 || size * width <= topology.cores.len();
         let by_core =
             if has_room { &[Layout::SocketCyclic, Layout::SocketBlock, Layout::Packed][..] } else { &[] };
@@ -283,7 +290,7 @@ impl<'a> Layouts<'a> {
     }
 }
 
-/// The ranks of `job`, if it has these bindings.
+/// What each rank of `job` would see of itself, if the ranks had these bindings.
 fn bound_ranks(machine: &Machine, bindings: &[CpuSet], job: &Job) -> Vec<Identity> {
     let sockets = &machine.topology.sockets;
     let mut on_socket = vec![0; sockets.len()];

@@ -1,4 +1,5 @@
-//! Allows for ranks that no layout shows: another job's on the same socket, and others on the same GPU.
+//! Allows for ranks that no layout shows: another job's ranks on the same socket, and other ranks on the
+//! same GPU.
 //!
 //! A rank moves only among NICs that are alike in distance, rate and subnet, and only so that its own job
 //! is as well balanced as before.
@@ -12,7 +13,7 @@ use crate::model::{CpuSet, GpuIndex};
 use crate::select::criteria::Spread;
 use crate::select::pool::PoolIndex;
 
-/// If the rank should leave the NICs that were `planned` for it, the ones to use instead, best first.
+/// If the rank should leave the NICs that were `planned` for it, the NICs to use instead, best first.
 pub(super) fn step_aside(
     planner: &mut Planner<'_>,
     rank: &Rank<'_>,
@@ -32,7 +33,7 @@ pub(super) fn step_aside(
     Some(alike)
 }
 
-/// The first of `alternatives` that work, and after them the nearest of the others.
+/// The first of `alternatives` that work, and if those are too few, the nearest other NICs that work.
 pub(super) fn first_alive(
     planner: &mut Planner<'_>,
     location: &RankLocation,
@@ -54,7 +55,10 @@ pub(super) fn first_alive(
     held.nics
 }
 
-/// Ranks that may share a GPU go round the NICs that are that GPU's alone. Rank k on GPU k stays put.
+/// Ranks that may share a GPU go round the NICs that are that GPU's alone, as four ranks on one GPU of an AWS p5
+/// do its four EFA devices. Rank k on GPU k probably has the GPU to itself, and stays put.
+///
+/// Gives those NICs, and the rank's turn among them.
 fn on_one_gpu(
     planner: &mut Planner<'_>,
     gpu: GpuIndex,
@@ -63,7 +67,7 @@ fn on_one_gpu(
     planned: &[PoolIndex],
 ) -> Option<(Vec<PoolIndex>, usize)> {
     let (inputs, pool) = (planner.inputs, planner.pool);
-    // With more ranks than GPUs, the layouts have several on each.
+    // With more ranks than GPUs, the layouts already put several ranks on each GPU.
     if size.is_some_and(|size| size == 1 || size > inputs.machine.gpus.len()) || local_rank == gpu.index() {
         return None;
     }
@@ -80,8 +84,9 @@ fn on_one_gpu(
     (turn > 0).then_some((own, turn))
 }
 
-/// Like `rank % turns`, but it also parts ranks at a stride, as when they are dealt out to the GPUs in
-/// turn. It is the sum of the rank's digits in base `turns`.
+/// The sum of the digits of `rank` in base `turns`, modulo `turns`. Like `rank % turns`, the sum differs for
+/// ranks 0 to 3 of 4 turns. It also differs for ranks 0, 4, 8 and 12, which share a GPU when ranks are dealt out
+/// to four GPUs.
 fn skewed(mut rank: usize, turns: usize) -> usize {
     let mut sum = 0;
     while rank > 0 {
@@ -91,8 +96,11 @@ fn skewed(mut rank: usize, turns: usize) -> usize {
     sum % turns
 }
 
-/// A job with fewer ranks than its socket has NICs takes a block of them, by where its cores are. Each
+/// A job with at most half as many ranks as its socket has NICs takes a block of those NICs, by where its cores
+/// are. Otherwise four one-rank jobs on a socket of a shared DGX would all take the first of its four NICs. Each
 /// rank has its own place in every block, so the ranks need not agree on the block.
+///
+/// Gives the socket's NICs, and the rank's turn among them.
 fn beside_other_jobs(
     planner: &mut Planner<'_>,
     location: &RankLocation,
@@ -113,7 +121,7 @@ fn beside_other_jobs(
     let mut cards: Vec<PoolIndex> = alike.iter().map(|&nic| planner.capacities[nic].card).collect();
     cards.sort();
     cards.dedup();
-    // Where NICs differ, which rank has which matters, and only the layouts can settle that.
+    // Where the near NICs differ or share cards, only the layouts can settle which rank should have which NIC.
     let is_free = size * planner.rails == 1 || (alike.len() == near && cards.len() == near);
     if blocks < 2 || !is_free || location.nodes.is_empty() {
         return None;
@@ -122,7 +130,8 @@ fn beside_other_jobs(
     let cores = topology.cores.intersection(&topology.numa_cpus(&location.nodes));
     let width = cpus.intersection(&cores).len().max(1);
     let slot = cores.iter().take_while(|&core| Some(core) < cpus.first()).count() / width;
-    // A slot for each rank, unless it looks like one mask for the whole job.
+    // A slot is a run of cores as wide as the binding. A job takes a slot for each rank, unless the binding looks
+    // like one mask for the whole job: wide enough for all ranks, and not where this rank's slot would be.
     let is_one_mask = width >= size && slot % size != local_rank;
     let block = if is_one_mask { slot } else { slot / size } % blocks;
     (block > 0).then_some((alike, block * size + local_rank))

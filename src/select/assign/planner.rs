@@ -14,8 +14,8 @@ use crate::select::pool::{Candidates, Inputs, PerNic, PoolIndex};
 
 pub(super) type PerRank<T> = IndexVec<RankIndex, T>;
 
-/// The layouts that a node may be in. A rank that is in several of them cannot tell those apart, and
-/// so must do the same in all.
+/// The layouts that a node may be in. A rank that is in several layouts cannot tell those layouts apart,
+/// and so must take the same NICs in all.
 #[derive(Default)]
 pub(super) struct Scenarios {
     pub locations: PerRank<RankLocation>,
@@ -27,7 +27,7 @@ pub(super) struct Scenarios {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Assignment {
     pub nics: Vec<PoolIndex>,
-    /// The subnet of a NIC that it lost, where its peers expect to find it.
+    /// The subnet of a NIC that the rank lost. Peers expect to find the rank in that subnet.
     lost_subnet: Option<IpNet>,
 }
 
@@ -69,13 +69,14 @@ impl<'a> Planner<'a> {
         Self { inputs, pool, capacities, rails, measured: None }
     }
 
-    /// Balances each scenario in turn around the answers that earlier ones fixed.
+    /// Balances each scenario in turn around the answers that earlier scenarios fixed.
     pub(super) fn plan(&mut self, scenarios: &Scenarios, outages: Outages<'_>) -> PerRank<Vec<PoolIndex>> {
         let mut assignments: PerRank<_> = index_vec![Assignment::default(); scenarios.locations.len()];
         for live in self.history(outages) {
             let mut needs_nics: PerRank<bool> =
                 assignments.iter_mut().map(|assignment| self.drop_dead(assignment, &live)).collect();
-            // Scenarios overlap, so where it is free to, each avoids the NICs that earlier ones used.
+            // Ranks of one job may stop at different scenarios. So between equal plans, a scenario avoids the
+            // NICs that earlier scenarios used.
             let mut used: PerNic<u32> = index_vec![0; self.pool.len()];
             for ranks in &scenarios.scenario_ranks {
                 let mut load: PerNic<u32> = index_vec![0; self.pool.len()];
@@ -98,14 +99,14 @@ impl<'a> Planner<'a> {
         assignments.into_iter().map(|assignment| assignment.nics).collect()
     }
 
-    /// The first plan, in which every NIC works, and then each outage.
+    /// Which NICs work at each step: all of them for the first plan, and then those left by each outage.
     pub(super) fn history(&self, outages: Outages<'_>) -> Vec<PerNic<bool>> {
         let mut history = vec![index_vec![true; self.pool.len()]];
         history.extend_from_slice(outages);
         history
     }
 
-    /// Takes dead NICs from a rank, and tells whether it now needs more.
+    /// Takes dead NICs from a rank, and tells whether the rank now needs more.
     pub(super) fn drop_dead(&self, assignment: &mut Assignment, live: &PerNic<bool>) -> bool {
         let lost = assignment.nics.iter().find(|&&nic| !live[nic]).copied();
         assignment.lost_subnet = lost.and_then(|nic| self.pool[nic].subnet);

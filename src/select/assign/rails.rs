@@ -74,7 +74,8 @@ fn planes<'a>(pool: &Candidates<'a>, job: &Job, keeps_to_planes: bool) -> Vec<Pl
     }
     let mut planes = Vec::new();
     for (number, mut positions) in members.into_values().enumerate() {
-        // Ties go to the first NIC. Where each card has a port in two planes, this parts a rank's two rails.
+        // Ties go to a plane's first NIC. On dual-port cards with a port in each of two planes, a rank would
+        // then have both its rails on the first card. So every second plane starts from the last card.
         if number % 2 == 1 {
             positions.reverse();
         }

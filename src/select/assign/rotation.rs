@@ -1,4 +1,6 @@
-//! For a rank that cannot infer the layout: round-robin, as if the ranks before it were beside it.
+//! For a rank that cannot infer the layout: round-robin, as if all earlier ranks were at its location.
+//!
+//! This serves launchers that give a package rank, a local rank or a rank in the job, but no local size.
 
 use index_vec::index_vec;
 
@@ -10,7 +12,7 @@ use super::planner::{Assignment, Planner};
 use crate::job::{Job, Rank};
 use crate::select::pool::{PerNic, PoolIndex};
 
-/// A job-wide rank is cut down to this, which every usual number of NICs divides.
+/// A job-wide rank is taken modulo this number, to bound the work. Every usual number of NICs divides it.
 const PERIOD: u32 = 3360;
 
 struct Loads {
@@ -27,7 +29,8 @@ pub(super) fn assign(
 ) -> Vec<PoolIndex> {
     let mut assignments = vec![Assignment::default(); turn(rank.job, location) as usize + 1];
     for live in planner.history(outages) {
-        // Only moves count as load: a later rank's NICs must not change an earlier rank's.
+        // Only NICs chosen in this step count as load. A rank does not know how many ranks come after it, so the
+        // NICs that those ranks keep must not change its answer.
         let mut loads = Loads { on_nic: index_vec![0; live.len()], on_card: index_vec![0; live.len()] };
         let fresh = planner.demand(location, &Assignment::default(), &live);
         for assignment in &mut assignments {

@@ -19,8 +19,8 @@ pub(super) fn each_gpu(machine: &Machine) -> Scenarios {
     Scenarios::only(machine.gpu_indices().map(|gpu| RankLocation::of_gpu(machine, gpu)).collect())
 }
 
-/// Each rank's share. It has the one NIC that `planner` gives it, and those that fall to it in the first
-/// scenario that it is in.
+/// Each rank's share: the one NIC that `planner` gives the rank, and its part of the NICs that stay idle in the
+/// first scenario that has the rank.
 pub(super) fn divide(planner: &mut Planner<'_>, scenarios: &Scenarios) -> PerRank<Vec<PoolIndex>> {
     let mut shares = planner.plan(scenarios, &[]);
     let mut is_settled: PerRank<bool> = index_vec![false; shares.len()];
@@ -42,7 +42,7 @@ pub(super) fn divide(planner: &mut Planner<'_>, scenarios: &Scenarios) -> PerRan
     shares
 }
 
-/// Each NIC goes to one of the `ranks` nearest to it, and of those to the one that has fewest.
+/// Gives each NIC of `left` to the nearest of `ranks`, and among equally near ranks to the one with fewest NICs.
 fn hand_out(
     planner: &mut Planner<'_>,
     scenarios: &Scenarios,
@@ -74,8 +74,9 @@ fn hand_out(
     }
 }
 
-/// A rank on a socket without NICs may count on ranks nearer to them that do not exist. So it also takes the
-/// NICs that would be its own if they were dealt out by local rank.
+/// More NICs for a rank on a socket that has none. The rank's guess may leave NICs to ranks on the other socket,
+/// though the whole job is on this socket. So the rank also takes the NICs that would be its own if all NICs were
+/// dealt out by local rank.
 pub(super) fn if_all_are_remote(planner: &mut Planner<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
     let (Some(local_rank), Some(size)) = (rank.job.local_rank, rank.job.local_size) else {
         return Vec::new();
@@ -87,7 +88,7 @@ pub(super) fn if_all_are_remote(planner: &mut Planner<'_>, rank: &Rank<'_>) -> V
     proximities.indices().filter(|nic| nic.raw() % size == local_rank).collect()
 }
 
-/// What lives of one rank's `share`, or if none of it does, the NIC that the rank is moved to.
+/// The NICs of one rank's `share` that work, or if none works, the NIC that the rank is moved to.
 pub(super) fn after_outages(
     planner: &mut Planner<'_>,
     scenarios: &Scenarios,
