@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use ipnet::IpNet;
 use nicsel::model::{CpuSet, Machine};
 use nicsel::{Context, Job, Selection, Source};
 use tempfile::TempDir;
@@ -18,6 +19,14 @@ pub struct Tree {
 pub struct Dir {
     root: PathBuf,
     path: String,
+}
+
+/// A route of the main table. A route without a gateway is on the link.
+#[derive(Clone, PartialEq)]
+pub struct Route {
+    pub destination: IpNet,
+    pub gateway: Option<IpAddr>,
+    pub metric: u32,
 }
 
 impl Tree {
@@ -128,6 +137,48 @@ impl Tree {
             "route",
             format!("{rows}{interface}\t{address}\t{gateway}\t0001\t0\t0\t{metric}\t{mask}\t0\t0\t0"),
         );
+    }
+
+    /// Replaces the routes of both families. Each route comes with its interface.
+    pub fn set_routes(&self, routes: &[(String, Route)]) {
+        let hex = |address: IpAddr| match address {
+            IpAddr::V4(address) => format!("{:08X}", u32::from_le_bytes(address.octets())),
+            IpAddr::V6(address) => format!("{:032x}", address.to_bits()),
+        };
+        let (mut ipv4, mut ipv6) = (vec!["Iface\tDestination".to_owned()], Vec::new());
+        for (interface, Route { destination, gateway, metric }) in routes {
+            let (network, flags) = (hex(destination.network()), if gateway.is_some() { 3 } else { 1 });
+            let none = "0".repeat(network.len());
+            let gateway = gateway.map_or(none.clone(), hex);
+            if destination.addr().is_ipv4() {
+                let mask = hex(destination.netmask());
+                ipv4.push(format!(
+                    "{interface}\t{network}\t{gateway}\t{flags:04X}\t0\t0\t{metric}\t{mask}\t0\t0\t0"
+                ));
+            } else {
+                let (length, counts) = (destination.prefix_len(), "00000001 00000000");
+                ipv6.push(format!(
+                    "{network} {length:02x} {none} 00 {gateway} {metric:08x} {counts} {flags:08x} {interface}"
+                ));
+            }
+        }
+        self.dir("proc/net").set("route", ipv4.join("\n")).set("ipv6_route", ipv6.join("\n"));
+    }
+
+    /// Adds NUMA nodes that have only memory, as Grace has for its GPUs, to sockets of one node each.
+    pub fn add_memory_nodes(&self, sockets: u32, count: u32) {
+        for node in 0..sockets + count {
+            let distance = |other: u32| match other {
+                _ if other == node => 10,
+                _ if other.max(node) < sockets => 40,
+                _ => 80,
+            };
+            let row: Vec<String> = (0..sockets + count).map(|other| distance(other).to_string()).collect();
+            self.node(node).set("distance", row.join(" "));
+            if node >= sockets {
+                self.node(node).set("cpulist", "");
+            }
+        }
     }
 
     /// Eight switches, four a socket, each with a GPU. `add` is given each one's number and a free slot.
@@ -275,10 +326,49 @@ impl Dir {
             device.link("device", self.driver("mlx5_core"));
         }
         let nodes = self.top().dir("sys/class/infiniband_verbs");
-        let node = format!("uverbs{}", fs::read_dir(nodes.path()).unwrap().count());
+        let mut names = (0..).map(|number| format!("uverbs{number}"));
+        let node = names.find(|name| !nodes.path().join(name).exists()).unwrap();
         nodes.dir(&node).set("ibdev", name);
         self.top().dir("dev/infiniband").set(&node, "");
         device
+    }
+
+    /// Takes this device's node out of `/dev`, as in a pod that was not given the device.
+    pub fn without_device_node(&self) -> &Self {
+        let (node, _) =
+            self.verbs_nodes().into_iter().find(|(_, device)| self.path().ends_with(device)).unwrap();
+        self.top().dir("dev/infiniband").remove(&node);
+        self
+    }
+
+    /// Takes this function off the bus, with its interfaces, its RDMA devices and their nodes.
+    pub fn unplug(&self) {
+        fs::remove_dir_all(self.path()).unwrap();
+        for class in ["sys/bus/pci/devices", "sys/class/net", "sys/class/infiniband"] {
+            for entry in fs::read_dir(self.top().dir(class).path()).unwrap() {
+                let link = entry.unwrap().path();
+                if !link.exists() {
+                    fs::remove_file(link).unwrap();
+                }
+            }
+        }
+        for (node, device) in self.verbs_nodes() {
+            if !self.root.join("sys/class/infiniband").join(device).exists() {
+                self.top().dir("sys/class/infiniband_verbs").remove(&node);
+                let _ = fs::remove_file(self.root.join("dev/infiniband").join(node));
+            }
+        }
+    }
+
+    /// Each uverbs node of the tree, and the name of its device.
+    fn verbs_nodes(&self) -> Vec<(String, String)> {
+        let mut nodes = Vec::new();
+        for entry in fs::read_dir(self.top().dir("sys/class/infiniband_verbs").path()).unwrap() {
+            let entry = entry.unwrap();
+            let device = fs::read_to_string(entry.path().join("ibdev")).unwrap();
+            nodes.push((entry.file_name().into_string().unwrap(), device.trim().to_owned()));
+        }
+        nodes
     }
 
     /// An active port of this device, with an empty GID table.
