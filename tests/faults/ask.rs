@@ -4,6 +4,8 @@ use nicsel::edge::steering::Changes;
 use nicsel::model::Machine;
 use nicsel::{Job, Layout, Nic, Placement};
 
+use crate::node::Node;
+
 /// Ranks that know only their binding, their local rank and the local size. Under the GPU layout the ranks
 /// are unbound and find their GPUs by themselves, as torchrun's do.
 pub fn ranks(machine: &Machine, layout: Layout, count: u32) -> Vec<Job> {
@@ -33,5 +35,11 @@ pub fn devices_in(changes: &Changes, variable: &str) -> Option<Vec<String>> {
     let (_, value) = changes.set.iter().find(|(name, _)| *name == variable)?;
     let items = value.trim_start_matches('=').split(',');
     let devices = items.map(|item| item.split(':').next().unwrap().to_owned());
-    Some(devices.filter(|device| device.starts_with("mlx5_") || device.starts_with("hbl_")).collect())
+    Some(devices.filter(|device| device.starts_with("mlx5_")).collect())
+}
+
+/// The devices that NCCL uses. Without its variable, those are all that work.
+pub fn nccl(node: &Node, changes: &Changes) -> Vec<String> {
+    let unsteered = node.ports.iter().filter(|port| port.is_live()).map(|port| port.device.clone());
+    devices_in(changes, "NCCL_IB_HCA").unwrap_or(unsteered.collect())
 }

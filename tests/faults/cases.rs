@@ -18,7 +18,6 @@ const NODES: usize = 7 * 3 * 5;
 pub struct Case<'a> {
     /// Counts the cases of a run.
     pub number: usize,
-    pub healthy: &'a Node,
     pub fault: Option<Fault>,
     /// The node with the fault, as `tree` now shows it.
     pub node: &'a Node,
@@ -51,14 +50,14 @@ pub fn judge_all(mut judge: impl FnMut(&Case<'_>) -> Vec<Failure>) {
         let healthy = &design.build();
         let tree = &tree::write(healthy);
         let before = tree.machine();
-        let failures = judge(&Case { number, healthy, fault: None, node: healthy, tree });
+        let failures = judge(&Case { number, fault: None, node: healthy, tree });
         tally.add(&design, None, "the node", failures);
 
         for (fault, target) in faults(&mut random, healthy) {
             number += 1;
             let node = &fault.apply(healthy, target);
             tree::change(tree, healthy, node);
-            let failures = judge(&Case { number, healthy, fault: Some(fault), node, tree });
+            let failures = judge(&Case { number, fault: Some(fault), node, tree });
             tally.add(&design, Some(fault), &describe(healthy, fault, target), failures);
             tree::change(tree, node, healthy);
         }

@@ -223,7 +223,7 @@ pub fn on_switches(switches: u8, first_slot: u8, each: u8) -> Vec<Slot> {
     slots
 }
 
-pub fn on_root_ports(first_bus: u8, count: u8) -> Vec<Slot> {
+fn on_root_ports(first_bus: u8, count: u8) -> Vec<Slot> {
     (0..count).map(|card| Slot::RootPort { bus: first_bus + 2 * card, socket: 2 * card / count }).collect()
 }
 

@@ -3,13 +3,25 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod agreement;
-mod ask;
-mod c_api;
+// Nodes, their faults and their sysfs trees.
+mod built;
 mod cases;
 mod design;
 mod fault;
 mod node;
 mod random;
-mod roles;
 mod tree;
+
+// Ways to ask.
+mod ask;
+mod c_api;
+
+// Properties of every generated node.
+mod agreement;
+mod roles;
+
+// Particular machines and requests.
+mod gpu_order;
+mod one_answer;
+mod rails;
+mod twins;

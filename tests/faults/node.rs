@@ -41,7 +41,7 @@ pub enum Role {
     FrontEnd,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Network {
     Plane(u8),
     Storage,

@@ -80,13 +80,11 @@ impl Answer {
             jobs.extend(ask::ranks(machine, Layout::Gpu, node.gpus.len() as u32));
         }
         let (_, changes) = steering::select(&context, &jobs[0], "").unwrap();
-        // Without its variable, NCCL takes every port that works.
-        let unsteered = node.ports.iter().filter(|port| port.is_live()).map(|port| port.device.clone());
         Self {
             rails: ask::devices(&nicsel::survey(machine, context.config()).nics),
             ranks: jobs.iter().map(|job| context.select(job).unwrap()).collect(),
             all_rails: ask::devices(&context.select(&ask::with_rails(&jobs[0], u32::MAX)).unwrap().nics),
-            nccl: ask::devices_in(&changes, "NCCL_IB_HCA").unwrap_or(unsteered.collect()),
+            nccl: ask::nccl(node, &changes),
         }
     }
 
@@ -107,7 +105,7 @@ fn judge(case: &Case<'_>, first_network: Network, answer: &Answer) -> Vec<Failur
     let node = case.node;
     let wrong = [moved(node, first_network, answer), promoted(node, answer), demoted(node, answer)];
     let mut failures: Vec<Failure> = wrong.into_iter().flatten().collect();
-    if case.fault.is_none() && answer.rails.len() != case.healthy.live_rails().count() {
+    if case.fault.is_none() && answer.rails.len() != node.live_rails().count() {
         failures.push(Failure::new("the rails are not those cabled", format!("{:?}", answer.rails)));
     }
     match case.fault.and_then(|fault| cannot_know(node, fault, first_network)) {

@@ -1,0 +1,126 @@
+//! Nodes with one fault, which must stay on the network of their healthy twins.
+
+use nicsel::edge::steering;
+use nicsel::{Job, Knowledge, Layout};
+
+use crate::built::{self, front_end, infiniband, on_socket, rail, storage};
+use crate::fault::Fault;
+use crate::node::{Link, Network, Node};
+use crate::{ask, support};
+
+/// The networks of the ranks' first NICs, and those of NCCL's list.
+fn networks(node: &Node) -> (Vec<Network>, Vec<Network>) {
+    let of = |devices: Vec<String>| {
+        let mut networks: Vec<Network> = devices.iter().map(|device| node.port(device).network).collect();
+        networks.sort();
+        networks.dedup();
+        networks
+    };
+    let machine = built::machine(node);
+    let plan = support::plan(&machine, &node.settings(), Layout::SocketBlock, 4, Knowledge::Everyone);
+    let context = support::context(support::captured(&machine), &node.settings());
+    let (_, changes) = steering::select(&context, &Job::default(), "").unwrap();
+    (
+        of(plan.ranks.iter().map(|rank| rank.nics[0].device.to_string()).collect()),
+        of(ask::nccl(node, &changes)),
+    )
+}
+
+/// Both nodes start in one plane, and NCCL gets only rails on each.
+#[track_caller]
+fn assert_meet(healthy: &Node, twin: &Node) {
+    let ((first, nccl), (twins_first, twins_nccl)) = (networks(healthy), networks(twin));
+    assert!(matches!(first[..], [Network::Plane(_)]), "the healthy node's ranks are on {first:?}");
+    assert_eq!(twins_first, first);
+    for network in nccl.into_iter().chain(twins_nccl) {
+        assert!(matches!(network, Network::Plane(_)), "NCCL gets {network:?}");
+    }
+}
+
+#[track_caller]
+fn assert_stays(healthy: &Node, fault: Fault, target: usize) {
+    assert_meet(healthy, &fault.apply(healthy, target));
+}
+
+/// Two rails in one subnet, and a front end that is as fast.
+fn two_rails(gbps: u32, addresses: [&str; 2]) -> Node {
+    let rails = [0, 1].map(|number| {
+        rail(number, 0, on_socket(number, number), gbps, Link::roce(addresses[number as usize]))
+    });
+    Node { ports: [&rails[..], &[front_end(gbps)]].concat(), ..Node::default() }
+}
+
+#[test]
+fn one_of_two_rails_down_leaves_the_other() {
+    let node = two_rails(100, ["10.224.0.10/12", "10.224.1.10/12"]);
+    for fault in [Fault::LinkDown, Fault::AddressLost, Fault::Excluded] {
+        assert_stays(&node, fault, 1);
+    }
+}
+
+#[test]
+fn one_ipv6_rail_down_leaves_the_other() {
+    assert_stays(&two_rails(200, ["fd00:1::1:10/64", "fd00:1::2:10/64"]), Fault::LinkDown, 1);
+}
+
+#[test]
+fn half_rate_link_keeps_its_plane_first() {
+    let ports =
+        [0, 1].map(|plane| rail(plane, plane, on_socket(plane, plane), 200, infiniband(1 + 4 * plane)));
+    assert_stays(&Node { ports: ports.into(), ..Node::default() }, Fault::HalfRate, 0);
+}
+
+#[test]
+fn half_rate_link_keeps_its_fabric() {
+    let ports = vec![
+        rail(0, 0, on_socket(0, 0), 100, infiniband(1)),
+        storage(1, 1, 100, Link::roce("10.10.0.10/16")),
+        front_end(100),
+    ];
+    assert_stays(&Node { ports, ..Node::default() }, Fault::HalfRate, 0);
+}
+
+/// The storage fabric is as fast as the rails, and its subnet manager has the lower LID.
+fn four_gpus_with_storage() -> Node {
+    let mut node = built::gpu_server(4, |_| (0, infiniband(7)));
+    node.ports.extend([0, 1].map(|socket| storage(4 + socket, socket, 400, infiniband(1))));
+    node
+}
+
+#[test]
+fn gpu_gone_makes_no_rail_of_storage() {
+    assert_stays(&four_gpus_with_storage(), Fault::GpuGone, 3);
+}
+
+#[test]
+fn nic_gone_makes_no_rail_of_storage() {
+    assert_stays(&four_gpus_with_storage(), Fault::NicGone, 3);
+}
+
+#[test]
+fn gpu_gone_keeps_the_plane_of_its_rail_first() {
+    assert_stays(&built::gpu_server(8, built::subnet_each), Fault::GpuGone, 0);
+}
+
+#[test]
+fn default_route_on_a_rail_keeps_its_plane_first() {
+    let port =
+        |number| rail(number, number, on_socket(number, number / 2), 200, built::subnet_each(number).1);
+    let node = Node { ports: (0..4).map(port).collect(), has_management: true, ..Node::default() };
+    assert_stays(&node, Fault::DefaultRoute, 0);
+}
+
+#[test]
+fn pods_with_both_planes_start_in_the_same_one() {
+    let host = built::gpu_server(8, |rail| {
+        (rail % 2, Link::roce(&format!("10.{}.{rail}.10/13", 64 + 8 * (rail % 2))))
+    });
+    let pod = |given: &[usize]| {
+        let mut pod = host.clone();
+        for (number, port) in pod.ports.iter_mut().enumerate() {
+            port.has_device_node = given.contains(&number);
+        }
+        pod
+    };
+    assert_meet(&pod(&[0, 1]), &pod(&[0, 1, 3, 5]));
+}
