@@ -68,7 +68,7 @@ impl Fault {
         match self {
             Self::LinkDown => ports[target].state = State::NoCarrier,
             Self::InterfaceDown => ports[target].state = State::InterfaceDown,
-            Self::AddressLost => ports[target].link = Link::LinkLocal,
+            Self::AddressLost => ports[target].link = Link::Unaddressed,
             Self::HalfRate => ports[target].gbps /= 2,
             Self::NicGone => ports.retain(|port| port.slot != healthy.ports[target].slot),
             Self::GpuGone => _ = node.gpus.remove(target),
@@ -95,7 +95,7 @@ fn storage_link(node: &Node) -> Link {
             };
             Link::Roce { address: IpNet::new(lease, address.prefix_len()).unwrap(), routes: Vec::new() }
         }
-        Link::Foreign | Link::LinkLocal => Link::roce("10.10.0.110/16"),
+        Link::Foreign | Link::Unaddressed => Link::roce("10.10.0.110/16"),
         infiniband => infiniband.clone(),
     }
 }

@@ -65,7 +65,7 @@ pub enum Link {
         routes: Vec<Route>,
     },
     /// RoCE with only the link-local GIDs.
-    LinkLocal,
+    Unaddressed,
     /// RoCE whose interface is in another network namespace, so that the port shows no GIDs.
     Foreign,
 }

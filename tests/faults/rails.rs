@@ -44,7 +44,7 @@ fn healthy_roce_rails_beat_infiniband_storage() {
 
 #[test]
 fn link_local_rails_beat_a_slow_front_end() {
-    let ports = (0..4).map(|number| rail(number, 0, on_socket(number, number / 2), 400, Link::LinkLocal));
+    let ports = (0..4).map(|number| rail(number, 0, on_socket(number, number / 2), 400, Link::Unaddressed));
     let node = Node { ports: ports.chain([front_end(25)]).collect(), ..Node::default() };
     assert_eq!(rails(&built::machine(&node)), FOUR_RAILS);
 }

@@ -121,7 +121,7 @@ fn addresses(port: &Port) -> Vec<IpNet> {
     let link_local = format!("fe80::ff:fe00:{:x}/64", serial(port)).parse().unwrap();
     let mut addresses = match port.link {
         Link::Roce { address, .. } => vec![link_local, address],
-        Link::LinkLocal => vec![link_local],
+        Link::Unaddressed => vec![link_local],
         Link::InfiniBand { .. } | Link::Foreign => Vec::new(),
     };
     addresses.retain(|address| port.state != State::InterfaceDown || address.addr().is_ipv4());
