@@ -23,6 +23,7 @@ pub mod model;
 mod transport;
 
 mod job;
+mod node;
 mod sys;
 
 mod select;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 const ROWS: &[&[&str]] = &[
     &["base"],
     &["model", "transport"],
-    &["job", "sys"],
+    &["job", "node", "sys"],
     &["source", "select::filter", "select::verdict"],
     &["select::criteria", "select::selection"],
     &["select::pool"],
@@ -23,7 +23,7 @@ const ROWS: &[&[&str]] = &[
 ];
 
 /// These reach neither the operating system nor a source.
-const PURE: [&str; 6] = ["steer", "job", "select", "policy", "peers", "check"];
+const PURE: [&str; 7] = ["node", "steer", "job", "select", "policy", "peers", "check"];
 
 /// The part that a module path is in, and its row.
 fn part_of(path: &str) -> Option<(&'static str, usize)> {

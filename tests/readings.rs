@@ -142,7 +142,7 @@ fn a_shortage_of_descriptors_is_an_error_and_changes_nothing() {
                 Context::new(context.config().clone()).err(),
                 context.refresh().err(),
                 context.select(&Request::Destination.job(0)).err(),
-                context.gpu_count().err(),
+                context.machine().err(),
             ]
         });
         for error in errors.map(Option::unwrap) {
@@ -150,7 +150,7 @@ fn a_shortage_of_descriptors_is_an_error_and_changes_nothing() {
             support::assert_has(&error.to_string(), &["Too many open files"]);
         }
     }
-    assert_eq!(context.gpu_count(), Ok(1));
+    assert_eq!(context.machine().unwrap().gpus.len(), 1);
     assert_eq!(Request::ALL.map(|request| request.answers(&context)), ["01230123"; 3]);
 }
 

@@ -23,7 +23,7 @@ pub const TABLE_SLOTS: u32 = 65_536;
 /// Ranks on one node.
 pub const RANKS: u32 = 8192;
 /// Ranks on one node, times the rails of each.
-pub const RAILS_ON_NODE: usize = 131_072;
+pub const RAILS_ON_NODE: usize = 262_144;
 /// The estimated work of one selection or plan. 2,048 ranks of 8 rails, on 128 ports and 72 GPUs, take under
 /// half of this.
 pub const PLANNING_STEPS: usize = 1 << 23;

@@ -18,15 +18,20 @@ pub(crate) fn natural_order(a: &str, b: &str) -> Ordering {
     runs(&a[start..]).cmp(runs(&b[start..]))
 }
 
-/// The item of that name. Sources list by name, so a bisection usually finds it, but any order will do.
+/// The item of that name.
 pub(crate) fn find_by_name<'a, T>(items: &'a [T], name: &str, name_of: fn(&T) -> &str) -> Option<&'a T> {
+    Some(&items[position_by_name(items, name, name_of)?])
+}
+
+/// Sources list by name, so a bisection usually finds the item, but any order will do.
+pub(crate) fn position_by_name<T>(items: &[T], name: &str, name_of: fn(&T) -> &str) -> Option<usize> {
     if items.len() > FEW {
         let position = items.partition_point(|item| natural_order(name_of(item), name).is_lt());
-        if let Some(item) = items.get(position).filter(|item| name_of(item) == name) {
-            return Some(item);
+        if items.get(position).is_some_and(|item| name_of(item) == name) {
+            return Some(position);
         }
     }
-    items.iter().find(|item| name_of(item) == name)
+    items.iter().position(|item| name_of(item) == name)
 }
 
 /// The first of each list, then the second of each, and so on.

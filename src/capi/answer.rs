@@ -144,7 +144,7 @@ pub struct nicsel_variable {
     pub value: *const c_char,
 }
 
-/// What they point at.
+/// The strings that the C structs point at.
 #[derive(Default)]
 pub(super) struct Strings(Vec<Vec<u8>>);
 

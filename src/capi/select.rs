@@ -68,7 +68,7 @@ pub unsafe extern "C" fn nicsel_select_ibv_device(
 ///
 /// @param list           From fi_getinfo(), or the tail of such a list. It is not changed.
 /// @param fi_version     The result of fi_version(). A major version above 2 is NICSEL_ERR_UNSUPPORTED.
-/// @param[out] entry     A node of `list` with NICSEL_OK, and otherwise NULL.
+/// @param[out] entry     With NICSEL_OK the node of `list` whose `preference` is 0, and otherwise NULL.
 /// @param[out] selection NULL, or as for nicsel_select(). Each NIC's `fi_info` is a node of `list`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_select_fi_info(
@@ -89,7 +89,9 @@ pub unsafe extern "C" fn nicsel_select_fi_info(
         let (infos, offer) = unsafe { lists::read_entries(list, fi_version) }?;
         // SAFETY: the header's contract.
         let chosen = unsafe { choose(context, request, &offer) }?;
-        if let Some(position) = chosen.nics.first().and_then(|nic| nic.list_position) {
+        if let Some(position) =
+            chosen.nics.iter().min_by_key(|nic| nic.preference).and_then(|nic| nic.list_position)
+        {
             entry.store(infos[position]);
         }
         let status = status_of(chosen.failure());

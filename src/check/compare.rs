@@ -59,17 +59,11 @@ fn compare(class: &Class, node: &Profile, reference: &Reference<'_>) -> Differen
     comparison.found
 }
 
-/// Where the others have more rails, a port with an odd address is one of them, and differs in that.
-/// So is one that has lost its GPU. A storage port is none, though it may have become one here.
+/// Where the other nodes have more rails, a port with an odd address or network is taken for one of the missing rails.
+/// The comparison then says what is odd about the port.
 fn with_odd_rails(node: &Profile, reference: &Reference<'_>) -> Profile {
     let mut node = node.clone();
-    if reference.only_beside_gpus && node.rails.iter().any(|rail| rail.is_beside_gpu) {
-        node.rails.retain(|rail| rail.is_beside_gpu);
-    }
-    let mut odd = std::mem::take(&mut node.misaddressed);
-    if counts::due_gpus(&node, reference).is_some() {
-        odd.append(&mut node.without_gpu);
-    }
+    let mut odd = std::mem::take(&mut node.astray);
     let usual_names = counts::has_usual_names(&node, reference);
     odd.retain(|rail| {
         Some(rail.kind) == node.fabric() && (!usual_names || reference.names.contains(&rail.name))

@@ -29,9 +29,9 @@ pub(super) fn has_usual_names(node: &Profile, reference: &Reference<'_>) -> bool
 pub(super) fn compare_rails(node: &Profile, reference: &Reference<'_>, found: &mut Differences) -> bool {
     let usual_names = has_usual_names(node, reference);
     let works_elsewhere = |fault: &Fault| {
-        let has_live_berth = fault.berth.is_some_and(|berth| reference.alive.contains(&berth));
+        let is_alive_elsewhere = fault.position.is_some_and(|position| reference.alive.contains(&position));
         (usual_names && reference.names.contains(&fault.name))
-            || (has_live_berth && Some(fault.kind) == reference.fabric)
+            || (is_alive_elsewhere && Some(fault.kind) == reference.fabric)
     };
     let present = node.rails.len() + slowed_rails(node, reference).len();
     let counts = format!("it has {}, not {}", count(present, "rail"), reference.rails);
@@ -39,7 +39,7 @@ pub(super) fn compare_rails(node: &Profile, reference: &Reference<'_>, found: &m
     if is_short {
         let mut faults =
             reference.fabric.map(|fabric| faults_of(node, fabric, reference)).unwrap_or_default();
-        // Where neither names nor berths can tell, any port may be the cause.
+        // Where neither names nor positions can tell, any port may be the cause.
         let any_dead = faults.iter().any(|fault| works_elsewhere(fault));
         faults.retain(|fault| works_elsewhere(fault) || !(usual_names || any_dead));
         found.add(shortage(node, reference, &faults, counts));
@@ -51,10 +51,10 @@ pub(super) fn compare_rails(node: &Profile, reference: &Reference<'_>, found: &m
         ));
     }
 
-    for fault in node.faults.iter().filter(|fault| fault.berth.is_some()) {
+    for fault in node.faults.iter().filter(|fault| fault.position.is_some()) {
         let is_named = found.0.iter().any(|it| it.effect == Effect::Breaks && it.ports.contains(&fault.name));
         let mut expected = reference.expected.iter().flat_map(|class| &class.profile.faults);
-        if !is_named && !expected.any(|theirs| theirs.berth == fault.berth) {
+        if !is_named && !expected.any(|theirs| theirs.position == fault.position) {
             let effect = if works_elsewhere(fault) { Effect::Breaks } else { Effect::Slows };
             found.add(Difference::of_port(effect, cause_of(fault), &fault.name, &fault.detail));
         }

@@ -6,8 +6,8 @@ use super::class::Class;
 use super::difference::Difference;
 use super::finding::Effect;
 use super::reference::Reference;
-use crate::peers::path::{self, Path};
-use crate::peers::rail::Rail as End;
+use crate::node::Endpoint;
+use crate::node::reach::{self, Path};
 
 /// So many of the largest classes are each tried as the one that is right.
 const MOST_MODELS: usize = 7;
@@ -61,19 +61,19 @@ fn strays<'a>(class: &'a Class, model: &'a Class) -> impl Iterator<Item = Stray>
     })
 }
 
-fn ends_of(class: &Class, gpu: usize) -> impl Iterator<Item = &End> {
+fn ends_of(class: &Class, gpu: usize) -> impl Iterator<Item = &Endpoint> {
     class.profile.gpus.rails[gpu].iter().map(|&rail| &class.ends[rail])
 }
 
 /// The best path that is known from `end` to a GPU of the model. The greater is the closer.
-fn closeness(end: &End, model: &Class, gpu: usize) -> Option<Reverse<Path>> {
-    let paths = ends_of(model, gpu).filter_map(|theirs| path::between(end, theirs).ok());
+fn closeness(end: &Endpoint, model: &Class, gpu: usize) -> Option<Reverse<Path>> {
+    let paths = ends_of(model, gpu).filter_map(|theirs| reach::between(end, theirs).ok());
     paths.filter(|&path| path != Path::Assumed).min().map(Reverse)
 }
 
 fn describe(class: &Class, model: &Class, stray: &Stray, reference: &Reference<'_>) -> Difference {
     let Stray { gpu, rail, meets } = *stray;
-    let is_cut_off = ends_of(model, gpu).all(|theirs| path::between(&class.ends[rail], theirs).is_err());
+    let is_cut_off = ends_of(model, gpu).all(|theirs| reach::between(&class.ends[rail], theirs).is_err());
     let effect = if !is_cut_off || reference.routed {
         Effect::Slows
     } else if class.profile.gpus.share_rails {

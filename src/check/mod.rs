@@ -6,9 +6,10 @@
 //! | What should a node have? | `reference` |
 //! | How does this one differ? | `compare`, `counts` |
 //! | Do the nodes reach each other, and GPU by GPU? | `paths`, `gpu_planes` |
-//! | Is each host there, once? | `roll` |
+//! | Is each host there, once? | `attendance` |
 //! | Would a setting let the job run? | `remedy` |
 
+mod attendance;
 mod class;
 mod compare;
 mod counts;
@@ -22,19 +23,18 @@ mod paths;
 mod profile;
 mod reference;
 mod remedy;
-mod roll;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use self::attendance::Attendance;
 use self::class::Class;
 pub use self::finding::{Effect, Finding};
 use self::profile::Profile;
 use self::reference::Reference;
 pub(crate) use self::remedy::exclude_list;
-use self::roll::Roll;
 use crate::base::text::Label;
 use crate::base::{Error, Result};
 use crate::config::Config;
@@ -52,7 +52,7 @@ pub struct Survey<'a> {
     /// A node of each of the first classes, to try settings on.
     samples: Vec<Machine>,
     index: HashMap<Arc<Profile>, usize>,
-    roll: Roll,
+    attendance: Attendance,
 }
 
 /// The outcome of a check.
@@ -95,7 +95,7 @@ impl<'a> Survey<'a> {
             classes: Vec::new(),
             samples: Vec::new(),
             index: HashMap::new(),
-            roll: Roll::default(),
+            attendance: Attendance::default(),
         }
     }
 
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
 
     /// Takes `machine` as the node that is right. It is an error if that has no usable NIC.
     pub fn expecting(self, machine: Machine) -> Result<Self> {
-        if self.config.node_ports(&machine).candidates.is_empty() {
+        if self.config.rails(&self.config.node(machine.clone())).candidates.is_empty() {
             return Err(Error::bad_source("it has no usable NIC, so it cannot be the node that is right"));
         }
         Ok(Self { expected: Some(machine), ..self })
@@ -114,32 +114,33 @@ impl<'a> Survey<'a> {
 
     /// Wants each of `hosts` among the nodes that are added from now on, and leaves out any other.
     pub fn of_hosts(self, hosts: &[Label]) -> Self {
-        Self { roll: Roll::of_hosts(hosts), ..self }
+        Self { attendance: Attendance::of_hosts(hosts), ..self }
     }
 
     /// Adds a node.
     pub fn add(&mut self, name: Label, machine: Machine) {
-        if !self.roll.admit(&name, machine.hostname.as_ref()) {
+        if !self.attendance.admit(&name, machine.hostname.as_ref()) {
             return;
         }
-        let pool = self.config.node_ports(&machine);
-        self.roll.add(name.clone(), &machine, &pool);
-        let profile = Profile::new(&machine, self.config, &pool);
+        let node = self.config.node(machine);
+        let pool = self.config.rails(&node);
+        self.attendance.add(name.clone(), &node.machine, &pool);
+        let profile = Profile::new(&node, &pool);
         if let Some(&position) = self.index.get(&profile) {
             self.classes[position].nodes.push(name);
             return;
         }
         let profile = Arc::new(profile);
         self.index.insert(profile.clone(), self.classes.len());
-        self.classes.push(Class::new(profile, &machine, self.config, vec![name]));
+        self.classes.push(Class::new(profile, &node, self.config, vec![name]));
         if self.samples.len() < MOST_SAMPLES {
-            self.samples.push(machine);
+            self.samples.push(node.machine);
         }
     }
 
     /// Notes a node whose description cannot be read. Tells whether it would have been checked.
     pub fn add_unreadable(&mut self, name: &Label) -> bool {
-        self.roll.admit(name, None)
+        self.attendance.admit(name, None)
     }
 
     /// Judges the nodes.
@@ -152,7 +153,7 @@ impl<'a> Survey<'a> {
                 causes.entry(difference).or_default().extend(class.nodes.iter().cloned());
             }
         }
-        let mut findings = self.roll.findings();
+        let mut findings = self.attendance.findings();
         // No setting brings a host back, or changes its address.
         let may_have_remedy = findings.iter().all(|finding| finding.effect != Effect::Breaks);
         findings.extend(causes.into_iter().map(|(difference, nodes)| difference.on(nodes)));
@@ -166,7 +167,7 @@ impl<'a> Survey<'a> {
             usual: reference.describe(),
             findings,
             setting: if breaks && may_have_remedy { remedy::find(self, &reference) } else { None },
-            left_out: self.roll.left_out.clone(),
+            left_out: self.attendance.left_out.clone(),
         }
     }
 

@@ -4,8 +4,8 @@ use super::class::Class;
 use super::difference::Difference;
 use super::finding::Effect;
 use crate::base::hosts;
-use crate::peers::path::{self, Obstacle, Path};
-use crate::peers::rail::Routes;
+use crate::node::Routes;
+use crate::node::reach::{self, Obstacle, Path};
 
 /// Each class is tried against at most so many others, so that the work stays linear where every node
 /// has subnets of its own.
@@ -64,7 +64,7 @@ fn obstacle(ours: &Class, theirs: &Class) -> Option<Obstacle> {
     let mut nearest = None;
     for our_end in &ours.ends {
         for their_end in &theirs.ends {
-            let Err(obstacle) = path::between(our_end, their_end) else { return None };
+            let Err(obstacle) = reach::between(our_end, their_end) else { return None };
             nearest = nearest.max(Some(obstacle));
         }
     }
@@ -77,7 +77,7 @@ fn rails_without_routes(classes: &[&Class], own: usize) -> Vec<Difference> {
     let class = classes[own];
     let is_routed = || {
         let mut theirs = others().take(1).flat_map(|other| &other.ends);
-        theirs.any(|b| class.ends.iter().any(|a| path::between(a, b) == Ok(Path::Routed)))
+        theirs.any(|b| class.ends.iter().any(|a| reach::between(a, b) == Ok(Path::Routed)))
     };
     let mut found = Vec::new();
     for (rail, end) in class.rails().filter(|(_, end)| end.routes == Routes::Exactly(Vec::new())) {

@@ -8,10 +8,10 @@ use ipnet::IpNet;
 use super::difference::Differences;
 use super::distinct;
 use super::gpus::Gpus;
-use super::node::Node;
+use super::node::Inspection;
 use crate::base::text::Label;
-use crate::config::Config;
 use crate::model::{AddressClass, Kind, Machine, PciId, PcieLink, RoceVersion};
+use crate::node::{Handicap, Node, Role};
 use crate::select::{Candidate, Pool, PortRef, Reason};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -20,25 +20,23 @@ pub(super) struct Profile {
     pub rails: Vec<Rail>,
     /// Usable ports of the same fabric that are too slow to serve.
     pub standby: Vec<Rail>,
-    /// Those that stand by because their addresses are not like the rails'.
-    pub misaddressed: Vec<Rail>,
-    /// Those that stand by because no GPU is beside them.
-    pub without_gpu: Vec<Rail>,
+    /// Usable ports that stand by because their address or their network is not the rails'.
+    pub astray: Vec<Rail>,
     /// Wanted ports that cannot be used, the dead rails first.
     pub faults: Vec<Fault>,
-    /// The berth of each rail that has a link.
-    pub alive: Vec<Berth>,
+    /// The position of each rail that has a link.
+    pub alive: Vec<RailPosition>,
     pub gpus: Gpus,
     /// What is wrong by absolute rules.
     pub own: Differences,
-    /// Whether it shows by itself that it should have more rails.
-    pub is_hurt: bool,
+    /// Whether the node shows by itself that it should have more rails.
+    pub lacks_rails: bool,
     /// Sums up every port, used or not, so that equal profiles answer any setting alike.
     ports: u64,
 }
 
-/// A rail's position in PCI order, among so many dead or alive. Unlike a name, it is the same on alike nodes.
-pub(super) type Berth = (usize, usize);
+/// A rail's position in PCI order, and the number of rails, dead or alive. Unlike a name, that is the same on alike nodes.
+pub(super) type RailPosition = (usize, usize);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Rail {
@@ -59,7 +57,6 @@ pub(super) struct Rail {
     pub link: Option<PcieLink>,
     pub model: Option<PciId>,
     pub firmware: Option<Label>,
-    pub is_beside_gpu: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -69,31 +66,29 @@ pub(super) struct Fault {
     pub reason: Reason,
     pub detail: String,
     /// Only a dead rail has one. Any other port may be a spare.
-    pub berth: Option<Berth>,
+    pub position: Option<RailPosition>,
 }
 
 impl Profile {
-    /// `pool` is what `config` gives the ranks of `machine`.
-    pub(super) fn new(machine: &Machine, config: &Config, pool: &Pool<'_>) -> Self {
+    /// `pool` is what the ranks of `node` draw from.
+    pub(super) fn new(node: &Node, pool: &Pool<'_>) -> Self {
+        let (machine, node) = (&node.machine, Inspection::new(node, pool));
         let causes: HashMap<_, _> = pool.refused.iter().map(|(at, cause)| (at.id(), cause)).collect();
-        let usable = config.usable_ports(machine);
-        let standing_by = |reason| -> Vec<&Candidate<'_>> {
-            let has_it =
-                |nic: &&Candidate<'_>| causes.get(&nic.at.id()).is_some_and(|it| it.reason == reason);
-            usable.candidates.iter().filter(has_it).collect()
-        };
         let mut rails: Vec<&Candidate<'_>> = pool.candidates.iter().collect();
-        rails.sort_by_key(|nic| nic.pci_order());
-
-        let slow = standing_by(Reason::Slow);
-        let node = Node::new(machine, pool, &slow);
+        rails.sort_by_key(|nic| nic.at.pci_order());
+        let slow: Vec<_> =
+            node.standing_by(|facts| facts.role() == Role::SlowNetwork).chain(node.slowed()).collect();
+        let astray = node.standing_by(|facts| match facts.role() {
+            Role::Rail => facts.standing.handicap == Some(Handicap::NoAddress),
+            role => matches!(role, Role::OtherAddress | Role::SmallNetwork | Role::Stray),
+        });
         let described = |nics: &[&Candidate<'_>]| nics.iter().map(|nic| Rail::new(&node, nic)).collect();
         let (dead, own) = (node.dead_rails(), node.differences());
         let order = |at: PortRef<'_>| (at.device.place.pci, at.id());
-        let mut berths: Vec<_> =
+        let mut positions: Vec<_> =
             node.rails().map(|rail| rail.at).chain(dead.iter().copied()).map(order).collect();
-        berths.sort();
-        let berth = |at| Some((berths.binary_search(&order(at)).ok()?, berths.len()));
+        positions.sort();
+        let position = |at| Some((positions.binary_search(&order(at)).ok()?, positions.len()));
 
         let mut faults = Vec::new();
         for &at in &pool.broken {
@@ -104,21 +99,20 @@ impl Profile {
                     kind: at.port.kind,
                     reason,
                     detail,
-                    berth: berth(at),
+                    position: position(at),
                 });
             }
         }
-        faults.sort_by_key(|fault| fault.berth.is_none());
+        faults.sort_by_key(|fault| fault.position.is_none());
         Self {
             rails: described(&rails),
             standby: described(&slow),
-            misaddressed: described(&standing_by(Reason::NoAddress)),
-            without_gpu: described(&standing_by(Reason::NotBesideGpu)),
+            astray: described(&Vec::from_iter(astray)),
             faults,
-            alive: node.rails().filter_map(|rail| berth(rail.at)).collect(),
+            alive: node.rails().filter_map(|rail| position(rail.at)).collect(),
             gpus: Gpus::new(machine, &rails),
-            is_hurt: !dead.is_empty()
-                || !node.slowed.is_empty()
+            lacks_rails: !dead.is_empty()
+                || node.slowed().next().is_some()
                 || own.has("rail_missing")
                 || own.has("gpu_missing"),
             own,
@@ -142,7 +136,7 @@ impl Profile {
 }
 
 impl Rail {
-    fn new(node: &Node<'_>, candidate: &Candidate<'_>) -> Self {
+    fn new(node: &Inspection<'_>, candidate: &Candidate<'_>) -> Self {
         let PortRef { device, port, .. } = candidate.at;
         let gid = candidate.roce_gid();
         let interface = gid.and_then(|gid| node.machine.interface(gid.interface.as_ref()?));
@@ -162,7 +156,6 @@ impl Rail {
             link: device.place.link,
             model: device.pci_id,
             firmware: device.firmware.clone(),
-            is_beside_gpu: node.machine.is_beside_gpu(device),
         }
     }
 }

@@ -8,11 +8,12 @@ use ipnet::IpNet;
 
 use super::class::Class;
 use super::distinct;
-use super::profile::{Berth, Profile, Rail};
+use super::profile::{Profile, Rail, RailPosition};
 use crate::base::text::{Label, count, gbps, join_some};
 use crate::model::{AddressClass, Kind, PciId, RoceVersion};
 
-/// More rails than most nodes have are the design if one node in so many has them, and else spares in use.
+/// Where some nodes have more rails than most, those nodes are right if they are at least one in this many. Where they are
+/// rarer, they are using spare ports.
 const RAREST_DESIGN: usize = 10;
 
 #[derive(Default)]
@@ -23,11 +24,9 @@ pub(super) struct Reference<'a> {
     pub rails: usize,
     /// How many most nodes have.
     pub commonest_rails: usize,
-    /// Whether ports that are beside no GPU stand by.
-    pub only_beside_gpus: bool,
     pub standby: usize,
-    /// The berths in which some node has a rail.
-    pub alive: BTreeSet<Berth>,
+    /// The positions in which some node has a rail.
+    pub alive: BTreeSet<RailPosition>,
     /// The usual names of the rails, which help to say what is missing but are never a fault.
     pub names: Vec<Label>,
     pub subnets: Vec<IpNet>,
@@ -92,8 +91,8 @@ fn best_values<T: Ord>(census: &Census<'_>, value: impl Fn(&Rail) -> Option<T>) 
     census.iter().filter_map(|class| values(&class.profile, &value)).max().unwrap_or_default()
 }
 
-/// The subnets of a node's rails. The greater is the likelier to be right: planes that have as many
-/// rails each look designed, and more of them look more complete.
+/// The subnets of a node's rails. Of two equally common sets, the one that compares greater is taken to be right: first
+/// a set with as many rails in each subnet, then the set with more subnets.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Subnets {
     is_even: bool,
@@ -116,14 +115,7 @@ impl<'a> Reference<'a> {
     pub(super) fn new(classes: &'a [Class], expected: Option<&'a Class>, routed: bool) -> Self {
         let census: Vec<&Class> = expected.map_or_else(|| classes.iter().collect(), |class| vec![class]);
         let Some(fabric) = best_fabric(&census) else { return Self::default() };
-        let mut on_fabric = those(&census, |profile| profile.fabric() == Some(fabric));
-        // A node that has lost a GPU's NIC takes its storage ports for rails, and is no better for that.
-        let are_beside_gpus = |profile: &Profile| profile.rails.iter().all(|rail| rail.is_beside_gpu);
-        let by_role = those(&on_fabric, are_beside_gpus);
-        let only_beside_gpus = by_role.iter().any(|class| !class.profile.without_gpu.is_empty());
-        if only_beside_gpus {
-            on_fabric = by_role;
-        }
+        let on_fabric = those(&census, |profile| profile.fabric() == Some(fabric));
         let commonest_rails = commonest(&on_fabric, |profile| Some(profile.rails.len()));
         let rails = designed_rails(&on_fabric, commonest_rails);
         let whole = those(&on_fabric, |profile| profile.rails.len() == rails);
@@ -151,7 +143,6 @@ impl<'a> Reference<'a> {
             fabric: Some(fabric),
             rails,
             commonest_rails,
-            only_beside_gpus,
             standby: commonest(&whole, |profile| Some(Reverse(profile.standby.len()))).0,
             alive: on_fabric.iter().flat_map(|class| class.profile.alive.iter().copied()).collect(),
             names: usual_values(&whole, |rail| Some(rail.name.clone())),
@@ -229,8 +220,8 @@ fn designed_rails(census: &Census<'_>, commonest: usize) -> usize {
     let mut design = commonest;
     for more in distinct(census.iter().map(|class| class.profile.rails.len()).filter(|&it| it > commonest)) {
         let lesser = with(design);
-        let are_hurt = 2 * nodes(&those(&lesser, |profile| profile.is_hurt)) >= nodes(&lesser);
-        if are_hurt || RAREST_DESIGN * nodes(&with(more)) >= nodes(census) {
+        let lack_rails = 2 * nodes(&those(&lesser, |profile| profile.lacks_rails)) >= nodes(&lesser);
+        if lack_rails || RAREST_DESIGN * nodes(&with(more)) >= nodes(census) {
             design = more;
         }
     }

@@ -1,7 +1,6 @@
 //! Settings, and the checked form of them that the rest of the library takes.
 
 mod misspelt;
-mod request;
 mod settings;
 mod site;
 mod table;
@@ -10,14 +9,15 @@ mod variables;
 use std::sync::Arc;
 
 pub(crate) use self::misspelt::{MARKS_VARIABLE, MODE_VARIABLE};
-pub(crate) use self::request::Request;
 pub use self::settings::Settings;
 use self::variables::Variables;
 use crate::job::Job;
 use crate::job::surroundings::Surroundings;
 use crate::model::{Device, Machine};
+use crate::node::Node;
 use crate::policy::{Auto, Policy};
-use crate::select::{Criteria, Inputs, Pool, Rules, engine};
+use crate::select::engine::{self, Scope};
+use crate::select::{Criteria, Inputs, Pool, Rules, ports};
 use crate::source::Source;
 
 /// Settings and variables, checked and ready for selection. [`Settings::resolve`] makes one.
@@ -31,7 +31,7 @@ pub struct Config {
     pub(crate) job: Job,
     pub(crate) surroundings: Surroundings,
     pub(crate) log: LogLevel,
-    /// Steering reads other libraries' from these.
+    /// The process's variables, in which steering looks up those of other libraries.
     pub(crate) variables: Variables,
     /// The site's `NICSEL_PRELOAD`, and where that is. Only steering reads it, so a bad value stops nothing else.
     pub(crate) site_mode: Option<(String, String)>,
@@ -57,16 +57,6 @@ impl Config {
         &self.source
     }
 
-    /// The policy.
-    pub fn policy(&self) -> Policy {
-        self.policy
-    }
-
-    /// The GID index that the user forced.
-    pub fn gid_index(&self) -> Option<u32> {
-        self.criteria.gid_index
-    }
-
     /// What the user asked to have logged.
     pub fn log_level(&self) -> LogLevel {
         self.log
@@ -77,19 +67,25 @@ impl Config {
         &self.job
     }
 
-    /// What selection is given to choose among the ports of `machine`.
-    pub(crate) fn inputs<'a>(&'a self, machine: &'a Machine) -> Inputs<'a> {
-        Inputs::new(machine, &self.criteria)
+    /// The node that `machine` is, with the addresses that the settings point to.
+    pub(crate) fn node(&self, machine: Machine) -> Node {
+        ports::node(machine, &self.criteria)
     }
 
-    /// The ports of `machine` that are usable and wanted.
-    pub(crate) fn usable_ports<'a>(&'a self, machine: &'a Machine) -> Pool<'a> {
-        engine::usable_ports(self.inputs(machine), &*self.rules, &self.job)
+    /// All that an answer for `job` on `node` depends on.
+    pub(crate) fn scope<'a>(&'a self, node: &'a Node, job: &Job) -> Scope<'a> {
+        let inputs = Inputs::new(node, &self.criteria);
+        Scope { inputs, rules: &*self.rules, earlier: None, destination: job.destination }
     }
 
-    /// The ports of `machine` that its ranks draw from.
-    pub(crate) fn node_ports<'a>(&'a self, machine: &'a Machine) -> Pool<'a> {
-        engine::node_ports(self.inputs(machine), &*self.rules, &self.job)
+    /// The ports of `node` that are usable and wanted.
+    pub(crate) fn usable_ports<'a>(&'a self, node: &'a Node) -> Pool<'a> {
+        engine::usable_ports(Inputs::new(node, &self.criteria), &*self.rules, self.job.destination)
+    }
+
+    /// The ports of `node` that its ranks draw from.
+    pub(crate) fn rails<'a>(&'a self, node: &'a Node) -> Pool<'a> {
+        engine::keep_rails(Inputs::new(node, &self.criteria), &*self.rules, self.usable_ports(node))
     }
 }
 

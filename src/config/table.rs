@@ -15,10 +15,14 @@ pub(super) const SETTINGS: [(&str, Apply); 21] = [
     ("from", |config, path| store(&mut config.source, Source::Path(path.into()))),
     ("example", |config, name| store(&mut config.source, Source::Example(check_example_name(name)?))),
     ("probe", |config, value| store(&mut config.criteria.heed_probe, switch(value)?)),
-    ("include", |config, list| store(&mut config.criteria.include, list.parse()?)),
-    ("exclude", |config, list| store(&mut config.criteria.exclude, list.parse()?)),
-    ("provider-include", |config, list| store(&mut config.criteria.provider_include, filter::names(list)?)),
-    ("provider-exclude", |config, list| store(&mut config.criteria.provider_exclude, filter::names(list)?)),
+    ("include", |config, list| store(&mut config.criteria.include, unless("all", list).parse()?)),
+    ("exclude", |config, list| store(&mut config.criteria.exclude, unless("none", list).parse()?)),
+    ("provider-include", |config, list| {
+        store(&mut config.criteria.provider_include, filter::names(unless("all", list))?)
+    }),
+    ("provider-exclude", |config, list| {
+        store(&mut config.criteria.provider_exclude, filter::names(unless("none", list))?)
+    }),
     ("policy", |config, name| store(&mut config.policy, name.trim().parse()?)),
     ("spread", |config, name| store(&mut config.criteria.spread, name.trim().parse()?)),
     ("planes", |config, value| store(&mut config.criteria.planes, value.parse()?)),
@@ -41,6 +45,16 @@ pub(super) const SOURCES: [&str; 2] = ["from", "example"];
 fn store<T>(field: &mut T, value: T) -> Result<()> {
     *field = value;
     Ok(())
+}
+
+/// A list, or no list at all if the user wrote the word for its `default`.
+fn unless<'a>(default: &str, list: &'a str) -> &'a str {
+    let is_default = |item: &str| item.trim().eq_ignore_ascii_case(default);
+    let means_default = match default {
+        "all" => list.split(',').any(is_default),
+        _ => is_default(list),
+    };
+    if means_default { "" } else { list }
 }
 
 fn rank(text: &str) -> Result<u32> {

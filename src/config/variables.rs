@@ -21,7 +21,7 @@ impl Variables {
 
     /// For a path, which need not be UTF-8. As with `getenv`, the first of two with one name counts.
     pub(super) fn raw(&self, name: &str) -> Option<OsString> {
-        // The marks are no setting. They tell whose the other libraries' variables are.
+        // NICSEL_MARKS is no setting. The marks tell which of other libraries' variables nicsel has set.
         if self.hides_settings && name.starts_with(PREFIX) && name != MARKS_VARIABLE {
             return None;
         }

@@ -1,5 +1,6 @@
 //! Joins a source to selection: reads what an answer needs, and remembers the first plan.
 
+mod needs;
 mod pure;
 mod reading;
 
@@ -9,16 +10,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
 use crate::base::{Error, Result};
-use crate::config::{Config, Request};
-use crate::job::{Job, Knowledge, Placement, gpu};
+use crate::config::Config;
+use crate::job::{Job, Knowledge, Placement, Rank, gpu};
 use crate::model::{Detail, GpuIndex, Machine};
+use crate::node::Node;
 use crate::peers::Record;
-use crate::select::engine::failover::Losses;
-use crate::select::engine::offer::{self, Earlier};
-use crate::select::engine::plan;
+use crate::select::engine::Scope;
+use crate::select::engine::failover::{Earlier, Losses};
 use crate::select::{Offer, Plan, Selection};
 use crate::source::Source;
-use crate::steer;
+use crate::steer::Request;
 use crate::sys::lock::Latest;
 use crate::sys::os;
 
@@ -44,9 +45,9 @@ struct Readings {
 
 /// The readings, as one request sees them.
 struct Views {
-    now: Arc<Machine>,
+    now: Arc<Node>,
     /// The first, once there is another.
-    first: Option<Arc<Machine>>,
+    first: Option<Arc<Node>>,
 }
 
 impl Context {
@@ -56,7 +57,7 @@ impl Context {
             // It is read again later, when the caller may have changed directory.
             *path = std::path::absolute(&path).unwrap_or(path.clone());
         }
-        let first = Readings::new(Reading::new(&config, Detail::empty())?);
+        let first = Readings::new(Reading::new(&config, None)?);
         Ok(Self { config, readings: Latest::new(first), refreshes: AtomicU64::new(0) })
     }
 
@@ -67,21 +68,18 @@ impl Context {
 
     /// All that the source has on the machine, with port states as last read.
     pub fn machine(&self) -> Result<Machine> {
-        Ok(Machine::clone(&self.views(&self.readings.get(), Detail::all())?.now))
-    }
-
-    /// How many GPUs the machine has.
-    pub fn gpu_count(&self) -> Result<usize> {
-        Ok(self.views(&self.readings.get(), Detail::GPUS)?.now.gpus.len())
+        Ok(self.views(&self.readings.get(), Detail::all())?.now.machine.clone())
     }
 
     /// The GPUs that this process sees, by position in PCI order, listed as its runtime numbers them.
     /// A GPU is there once for each visible partition. It is an error if their order cannot be told.
     #[doc(hidden)]
     pub fn visible_gpus(&self) -> Result<Vec<usize>> {
-        let views = self.views(&self.readings.get(), Detail::GPUS | Detail::GPU_DEVICES)?;
+        let readings = self.readings.get();
+        let node =
+            self.views(&readings, needs::of_visible_gpus(&self.config, &readings.now().node().machine))?.now;
         let gpus =
-            gpu::by_ordinal(&views.now, &self.config.surroundings.visibility).map_err(Error::setting)?;
+            gpu::by_ordinal(&node.machine, &self.config.surroundings.visibility).map_err(Error::setting)?;
         Ok(gpus.into_iter().map(GpuIndex::index).collect())
     }
 
@@ -93,19 +91,33 @@ impl Context {
 
     /// The same, among what the caller's own list offers.
     pub fn select_from(&self, offer: &Offer, job: &Job) -> Result<Selection> {
-        let readings = self.readings.get();
-        let needed = offer::detail(self.config.inputs(readings.now().machine()), &*self.config.rules, offer);
-        self.with_request(&readings, job, needed, |request| request.select(offer, &request.rank.job))
+        self.with_rank(offer, job, false, |scope, rank| scope.select_from(offer, |rails| rails.select(rank)))
     }
 
     /// Every local rank's NICs. `job` has the local size, and any placements in its peers.
     pub(crate) fn plan(&self, job: &Job) -> Result<Plan> {
-        let Job { rails, destination, accelerator_rank, .. } = job.or(&self.config.job);
-        let mut peers = job.peers.clone();
-        peers.resize(job.local_size.unwrap_or(0) as usize, Placement::default());
-        let job = Job { rails, destination, accelerator_rank, peers, ..Job::default() };
-        let machine = self.views(&self.readings.get(), job.detail())?.now;
-        plan::plan(self.config.inputs(&machine), &*self.config.rules, &job, &job.peers, Knowledge::Everyone)
+        let (config, readings) = (&self.config, self.readings.get());
+        let unbound = vec![Placement::default(); job.local_size.unwrap_or(0) as usize];
+        let (placements, knowledge) = if job.peers.is_empty() {
+            (&unbound, Knowledge::Alone)
+        } else {
+            (&job.peers, Knowledge::Everyone)
+        };
+        let wishes = Job { peers: job.peers.clone(), ..Job::default() };
+        let wishes = Job {
+            rails: job.rails,
+            destination: job.destination,
+            accelerator_rank: job.accelerator_rank,
+            ..wishes
+        };
+        let needed = needs::of_job(config, &readings.now().node().machine, &wishes);
+        pure::plan_on(
+            &self.views(&readings, needed)?.now,
+            config,
+            &wishes.or(&config.job),
+            placements,
+            knowledge,
+        )
     }
 
     /// Does `work` for a rank, with enough read of the machine to steer all of `offer`.
@@ -113,32 +125,33 @@ impl Context {
         &self,
         offer: &Offer,
         job: &Job,
-        work: impl FnOnce(&Request<'_>) -> Result<T>,
+        work: impl FnOnce(Request<'_>) -> Result<T>,
     ) -> Result<T> {
-        let readings = self.readings.get();
-        self.with_request(&readings, job, steer::detail(readings.now().machine(), offer), work)
+        self.with_rank(offer, job, true, |scope, rank| work(Request { config: &self.config, scope, rank }))
     }
 
-    fn with_request<T>(
+    fn with_rank<T>(
         &self,
-        readings: &Arc<Readings>,
+        offer: &Offer,
         job: &Job,
-        needed: Detail,
-        work: impl FnOnce(&Request<'_>) -> Result<T>,
+        is_steered: bool,
+        work: impl FnOnce(Scope<'_>, &Rank) -> Result<T>,
     ) -> Result<T> {
-        let config = &self.config;
-        let job = job.or(&config.job);
-        let Views { now, first } = self.views(readings, needed | config.surroundings.detail(&job))?;
+        let (config, readings) = (&self.config, self.readings.get());
+        let (job, machine) = (job.or(&config.job), &readings.now().node().machine);
+        let needed =
+            needs::of_job(config, machine, &job) | needs::of_offer(config, machine, offer, is_steered);
+        let Views { now, first } = self.views(&readings, needed)?;
 
         let affinity = if config.source.is_live() { os::affinity() } else { None };
-        let rank = config.surroundings.complete(job, first.as_ref().unwrap_or(&now), affinity)?;
-        let earlier = first.as_ref().map(|machine| Earlier { machine, losses: &readings.losses });
-        work(&Request { config, machine: &now, earlier, rank })
+        let rank = config.surroundings.rank(&job, &first.as_ref().unwrap_or(&now).machine, affinity)?;
+        let earlier = first.as_ref().map(|node| Earlier { node, losses: &readings.losses });
+        work(Scope { earlier, ..config.scope(&now, &job) }, &rank)
     }
 
     /// What a peer needs to know of a selection that this context made.
     pub fn record(&self, selection: &Selection) -> Result<Record> {
-        Record::of(&self.views(&self.readings.get(), Record::detail(selection))?.now, selection)
+        Record::of(&self.views(&self.readings.get(), needs::of_record(selection))?.now.machine, selection)
     }
 
     /// Reads the machine again. From now on a rank whose port has died gets another, of the same
@@ -146,19 +159,18 @@ impl Context {
     pub fn refresh(&self) -> Result<()> {
         let config = &self.config;
         let serial = self.refreshes.fetch_add(1, Ordering::SeqCst) + 1;
-        let now = Reading::new(config, self.readings.get().first.detail())?;
+        let now = Reading::new(config, Some(&self.readings.get().first))?;
         loop {
             let seen = self.readings.get();
             // A refresh that began after this one has finished first.
             if seen.serial > serial {
                 return Ok(());
             }
-            let first = seen.first.machine();
-            let next = if config.node_ports(first).candidates.is_empty() {
+            let first = seen.first.node();
+            let next = if config.rails(first).candidates.is_empty() {
                 Readings { serial, ..Readings::new(now.clone()) }
             } else {
-                let losses =
-                    seen.losses.after(&config.usable_ports(first), &config.usable_ports(now.machine()));
+                let losses = seen.losses.after(&config.usable_ports(first), &config.usable_ports(now.node()));
                 Readings { first: seen.first.clone(), latest: Some(now.clone()), losses, serial }
             };
             if self.readings.replace(&seen, Arc::new(next)) {
@@ -169,20 +181,17 @@ impl Context {
 
     /// Reads whatever of `more` is missing, and keeps it for the next request.
     fn views(&self, seen: &Arc<Readings>, more: Detail) -> Result<Views> {
-        let source = &self.config.source;
         let mut next = Readings::clone(seen);
-        let first = next.first.read(source, more)?;
-        let latest = next.latest.as_mut().map(|latest| latest.read(source, more)).transpose()?;
+        let first = next.first.read(&self.config, more)?;
+        let latest = next.latest.as_mut().map(|latest| latest.read(&self.config, more)).transpose()?;
         if seen.first.with(more).is_none() || seen.now().with(more).is_none() {
             self.readings.replace(seen, Arc::new(next));
         }
 
-        let Some(mut now) = latest else { return Ok(Views { now: first, first: None }) };
-        // A GPU that has fallen off the bus must not renumber the others.
-        if more.contains(Detail::GPUS) && now.gpus != first.gpus {
-            Arc::make_mut(&mut now).gpus.clone_from(&first.gpus);
-        }
-        Ok(Views { now, first: Some(first) })
+        Ok(match latest {
+            Some(now) => Views { now, first: Some(first) },
+            None => Views { now: first, first: None },
+        })
     }
 }
 

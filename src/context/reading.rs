@@ -2,90 +2,83 @@
 
 use std::sync::Arc;
 
+use super::needs;
 use crate::base::Result;
 use crate::config::Config;
 use crate::model::{Detail, DeviceIndex, Machine};
-use crate::select::ports::{planes, wanted};
-use crate::source::{Source, described, verbs};
+use crate::node::Node;
+use crate::source::{described, verbs};
 
-/// A request sees only the details that it asked for itself, so that no read changes another's answer.
+/// A request sees only the details that it asked for itself, so that no read changes another request's answer.
 #[derive(Clone)]
 pub(super) struct Reading {
-    /// As first read, and then with each further set of details.
-    views: Vec<(Detail, Arc<Machine>)>,
+    /// The node as first read, and then with each further set of details.
+    views: Vec<(Detail, Arc<Node>)>,
 }
 
 impl Reading {
-    /// Reads `detail`, and whatever more the settings need on this machine.
-    pub(super) fn new(config: &Config, mut detail: Detail) -> Result<Self> {
-        let Config { source, criteria, rules, .. } = config;
-        let by_hand = !config.described.is_empty();
-        detail |= rules.detail();
-        if criteria.gid_index.is_some() || criteria.partition.is_some() || config.job.destination.is_some() {
-            detail |= Detail::TABLES;
-        }
-        if by_hand {
-            detail |= Detail::INTERFACES;
-        }
+    /// Reads what the settings need on this machine. A later reading is given the `first`, and has that reading's
+    /// details and GPUs: a GPU that has fallen off the bus must not renumber the others.
+    pub(super) fn new(config: &Config, first: Option<&Self>) -> Result<Self> {
+        let source = &config.source;
+        let mut detail = Detail::empty();
+        detail.set(Detail::INTERFACES, !config.described.is_empty());
         let mut machine = source.load_within(detail)?;
-        if by_hand {
+        if !config.described.is_empty() {
             described::substitute(&mut machine, &config.described)?;
             // Described ports are as the caller gave them, so sysfs must never add to them.
-            detail |= Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::IDENTITIES | Detail::HEALTH;
+            detail |= Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::HEALTH;
         }
 
-        if wanted::picks_gids(config.inputs(&machine)) {
-            source.extend(&mut machine, Detail::TABLES - detail)?;
-            detail |= Detail::TABLES;
+        let wanted = needs::of_node(config, &machine) | first.map_or(detail, |first| first.views[0].0);
+        source.extend(&mut machine, wanted - detail)?;
+        if let Some(first) = first {
+            machine.gpus = first.node().machine.gpus.clone();
         }
-        if criteria.heed_probe && source.is_live() {
-            probe(config, &mut machine)?;
+        let mut node = config.node(machine);
+        if config.criteria.heed_probe && source.is_live() {
+            probe(config, &mut node)?;
+            node = config.node(node.machine);
         }
-        let pool = config.usable_ports(&machine);
-        let more = rules.detail_for(config.inputs(&machine), &pool) | planes::detail(&pool);
-        source.extend(&mut machine, more - detail)?;
-        Ok(Self { views: vec![(detail | more, Arc::new(machine))] })
+        Ok(Self { views: vec![(wanted | detail, Arc::new(node))] })
     }
 
-    /// The machine with the details that every request gets.
-    pub(super) fn machine(&self) -> &Arc<Machine> {
+    /// The node with the details that every request gets.
+    pub(super) fn node(&self) -> &Arc<Node> {
         &self.views[0].1
     }
 
-    pub(super) fn detail(&self) -> Detail {
-        self.views[0].0
-    }
-
-    /// The machine with `more` besides, if that has been read.
-    pub(super) fn with(&self, more: Detail) -> Option<&Arc<Machine>> {
-        let (_, machine) = self.views.iter().find(|(detail, _)| *detail == self.detail() | more)?;
-        Some(machine)
+    /// The node with `more` besides, if that has been read.
+    pub(super) fn with(&self, more: Detail) -> Option<&Arc<Node>> {
+        let (_, node) = self.views.iter().find(|(detail, _)| *detail == self.views[0].0 | more)?;
+        Some(node)
     }
 
     /// The same, reading what is missing.
-    pub(super) fn read(&mut self, source: &Source, more: Detail) -> Result<Arc<Machine>> {
-        if let Some(machine) = self.with(more) {
-            return Ok(machine.clone());
+    pub(super) fn read(&mut self, config: &Config, more: Detail) -> Result<Arc<Node>> {
+        if let Some(node) = self.with(more) {
+            return Ok(node.clone());
         }
-        let wanted = self.detail() | more;
+        let wanted = self.views[0].0 | more;
         let within = self.views.iter().filter(|(detail, _)| wanted.contains(*detail));
         let (had, start) =
             within.max_by_key(|(detail, _)| detail.bits().count_ones()).unwrap_or(&self.views[0]);
-        let mut machine = Machine::clone(start);
-        source.extend(&mut machine, wanted - *had)?;
-        let machine = Arc::new(machine);
-        self.views.push((wanted, machine.clone()));
-        Ok(machine)
+        let mut machine = Machine::clone(&start.machine);
+        config.source.extend(&mut machine, wanted - *had)?;
+        let node = Arc::new(config.node(machine));
+        self.views.push((wanted, node.clone()));
+        Ok(node)
     }
 }
 
 /// Opens only devices that have a port which the policy and the lists allow.
-fn probe(config: &Config, machine: &mut Machine) -> Result<()> {
-    let pool = config.usable_ports(machine);
+fn probe(config: &Config, node: &mut Node) -> Result<()> {
+    let pool = config.usable_ports(node);
     let through_verbs = pool.candidates.iter().filter(|nic| nic.at.port.kind.has_verbs_provider());
     let allowed: Vec<DeviceIndex> = through_verbs.map(|nic| nic.at.device_index).collect();
+
     let mut devices = Vec::new();
-    for (position, device) in machine.devices.iter_mut().enumerate() {
+    for (position, device) in node.machine.devices.iter_mut().enumerate() {
         if allowed.contains(&position.into()) {
             devices.push(device);
         }

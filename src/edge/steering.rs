@@ -13,23 +13,19 @@ pub fn edit(context: &Context, process: Process<'_>, client: Client, list: &Offe
     context.for_steering(list, &Job::default(), |request| steer::edit(request, process, client, list))
 }
 
-/// The same choice, as changes to other libraries' variables.
-pub fn variables(context: &Context, process: Process<'_>, job: &Job) -> Result<Changes> {
+/// The same choice as changes to other libraries' variables, with the NICs that those give the rank.
+pub fn variables(context: &Context, process: Process<'_>, job: &Job) -> Result<(Selection, Changes)> {
     context.for_steering(&Offer::Machine, job, |request| variables::of(request, process))
 }
 
-/// A rank's selection, which gets the warnings of both, and its variables. Its program's `arguments` each
-/// end in NUL.
+/// The same for this process. Its program's `arguments` each end in NUL.
 pub fn select(context: &Context, job: &Job, arguments: &str) -> Result<(Selection, Changes)> {
     let config = context.config();
     let environment = &|name: &str| config.variables.get(name);
-    let mut selection = context.select(job)?;
     let mode = Mode::read(environment, Some(config))?;
-    let mut changes = variables(
+    variables(
         context,
         Process { environment, arguments, mode, earlier_shares: &[], wants_explanation: false },
         job,
-    )?;
-    selection.warnings.append(&mut changes.warnings);
-    Ok((selection, changes))
+    )
 }

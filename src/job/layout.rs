@@ -23,7 +23,7 @@ pub enum Layout {
     NumaCyclic,
     /// No binding.
     Unbound,
-    /// One GPU each, in PCI order; runs of ranks share one if there are too few.
+    /// One GPU each, in PCI order, as under torchrun; runs of ranks share one if there are too few.
     Gpu,
 }
 
@@ -50,7 +50,12 @@ impl Layout {
             }
             Self::Gpu => {
                 let gpus = Distribution::Block.positions(ranks, machine.gpus.len());
-                Ok(gpus.map(|(gpu, _)| Placement::on_gpu(GpuId::Index(gpu as u32))).collect())
+                Ok(gpus
+                    .map(|(gpu, _)| Placement {
+                        is_gpu_found: true,
+                        ..Placement::on_gpu(GpuId::Index(gpu as u32))
+                    })
+                    .collect())
             }
             _ if self.domains(&machine.topology).iter().all(CpuSet::is_empty) => {
                 Err(Error::setting("the source describes no CPUs for this layout; try unbound"))

@@ -13,9 +13,8 @@ use std::net::IpAddr;
 pub use self::layout::Layout;
 pub(crate) use self::placement::CheckedPlacement;
 pub use self::placement::{Binding, GpuId, Placement};
-pub(crate) use self::rank::{CheckedJob, Rank, check_rail_count, check_rank_count};
+pub(crate) use self::rank::{Rank, check_rail_count, check_rank_count};
 pub use self::report::{Provenance, RankReport};
-use crate::model::{Detail, GpuIndex};
 
 /// One rank's request. Every part is optional; the more it has, the better the balance.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,10 +38,6 @@ pub struct Job {
     pub destination: Option<IpAddr>,
     /// How many NICs it wants: a number, `u32::MAX` for all, or [`Job::RAILS_SHARE`].
     pub rails: Option<u32>,
-    /// For a rank that is far from the GPU of its number: each local rank's, which those near theirs assume.
-    pub(crate) assumed_gpus: Vec<GpuIndex>,
-    /// Whether it may talk to any rank even if it has a GPU, as when nobody named that GPU.
-    pub(crate) talks_across_rails: bool,
 }
 
 /// What each rank of a plan knows.
@@ -97,47 +92,8 @@ impl Job {
         job
     }
 
-    /// What must have been read of the machine to find what it names.
-    pub(crate) fn detail(&self) -> Detail {
-        let mut detail = Detail::empty();
-        if self.destination.is_some() {
-            detail |= Detail::TABLES;
-        }
-        if self.placements().any(Placement::has_gpu) {
-            detail |= Detail::GPUS;
-        }
-        if self.placements().any(|placement| matches!(placement.gpu, Some(GpuId::Uuid(_)))) {
-            detail |= Detail::GPU_DEVICES;
-        }
-        detail
-    }
-
-    /// The same request, from another rank of a job that has one node.
-    pub(crate) fn of_rank(&self, rank: u32) -> Self {
-        Self { local_rank: Some(rank), job_rank: Some(rank), ..self.clone() }
-    }
-
-    /// How many local ranks it is known to have.
-    pub(crate) fn ranks_at_least(&self) -> usize {
-        let up_to_own = self.local_rank.or(self.package_rank).unwrap_or(0) + 1;
-        self.peers.len().max(self.local_size.unwrap_or(0).max(up_to_own) as usize)
-    }
-
-    pub(crate) fn knowledge(&self) -> Knowledge {
-        if self.peers.is_empty() { Knowledge::Alone } else { Knowledge::Everyone }
-    }
-
-    pub(crate) fn wants_share(&self) -> bool {
-        self.rails == Some(Self::RAILS_SHARE)
-    }
-
-    /// A caller that names a destination or a GPU knows whom its rails have to reach.
-    pub(crate) fn keeps_to_planes(&self, placement: &CheckedPlacement) -> bool {
-        self.destination.is_none() && (placement.gpu.is_none() || self.talks_across_rails)
-    }
-
     /// Its own placement, and then its peers'.
-    fn placements(&self) -> impl Iterator<Item = &Placement> {
+    pub(crate) fn placements(&self) -> impl Iterator<Item = &Placement> {
         std::iter::once(&self.placement).chain(&self.peers)
     }
 }

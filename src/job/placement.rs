@@ -38,8 +38,9 @@ pub struct Placement {
     pub binding: Option<Binding>,
     /// Its GPU, which counts for more than its CPUs. Without it a [`Context`](crate::Context) looks for one.
     pub gpu: Option<GpuId>,
-    /// The GPUs that it may use, where it is unbound and those are not all the node's.
-    pub(crate) visible_gpus: Vec<GpuIndex>,
+    /// Whether `gpu` stands for one that the rank finds for itself, as under torchrun. Nobody has then said whom the
+    /// rank talks to.
+    pub(crate) is_gpu_found: bool,
 }
 
 /// A placement that was checked against the machine.
@@ -48,6 +49,7 @@ pub(crate) struct CheckedPlacement {
     /// `None` if unbound. A binding to every CPU of the machine is kept, as some policies tell them apart.
     pub cpus: Option<CpuSet>,
     pub gpu: Option<GpuIndex>,
+    /// The GPUs that the rank may use, where it is unbound and those are not all the node's.
     pub visible_gpus: Vec<GpuIndex>,
 }
 
@@ -79,8 +81,7 @@ impl Placement {
     }
 
     pub(super) fn check(&self, machine: &Machine, machine_cpus: &CpuSet) -> Result<CheckedPlacement> {
-        let mut checked =
-            CheckedPlacement { visible_gpus: self.visible_gpus.clone(), ..CheckedPlacement::default() };
+        let mut checked = CheckedPlacement::default();
         // A source that describes no CPUs cannot contradict a binding, nor make use of it.
         if let Some(Binding::Cpus(cpus)) = &self.binding
             && !machine_cpus.is_empty()

@@ -1,52 +1,56 @@
-//! Checks a job against the machine and the limits.
+//! The rank that NICs are chosen for: a job, with its gaps filled and checked against the machine.
 
-use super::{CheckedPlacement, Job};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use super::{CheckedPlacement, Job, RankReport};
 use crate::base::text::count;
 use crate::base::{Error, Result, limits};
-use crate::model::Machine;
+use crate::model::GpuIndex;
 
-/// A job's placements, checked against the machine.
-pub(crate) struct CheckedJob<'a> {
-    job: &'a Job,
-    own: CheckedPlacement,
-    pub peers: Vec<CheckedPlacement>,
-}
-
-/// The rank that NICs are chosen for.
-pub(crate) struct Rank<'a> {
-    pub job: &'a Job,
-    pub placement: &'a CheckedPlacement,
+/// The fields that [`Job`] also has are described there.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rank {
+    pub local_rank: Option<u32>,
+    pub local_size: Option<u32>,
+    pub package_rank: Option<u32>,
+    pub accelerator_rank: Option<u32>,
+    pub job_rank: Option<u32>,
+    pub destination: Option<IpAddr>,
+    pub rails: Option<u32>,
+    pub placement: CheckedPlacement,
     /// Empty, or the placement of every local rank.
-    pub peers: &'a [CheckedPlacement],
+    pub peers: Arc<[CheckedPlacement]>,
+    /// False for a caller that names a destination or a GPU, and so knows whom its rails have to reach.
+    pub keeps_to_planes: bool,
+    /// The visible GPUs by ordinal, if this rank is far from the GPU of its number while other ranks may be near theirs.
+    pub assumed_gpus: Vec<GpuIndex>,
+    /// For a rank whose GPU is unknown, the GPUs that the rank may yet use.
+    pub possible_gpus: Vec<GpuIndex>,
+    /// Whether a number, CPUs or a GPU were given. Any other process may be a launcher or a script.
+    pub is_rank: bool,
+    pub report: RankReport,
+    /// A sentence on each variable that could not be understood.
+    pub warnings: Vec<String>,
 }
 
-impl<'a> CheckedJob<'a> {
-    pub(crate) fn new(job: &'a Job, machine: &Machine) -> Result<Self> {
-        check_numbers(job)?;
-        let ports = machine.devices.iter().flat_map(|device| &device.ports);
-        let ports = ports.filter(|port| port.gid_slots != Some(0)).count();
-        let rails = if job.wants_share() { 1 } else { job.rails.unwrap_or(1) };
-        check_rail_count(job.ranks_at_least(), ports.min(rails as usize))?;
-
-        let cpus = machine.topology.cpus();
-        let mut peers = Vec::with_capacity(job.peers.len());
-        for (rank, peer) in job.peers.iter().enumerate() {
-            let checked = peer.check(machine, &cpus);
-            peers.push(checked.map_err(|error| error.about(format_args!("local rank {rank}")))?);
-        }
-        let own = match job.local_rank.and_then(|rank| peers.get(rank as usize)) {
-            Some(own) => own.clone(),
-            None => job.placement.check(machine, &cpus)?,
-        };
-        Ok(Self { job, own, peers })
+impl Rank {
+    /// How many local ranks there are known to be.
+    pub(crate) fn ranks_at_least(&self) -> usize {
+        let up_to_own = self.local_rank.or(self.package_rank).unwrap_or(0) + 1;
+        self.peers.len().max(self.local_size.unwrap_or(0).max(up_to_own) as usize)
     }
 
-    pub(crate) fn rank(&self) -> Rank<'_> {
-        Rank { job: self.job, placement: &self.own, peers: &self.peers }
+    pub(crate) fn wants_share(&self) -> bool {
+        self.rails == Some(Job::RAILS_SHARE)
+    }
+
+    pub(crate) fn with_rails(&self, rails: Option<u32>) -> Self {
+        Self { rails, ..self.clone() }
     }
 }
 
-fn check_numbers(job: &Job) -> Result<()> {
+pub(super) fn check_numbers(job: &Job) -> Result<()> {
     let refuse = |why: String| Err(Error::setting(why));
     let size = if job.peers.is_empty() { job.local_size } else { Some(job.peers.len() as u32) };
     if let Some(size) = size {

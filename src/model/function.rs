@@ -46,12 +46,24 @@ impl Device {
         !self.software && self.node.as_ref().is_some_and(|node| *node != DeviceNode::Usable)
     }
 
+    /// Whether it is a virtual function that another pod has. A pod sees dozens, and reads almost nothing of them.
+    pub(crate) fn is_anothers_function(&self) -> bool {
+        self.is_shut_hardware() && self.parent_function().is_some()
+    }
+
     fn is_infiniband(&self) -> bool {
         self.ports.iter().all(|port| port.kind == Kind::InfiniBand)
     }
 }
 
 impl Machine {
+    /// Whether `device` is an accelerator's own, as Gaudi's 24-port verbs devices are.
+    pub(crate) fn is_accelerator(&self, device: &Device) -> bool {
+        let pci = device.place.pci;
+        device.pci_id.is_some_and(|id| id.0 == PciId::HABANA)
+            || (pci.is_some() && self.gpus.binary_search_by_key(&pci, |gpu| gpu.place.pci).is_ok())
+    }
+
     /// The outer switch of the function through which `device` reaches GPUs.
     pub(crate) fn switch_for_gpus(&self, device: &Device) -> Option<PciAddress> {
         self.place_for_gpus(device)?.outer_switch()

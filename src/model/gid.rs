@@ -86,6 +86,11 @@ impl Gid {
         AddressClass::of(self.ip())
     }
 
+    /// Whether a peer can send to it. Gaudi's internal ports have a GID of all ones.
+    pub(crate) fn is_unicast(&self) -> bool {
+        !self.ip().is_multicast()
+    }
+
     /// Of a RoCE port's entries, the one for which this is least serves best.
     pub(crate) fn preference(&self) -> (bool, bool, bool, AddressClass) {
         (self.foreign, self.tunnel, self.version != Some(RoceVersion::V2), self.class())

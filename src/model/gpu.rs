@@ -90,6 +90,8 @@ pub enum GpuVendor {
 }
 
 impl GpuVendor {
+    pub(super) const ALL: [Self; 3] = [Self::Intel, Self::Amd, Self::Nvidia];
+
     /// Whether a function of this PCI class and subclass may be a GPU: a display or an accelerator.
     pub(crate) fn has_class(class: u16) -> bool {
         class >> 8 == 0x03 || class == ACCELERATOR_CLASS

@@ -16,6 +16,7 @@ pub(crate) struct PciId(pub u16, pub u16);
 
 impl PciId {
     pub(crate) const MELLANOX: u16 = 0x15b3;
+    pub(crate) const HABANA: u16 = 0x1da3;
     pub(crate) const CONNECTX_7: Self = Self(Self::MELLANOX, 0x1021);
     pub(crate) const CONNECTX_8: Self = Self(Self::MELLANOX, 0x1023);
     pub(crate) const CONNECTX_9: Self = Self(Self::MELLANOX, 0x1025);

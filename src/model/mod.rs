@@ -20,6 +20,7 @@ mod topology;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 pub use self::cpuset::CpuSet;
@@ -42,7 +43,7 @@ pub(crate) use self::network::{Destinations, InterfaceKind, Route};
 pub(crate) use self::pci::thousandths;
 pub use self::pci::{PciAddress, PcieLink, Place};
 pub use self::topology::{NumaNode, Socket, Topology};
-use crate::base::order::find_by_name;
+use crate::base::order::{find_by_name, position_by_name};
 use crate::base::text::Label;
 use crate::base::{Error, Result, limits};
 
@@ -88,8 +89,38 @@ impl Machine {
         find_by_name(&self.devices, name, |device| &device.name)
     }
 
+    pub(crate) fn device_index(&self, name: &str) -> Option<DeviceIndex> {
+        position_by_name(&self.devices, name, |device| &device.name).map(DeviceIndex::new)
+    }
+
     pub(crate) fn known_routes(&self) -> &[Route] {
         self.routes.as_deref().unwrap_or_default()
+    }
+
+    /// The main table's.
+    pub(crate) fn default_routes(&self) -> impl Iterator<Item = &Route> {
+        self.known_routes().iter().filter(|route| route.is_default() && route.table == Route::MAIN_TABLE)
+    }
+
+    /// The subnets that `interface` reaches without a gateway.
+    pub(crate) fn on_link<'a>(&'a self, interface: &'a Label) -> impl Iterator<Item = IpNet> {
+        let routes = self
+            .known_routes()
+            .iter()
+            .filter(move |route| route.is_on_link() && route.interface == *interface);
+        routes.map(|route| route.destination)
+    }
+
+    /// Empty if the source does not say.
+    pub(crate) fn addresses_of(&self, interface: &str) -> &[IpNet] {
+        self.interface(interface).map_or(&[], |interface| &interface.addresses)
+    }
+
+    /// The GPUs of the commonest maker. Another maker's is for a display.
+    pub(crate) fn compute_gpus(&self) -> impl Iterator<Item = &Gpu> {
+        let most =
+            GpuVendor::ALL.map(Some).into_iter().chain([None]).max_by_key(|&maker| self.gpus_made_by(maker));
+        self.gpus.iter().filter(move |gpu| Some(gpu.vendor) == most)
     }
 
     pub(crate) fn gpu(&self, gpu: GpuIndex) -> &Gpu {

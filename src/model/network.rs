@@ -74,6 +74,17 @@ impl Route {
     pub(crate) fn is_default(&self) -> bool {
         self.destination.prefix_len() == 0
     }
+
+    /// Whether it leads to a subnet on the link itself. A route to one host, such as a gateway, is to no subnet.
+    pub(crate) fn is_on_link(&self) -> bool {
+        self.gateway.is_none()
+            && (1..self.destination.max_prefix_len()).contains(&self.destination.prefix_len())
+    }
+
+    /// Of several default routes, the node uses the one for which this is least.
+    pub(crate) fn rank(&self) -> (bool, u32) {
+        (self.destination.addr().is_ipv6(), self.metric)
+    }
 }
 
 /// The networks that each interface has a route to, in any table.

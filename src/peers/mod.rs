@@ -4,15 +4,15 @@
 //! [`Pair`]s without talking further.
 
 mod pairing;
-pub(crate) mod path;
-pub(crate) mod rail;
+mod rail;
 mod wire;
 
 pub use self::pairing::{NoPath, Pair};
-pub use self::path::Path;
 use self::rail::Rail;
+pub(crate) use self::rail::endpoint;
 use crate::base::Result;
-use crate::model::{Destinations, Detail, Machine};
+use crate::model::{Destinations, Machine};
+pub use crate::node::reach::Path;
 use crate::select::Selection;
 
 /// What a peer needs to know of a rank's rails.
@@ -23,14 +23,6 @@ pub struct Record {
 }
 
 impl Record {
-    /// What must have been read of the machine, beyond what selection needed.
-    pub(crate) fn detail(selection: &Selection) -> Detail {
-        let mut detail = Detail::empty();
-        detail.set(Detail::ROUTES, selection.nics.iter().any(|nic| nic.kind.is_ethernet()));
-        detail.set(Detail::SUBNET_MANAGERS, selection.nics.iter().any(|nic| nic.kind.has_subnet_manager()));
-        detail
-    }
-
     /// The record of a selection that was made on `machine`. It has room for 255 rails.
     pub fn of(machine: &Machine, selection: &Selection) -> Result<Self> {
         let destinations = machine.routes.as_deref().map(Destinations::new);

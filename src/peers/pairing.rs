@@ -7,9 +7,10 @@ use std::net::IpAddr;
 use pathfinding::kuhn_munkres::kuhn_munkres;
 use pathfinding::matrix::Matrix;
 
-use super::path::{self, Path};
 use super::rail::Rail;
 use crate::base::text::join_some;
+use crate::node::Endpoint;
+use crate::node::reach::{self, Obstacle, Path};
 
 /// Two rails that can talk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +38,9 @@ pub(super) fn best(ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
     // With equal records nothing tells the two sides apart, so only a rail with itself reads the same from both.
     let are_twins = ours == theirs;
     let may_pair = |a: usize, b: usize| !are_twins || a == b;
+    let between = path_finder(ours, theirs);
     let paths = Matrix::from_fn(ours.len(), theirs.len(), |(a, b)| {
-        path::between(&ours[a], &theirs[b]).ok().filter(|_| may_pair(a, b))
+        between(&ours[a], &theirs[b]).ok().filter(|_| may_pair(a, b))
     });
     // A guess serves only where nothing is known to work.
     let is_any_sure = paths.values().any(|path| matches!(path, Some(Path::Direct | Path::Routed)));
@@ -57,9 +59,26 @@ pub(super) fn best(ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
     pairs
 }
 
+/// The test of whether two rails reach each other. A record names the subnet manager that was master when the record
+/// was made. So where each record has only one manager, the two may differ because a standby has taken over.
+fn path_finder(ours: &[Rail], theirs: &[Rail]) -> impl Fn(&Rail, &Rail) -> Result<Path, Obstacle> {
+    let has_one_manager = |rails: &[Rail]| {
+        let mut managers = rails.iter().filter_map(|rail| rail.endpoint.sm_lid);
+        managers.next().is_some_and(|first| managers.all(|other| other == first))
+    };
+    let may_be_takeover = has_one_manager(ours) && has_one_manager(theirs);
+    move |a, b| match reach::between(&a.endpoint, &b.endpoint) {
+        Err(Obstacle::SubnetManager) if may_be_takeover => {
+            reach::between(&Endpoint { sm_lid: None, ..a.endpoint.clone() }, &b.endpoint)
+                .map(|_| Path::Assumed)
+        }
+        path => path,
+    }
+}
+
 /// A pair's worth. Each aim has bits enough that its sum over 255 pairs stays below one unit of the last.
 fn weight(pair: Pair, ours: &Rail, theirs: &Rail) -> i128 {
-    let sureness = match (pair.path, ours.address, theirs.address) {
+    let sureness = match (pair.path, ours.endpoint.address, theirs.endpoint.address) {
         // Ranks of one node that share a port need no cable, and leave their other ports to other pairs.
         (Path::Direct, Some(a), Some(b)) if a == b => 2,
         (Path::Direct, ..) => 1,
@@ -91,7 +110,8 @@ impl Pair {
 impl NoPath {
     /// It names the obstacle of the two rails that come nearest to talking.
     pub(super) fn between(ours: &[Rail], theirs: &[Rail]) -> Self {
-        let obstacles = ours.iter().flat_map(|a| theirs.iter().filter_map(|b| path::between(a, b).err()));
+        let between = &path_finder(ours, theirs);
+        let obstacles = ours.iter().flat_map(|a| theirs.iter().filter_map(|b| between(a, b).err()));
         Self(match obstacles.max() {
             Some(obstacle) => format!(
                 "no rail of this rank ({}) reaches one of the peer's ({}): {obstacle}",

@@ -4,13 +4,15 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
-use super::rail::{MOST_ROUTES, Rail, Routes};
+use super::rail::{MOST_ROUTES, Rail};
 use crate::base::checksum::crc32;
 use crate::base::{Error, ErrorKind, Result};
 use crate::model::{Kind, RoceVersion};
+use crate::node::{Endpoint, Routes};
 
 const MAGIC: [u8; 2] = *b"NS";
-const VERSION: u8 = 1;
+/// Version 1 has the same layout. Its readers found no pair after a standby subnet manager had taken over.
+const VERSION: u8 = 2;
 const HEADER_BYTES: usize = 6;
 const CHECKSUM_BYTES: usize = 4;
 
@@ -42,18 +44,22 @@ pub(super) fn write(rails: &[Rail]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn write_rail(rail: &Rail, bytes: &mut Vec<u8>) {
-    bytes.extend([code(&KINDS, rail.kind), code(&ROCE_VERSIONS, rail.roce_version), rail.preference as u8]);
-    bytes.extend(rail.mbps.unwrap_or(0).to_be_bytes());
-    for number in [rail.declared_plane.map(|plane| plane as u16 + 1), rail.sm_lid, rail.pkey] {
+fn write_rail(Rail { endpoint, preference, mbps }: &Rail, bytes: &mut Vec<u8>) {
+    bytes.extend([
+        code(&KINDS, endpoint.kind),
+        code(&ROCE_VERSIONS, endpoint.roce_version),
+        *preference as u8,
+    ]);
+    bytes.extend(mbps.unwrap_or(0).to_be_bytes());
+    for number in [endpoint.declared_plane.map(|plane| plane as u16 + 1), endpoint.sm_lid, endpoint.pkey] {
         bytes.extend(number.unwrap_or(0).to_be_bytes());
     }
-    let address = rail.address.map(octets).unwrap_or_default();
+    let address = endpoint.address.map(octets).unwrap_or_default();
     bytes.push(address.len() as u8);
     bytes.extend(address);
-    bytes.push(rail.prefix_len.unwrap_or(0));
+    bytes.push(endpoint.prefix_len.unwrap_or(0));
 
-    let (knowledge, networks) = match &rail.routes {
+    let (knowledge, networks) = match &endpoint.routes {
         Routes::Unknown => (0, &[][..]),
         Routes::Exactly(networks) => (1, &networks[..]),
         Routes::Within(networks) => (2, &networks[..]),
@@ -105,7 +111,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Rail>, usize)> {
     for position in 0..count {
         rails.push(reader.rail().ok_or_else(|| garbled(&format!("rail {position} is malformed")))?);
     }
-    if version != VERSION || !reader.0.is_empty() {
+    if version == 0 || !reader.0.is_empty() {
         return Err(garbled("its header does not fit its rails"));
     }
     Ok((rails, length))
@@ -133,11 +139,9 @@ impl<'a> Reader<'a> {
             return None;
         }
         let networks = (0..count).map(|_| self.network(address?)).collect::<Option<_>>()?;
-        Some(Rail {
+        let endpoint = Endpoint {
             kind: *KINDS.get(usize::from(kind))?,
             roce_version: *ROCE_VERSIONS.get(usize::from(roce_version))?,
-            preference: preference.into(),
-            mbps,
             declared_plane: plane.map(|plane| u32::from(plane) - 1),
             sm_lid,
             pkey,
@@ -149,7 +153,8 @@ impl<'a> Reader<'a> {
                 2 => Routes::Within(networks),
                 _ => return None,
             },
-        })
+        };
+        Some(Rail { endpoint, preference: preference.into(), mbps })
     }
 
     /// A network of the family of `like`.

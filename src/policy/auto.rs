@@ -4,8 +4,8 @@ use std::cmp;
 use std::collections::BTreeMap;
 
 use super::common::left_to_others;
-use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
-use crate::model::{Detail, Gid};
+use crate::job::Rank;
+use crate::model::Gid;
 use crate::select::PortRef;
 use crate::select::assign;
 use crate::select::assign::Outages;
@@ -19,58 +19,41 @@ use crate::select::{Candidates, Cause, Choice, Inputs, Pool, PoolIndex, Reason, 
 pub(crate) struct Auto;
 
 impl Rules for Auto {
-    fn detail_for(&self, inputs: Inputs<'_>, pool: &Pool<'_>) -> Detail {
-        rails::detail(inputs, pool)
-    }
-
-    /// A port that lacks the forced index stays in until the rails are known.
     fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
-        Ok(gid::choose(inputs, at, allowed).unwrap_or_else(|_| gid::best(at, allowed)))
+        Ok(gid::of_node(inputs, at, allowed))
     }
 
     fn choose_fabric(&self, inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         rails::choose(inputs, pool);
         // Of equal ports the first is taken, which should be one that is known to have a GID.
-        pool.candidates.raw.sort_by_key(|nic| (nic.at.port.gids.is_none(), nic.pci_order()));
+        pool.candidates.raw.sort_by_key(|nic| (nic.at.port.gids.is_none(), nic.at.pci_order()));
     }
 
     fn goes_round_planes(&self) -> bool {
         true
     }
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        self.reassign(inputs, pool, rank, &[])
-    }
-
-    fn assign_all(
-        &self,
-        inputs: Inputs<'_>,
-        pool: &Candidates<'_>,
-        placements: &[CheckedPlacement],
-        job: &Job,
-        knowledge: Knowledge,
-    ) -> Option<Vec<Vec<PoolIndex>>> {
-        Some(assign::all_ranks(inputs, pool, placements, job, knowledge))
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        assign::for_ranks(inputs, pool, ranks, &[])
     }
 
     fn reassign(
         &self,
         inputs: Inputs<'_>,
         pool: &Candidates<'_>,
-        rank: &Rank<'_>,
+        ranks: &[Rank],
         outages: Outages<'_>,
-    ) -> Vec<PoolIndex> {
-        assign::one_rank(inputs, pool, rank, outages)
+    ) -> Vec<Vec<PoolIndex>> {
+        assign::for_ranks(inputs, pool, ranks, outages)
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
         let Choice { pool, rank, chosen } = choice;
-        let distances = DistancesFrom::rank(inputs.machine, rank.placement);
+        let distances = DistancesFrom::rank(inputs.machine, &rank.placement);
         let preference =
             |nic: PoolIndex| distances.to_device(pool[nic].at.device).preference(inputs.criteria.spread);
         // A NIC is measured against the farthest that the rank has in its plane.
-        let keeps_to_planes = rank.job.keeps_to_planes(rank.placement);
-        let plane = |nic: PoolIndex| pool[nic].plane.filter(|_| keeps_to_planes);
+        let plane = |nic: PoolIndex| pool[nic].plane.filter(|_| rank.keeps_to_planes);
         let mut farthest = BTreeMap::new();
         for &nic in chosen {
             let so_far = farthest.entry(plane(nic)).or_insert(nic);
@@ -79,10 +62,10 @@ impl Rules for Auto {
         choice.judge_others(|other| {
             match farthest.get(&plane(other)).copied() {
                 None => Reason::OtherPlane.because(
-                    "it is in a later plane than this rank has rails, and ranks must meet; ask for more rails to use it",
+                    "every rank starts in the first plane so that all can meet, and it is in a later one; ask for more rails to use it",
                 ),
                 Some(own) if preference(own) < preference(other) => Reason::Far
-                    .because(format!("{} is nearer to this rank; --spread node allows any", pool[own].at)),
+                    .because(format!("{} is nearer to this rank; set spread to node to allow any", pool[own].at)),
                 Some(_) => left_to_others(),
             }
         })

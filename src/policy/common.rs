@@ -6,7 +6,7 @@ use index_vec::{Idx, IndexVec};
 
 use super::setting::Setting;
 use crate::base::text::{join_some, quote};
-use crate::job::Job;
+use crate::job::Rank;
 use crate::model::{CpuSet, Gid, Machine, Place};
 use crate::select::ports::gid;
 use crate::select::ports::gid::GidChoice;
@@ -103,22 +103,24 @@ pub(super) fn share_host_bridge(ours: &Place, theirs: &Place) -> bool {
 }
 
 /// How many NICs the rank gets at most. Its share is what upstream gives it.
-pub(super) fn rails(job: &Job, default: usize) -> usize {
-    match job.rails {
-        Some(rails) if !job.wants_share() => rails as usize,
+pub(super) fn rails(rank: &Rank, default: usize) -> usize {
+    match rank.rails {
+        Some(rails) if !rank.wants_share() => rails as usize,
         _ => default,
     }
 }
 
 /// The verdict on a port that upstream would use, but `rails` has no room for.
 pub(super) fn beyond_rails(choice: Choice<'_>) -> Cause {
-    Reason::Balanced
-        .because(format!("--rails leaves this rank {}, and this port comes later", choice.chosen.len()))
+    Reason::Balanced.because(format!(
+        "the rails setting leaves this rank {}, and this port comes later",
+        choice.chosen.len()
+    ))
 }
 
 /// The verdict on a port that would do as well.
 pub(super) fn left_to_others() -> Cause {
-    Reason::Balanced.because("it is left to other ranks; --rails gives this rank more")
+    Reason::Balanced.because("it is left to other ranks; ask for more rails to use it")
 }
 
 /// Where the least of `costs` are.

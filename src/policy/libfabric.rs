@@ -1,13 +1,13 @@
 //! A libfabric list as Open MPI and MPICH see it, and the list that a machine would give.
 
 use crate::model::{Kind, Machine, PciAddress};
-use crate::select::listed::ListedMachine;
+use crate::select::listed::EntryNics;
 use crate::select::listed::place;
 use crate::select::listed::place::Competitor;
 use crate::select::{Candidate, Listing, Pool, PortRef, Reason};
 
 /// Adds a device for each competitor, in order, even where two are the same NIC.
-pub(super) fn place_each(machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+pub(super) fn place_each(machine: &Machine, competitors: &[Competitor<'_>], listed: &mut EntryNics) {
     for &(position, entry) in competitors {
         let mut device = place::device_of(machine, entry);
         if let Some(pci) = entry.pci
@@ -16,7 +16,7 @@ pub(super) fn place_each(machine: &Machine, competitors: &[Competitor<'_>], list
             device.place = machine.place_at(pci);
         }
         listed.listings.push(Listing { domain: entry.domain.clone(), pci: entry.pci });
-        listed.add(device, vec![position]);
+        listed.devices.push((device, vec![position]));
     }
 }
 

@@ -66,6 +66,11 @@ impl Policy {
         })
     }
 
+    /// Whether the upstream may use another GID of a port than the best, which is all that the first pass reads.
+    pub(crate) fn reads_whole_tables(self) -> bool {
+        matches!(self, Self::OmpiOpenib | Self::Ucx | Self::TensorPipe | Self::Nccl)
+    }
+
     /// The variable behind an upstream setting that some policy honours.
     pub(crate) fn upstream_variable(name: &str) -> Option<&'static str> {
         let honoured: [&[&str]; 5] = [

@@ -8,9 +8,9 @@ use super::setting::{INT_MAX, Setting};
 use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::base::text::count;
-use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
+use crate::job::{CheckedPlacement, Rank};
 use crate::model::{CpuSet, Machine, PciAddress};
-use crate::select::listed::ListedMachine;
+use crate::select::listed::EntryNics;
 use crate::select::listed::place::Competitor;
 use crate::select::listed::screen;
 use crate::select::listed::screen::Screening;
@@ -88,8 +88,8 @@ impl Mpich {
         placements.iter().map(close_set).collect()
     }
 
-    fn open(&self, pool: &Candidates<'_>, close: NicSet, turn: usize, job: &Job) -> Vec<PoolIndex> {
-        common::round_robin(&costs(pool, close), turn, common::rails(job, self.max_nics))
+    fn open(&self, pool: &Candidates<'_>, close: NicSet, turn: usize, rank: &Rank) -> Vec<PoolIndex> {
+        common::round_robin(&costs(pool, close), turn, common::rails(rank, self.max_nics))
     }
 }
 
@@ -161,7 +161,7 @@ impl Rules for Mpich {
         causes
     }
 
-    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut EntryNics) {
         libfabric::place_each(machine, competitors, listed);
     }
 
@@ -178,30 +178,20 @@ impl Rules for Mpich {
         }
     }
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let own = self.close_sets(inputs.machine, pool, std::slice::from_ref(rank.placement))[0];
-        let local_rank = rank.job.local_rank.or(rank.job.job_rank).unwrap_or(0) as usize;
-        let turn = turns(&self.close_sets(inputs.machine, pool, rank.peers)).get(local_rank).copied();
-        self.open(pool, own, turn.unwrap_or(local_rank), rank.job)
-    }
-
-    fn assign_all(
-        &self,
-        inputs: Inputs<'_>,
-        pool: &Candidates<'_>,
-        placements: &[CheckedPlacement],
-        job: &Job,
-        knowledge: Knowledge,
-    ) -> Option<Vec<Vec<PoolIndex>>> {
-        let sets = self.close_sets(inputs.machine, pool, placements);
-        let turns = if knowledge == Knowledge::Everyone { turns(&sets) } else { (0..sets.len()).collect() };
-        Some(sets.iter().zip(turns).map(|(&close, turn)| self.open(pool, close, turn, job)).collect())
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        let placements: Vec<CheckedPlacement> = ranks.iter().map(|rank| rank.placement.clone()).collect();
+        let turns = turns(&self.close_sets(inputs.machine, pool, &ranks[0].peers));
+        let of_rank = |(rank, close): (&Rank, NicSet)| {
+            let local_rank = rank.local_rank.or(rank.job_rank).unwrap_or(0) as usize;
+            self.open(pool, close, turns.get(local_rank).copied().unwrap_or(local_rank), rank)
+        };
+        ranks.iter().zip(self.close_sets(inputs.machine, pool, &placements)).map(of_rank).collect()
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
         let Choice { pool, rank, .. } = choice;
         let costs =
-            costs(pool, self.close_sets(inputs.machine, pool, std::slice::from_ref(rank.placement))[0]);
+            costs(pool, self.close_sets(inputs.machine, pool, std::slice::from_ref(&rank.placement))[0]);
         choice.judge_others(|other| match self.only_close(pool) {
             Some((index, why)) => {
                 Reason::NotIncluded.because(format!("{why} puts {} first for every rank", pool[index].at))

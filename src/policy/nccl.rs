@@ -13,14 +13,12 @@ use super::setting::{INT_MAX, Setting};
 use crate::base::parse::Environment;
 use crate::base::text::quote;
 use crate::job::Rank;
-use crate::model::Detail;
 use crate::model::{Gid, LinkLayer};
 use crate::select::ports;
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
 use crate::select::{
-    Candidate, Candidates, Cause, Check, Choice, Inputs, Pool, PoolIndex, PortRef, Reason, Rules, Warning,
-    WarningCode,
+    Candidates, Cause, Check, Choice, Inputs, Pool, PoolIndex, PortRef, Reason, Rules, Warning, WarningCode,
 };
 
 pub(super) const VARIABLES: [&str; 11] = [
@@ -96,10 +94,6 @@ impl Nccl {
 }
 
 impl Rules for Nccl {
-    fn detail(&self) -> Detail {
-        Detail::TABLES
-    }
-
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         if self.disabled {
             return Err(Reason::Excluded.because("NCCL_IB_DISABLE is set"));
@@ -127,7 +121,7 @@ impl Rules for Nccl {
                 .then(|| Reason::OverLimit.because("NCCL keeps 32 ports; choose them with NCCL_IB_HCA"))
         });
         if self.pci_order {
-            pool.candidates.raw.sort_by_key(Candidate::pci_order);
+            pool.candidates.raw.sort_by_key(|nic| nic.at.pci_order());
         }
         pool.warnings.extend_from_slice(&self.ignored.0);
         self.hca.warn(inputs.machine, &mut pool.warnings);
@@ -135,13 +129,16 @@ impl Rules for Nccl {
         common::warn_of_unusable(inputs, pool, "NCCL");
     }
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let mut ports = match rank.placement.gpu {
-            Some(gpu) => self.local.ports(inputs.machine, pool, gpu),
-            None => pool.indices().collect(),
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        let of_rank = |rank: &Rank| {
+            let mut ports = match rank.placement.gpu {
+                Some(gpu) => self.local.ports(inputs.machine, pool, gpu),
+                None => pool.indices().collect(),
+            };
+            ports.truncate(common::rails(rank, usize::MAX));
+            ports
         };
-        ports.truncate(common::rails(rank.job, usize::MAX));
-        ports
+        ranks.iter().map(of_rank).collect()
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {

@@ -11,7 +11,7 @@ use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::job::Rank;
 use crate::model::{CpuSet, Kind, Machine};
-use crate::select::listed::ListedMachine;
+use crate::select::listed::EntryNics;
 use crate::select::listed::place::Competitor;
 use crate::select::listed::screen;
 use crate::select::listed::screen::Screening;
@@ -57,9 +57,9 @@ impl OmpiOfi {
             && !self.exclude.items().any(starts)
     }
 
-    fn decide(&self, machine: &Machine, pool: &Candidates<'_>, rank: &Rank<'_>) -> Decision {
+    fn decide(&self, machine: &Machine, pool: &Candidates<'_>, rank: &Rank) -> Decision {
         let by_gpu = || {
-            let turn = rank.job.accelerator_rank.or(self.accelerator_rank)?;
+            let turn = rank.accelerator_rank.or(self.accelerator_rank)?;
             let distances =
                 Tree::of(machine).edges_from_gpu(&machine.gpu(rank.placement.gpu?).place, pool)?;
             Some(Decision { distances, turn, measure: "to the rank's GPU" })
@@ -69,7 +69,7 @@ impl OmpiOfi {
             let distances = cpus.and_then(|cpus| Tree::of(machine).distances_from_cpus(cpus, pool));
             let turn = match cpus {
                 Some(cpus) => package_rank(machine, rank, cpus),
-                None => rank.job.local_rank.or(rank.job.job_rank),
+                None => rank.local_rank.or(rank.job_rank),
             };
             Decision {
                 distances: distances.unwrap_or_else(|| index_vec![0; pool.len()]),
@@ -81,13 +81,13 @@ impl OmpiOfi {
 }
 
 /// How many earlier ranks touch a package of this one. Where that cannot be told, the job-wide rank.
-fn package_rank(machine: &Machine, rank: &Rank<'_>, cpus: &CpuSet) -> Option<u32> {
+fn package_rank(machine: &Machine, rank: &Rank, cpus: &CpuSet) -> Option<u32> {
     let counted = || {
         let packages = machine.topology.sockets_touching(cpus);
-        let earlier = rank.peers.get(..=rank.job.local_rank? as usize)?.split_last()?.1;
+        let earlier = rank.peers.get(..=rank.local_rank? as usize)?.split_last()?.1;
         earlier.iter().map(|peer| Some(u32::from(peer.cpus.as_ref()?.intersects(&packages)))).sum()
     };
-    rank.job.package_rank.or_else(counted).or(rank.job.job_rank).or(rank.job.local_rank)
+    rank.package_rank.or_else(counted).or(rank.job_rank).or(rank.local_rank)
 }
 
 /// Open MPI's test. It compares endpoint types and tag formats as if they were masks.
@@ -122,7 +122,7 @@ impl Rules for OmpiOfi {
         screen::like_head(entries, permitted, is_like)
     }
 
-    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut EntryNics) {
         libfabric::place_each(machine, competitors, listed);
     }
 
@@ -153,9 +153,12 @@ impl Rules for OmpiOfi {
         pool.refuse(|nic| (fabric_prefix(nic) != fabric_prefix(&head)).then(|| cause.clone()));
     }
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let Decision { distances, turn, .. } = self.decide(inputs.machine, pool, rank);
-        common::round_robin(&distances, turn as usize, common::rails(rank.job, 1))
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        let of_rank = |rank: &Rank| {
+            let Decision { distances, turn, .. } = self.decide(inputs.machine, pool, rank);
+            common::round_robin(&distances, turn as usize, common::rails(rank, 1))
+        };
+        ranks.iter().map(of_rank).collect()
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {

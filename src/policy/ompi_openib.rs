@@ -10,7 +10,6 @@ use crate::base::Result;
 use crate::base::parse::{Environment, choose};
 use crate::base::text::join_some;
 use crate::job::Rank;
-use crate::model::Detail;
 use crate::model::{Gid, Kind, LinkLayer, Machine, Port};
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
@@ -119,7 +118,7 @@ impl Openib {
     }
 
     /// The worst NUMA latency between the rank and each NIC. A NIC with no known node counts as nearest.
-    fn distances(&self, machine: &Machine, pool: &Candidates<'_>, rank: &Rank<'_>) -> PerNic<u64> {
+    fn distances(&self, machine: &Machine, pool: &Candidates<'_>, rank: &Rank) -> PerNic<u64> {
         let topology = &machine.topology;
         let has_latencies = topology.numa_nodes.iter().any(|node| !node.distances.is_empty());
         let own = match &rank.placement.cpus {
@@ -170,10 +169,6 @@ fn default_prefix_warning(pool: &Candidates<'_>) -> Option<Warning> {
 }
 
 impl Rules for Openib {
-    fn detail(&self) -> Detail {
-        Detail::TABLES
-    }
-
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         let kind = at.port.kind;
         if self.wants_iwarp.is_some_and(|iwarp| iwarp != (kind == Kind::Iwarp)) {
@@ -223,10 +218,13 @@ impl Rules for Openib {
         common::warn_of_unusable(inputs, pool, "openib");
     }
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let mut ports = self.scan(pool, &self.distances(inputs.machine, pool, rank));
-        ports.truncate(common::rails(rank.job, usize::MAX));
-        ports
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        let of_rank = |rank: &Rank| {
+            let mut ports = self.scan(pool, &self.distances(inputs.machine, pool, rank));
+            ports.truncate(common::rails(rank, usize::MAX));
+            ports
+        };
+        ranks.iter().map(of_rank).collect()
     }
 
     fn apply_limits(&self, nics: &mut [Nic]) {

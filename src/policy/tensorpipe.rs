@@ -2,7 +2,6 @@
 
 use super::common;
 use crate::job::Rank;
-use crate::model::Detail;
 use crate::model::{Gid, GpuIndex, Machine};
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::ports::gid::GidChoice;
@@ -20,11 +19,6 @@ fn distances(machine: &Machine, pool: &Candidates<'_>, gpu: GpuIndex) -> PerNic<
 }
 
 impl Rules for TensorPipe {
-    /// The first pass keeps only the best GID, and TensorPipe uses the first.
-    fn detail(&self) -> Detail {
-        Detail::TABLES
-    }
-
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         common::supported(at, at.port.kind.has_verbs_provider(), "TensorPipe")?;
         usable::usable(inputs, at)
@@ -41,18 +35,21 @@ impl Rules for TensorPipe {
 
     fn choose_fabric(&self, _: Inputs<'_>, _: &mut Pool<'_>) {}
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let rails = common::rails(rank.job, 1);
-        let Some(gpu) = rank.placement.gpu else { return pool.indices().take(rails).collect() };
-        let own = distances(inputs.machine, pool, gpu);
-        let nearest = common::least(&own);
-        let shares =
-            |&earlier: &GpuIndex| common::least(&distances(inputs.machine, pool, earlier)) == nearest;
-        common::round_robin(
-            &own,
-            inputs.machine.gpu_indices().take(gpu.index()).filter(shares).count(),
-            rails,
-        )
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        let of_rank = |rank: &Rank| {
+            let rails = common::rails(rank, 1);
+            let Some(gpu) = rank.placement.gpu else { return pool.indices().take(rails).collect() };
+            let own = distances(inputs.machine, pool, gpu);
+            let nearest = common::least(&own);
+            let shares =
+                |&earlier: &GpuIndex| common::least(&distances(inputs.machine, pool, earlier)) == nearest;
+            common::round_robin(
+                &own,
+                inputs.machine.gpu_indices().take(gpu.index()).filter(shares).count(),
+                rails,
+            )
+        };
+        ranks.iter().map(of_rank).collect()
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {

@@ -16,7 +16,6 @@ use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::base::text::gbps;
 use crate::job::Rank;
-use crate::model::Detail;
 use crate::model::{Gid, Kind};
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
@@ -56,10 +55,6 @@ impl Ucx {
 }
 
 impl Rules for Ucx {
-    fn detail(&self) -> Detail {
-        Detail::TABLES
-    }
-
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         usable::openable(inputs, at)?;
         common::supported(at, at.port.kind.has_verbs_provider() && at.port.kind != Kind::Iwarp, "UCX")?;
@@ -87,14 +82,17 @@ impl Rules for Ucx {
         self.devices.warn(inputs.machine, &mut pool.warnings);
     }
 
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-        let costs: PerNic<u64> =
-            rating::rate(inputs.machine, pool, rank.placement).iter().map(Rating::cost).collect();
-        common::round_robin(&costs, 0, common::rails(rank.job, usize::MAX))
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>> {
+        let of_rank = |rank: &Rank| {
+            let costs: PerNic<u64> =
+                rating::rate(inputs.machine, pool, &rank.placement).iter().map(Rating::cost).collect();
+            common::round_robin(&costs, 0, common::rails(rank, usize::MAX))
+        };
+        ranks.iter().map(of_rank).collect()
     }
 
     fn passed_over(&self, inputs: Inputs<'_>, choice: Choice<'_>) -> Vec<(PoolIndex, Cause)> {
-        let ratings = rating::rate(inputs.machine, choice.pool, choice.rank.placement);
+        let ratings = rating::rate(inputs.machine, choice.pool, &choice.rank.placement);
         choice.judge_others(|other| {
             let Some(&last) =
                 choice.chosen.last().filter(|&&last| ratings[last].cost() < ratings[other].cost())

@@ -30,6 +30,10 @@ pub(crate) struct Criteria {
 }
 
 impl Criteria {
+    pub(crate) fn declares_planes(&self) -> bool {
+        !matches!(self.planes, Planes::Inferred)
+    }
+
     /// The forced GID index, if it applies to a port of this kind. An unknown kind may be RoCE.
     pub(crate) fn gid_index_for(&self, kind: Kind) -> Option<u32> {
         match kind {

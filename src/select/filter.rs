@@ -55,6 +55,13 @@ pub(crate) fn names(list: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
+impl Item {
+    /// Whether the item names something in particular, as a wildcard or a kind of fabric does not.
+    pub(crate) fn is_exact(&self) -> bool {
+        !matches!(self.pattern, Pattern::Kind(_)) && !self.text.contains(['*', '?'])
+    }
+}
+
 impl Filter {
     /// Whether it has a device of which only the name is known. `None` if that depends on more.
     pub(crate) fn has_name(&self, name: &str) -> Option<bool> {

@@ -7,13 +7,13 @@
 //! | usable | Can this port carry traffic? | [`ports::usable`] |
 //! | wanted | Do the lists and the destination allow it? | [`ports::wanted`] |
 //! | GID | Which of its GIDs serves best? | [`ports::gid`] |
-//! | rails | Which of the ports that are left are the node's rails? | [`ports::rails`] |
-//! | planes | Which of them reach one another? | [`ports::planes`] |
+//! | rails | Which of the ports that are left does the [`Node`](crate::node::Node) put first? | [`ports::rails`] |
+//! | planes | Which of those reach one another? | [`ports::planes`] |
 //! | near | Which rails are nearest to this rank? | [`assign::distance`] |
 //! | balanced | Which of those keep the load even? | [`assign`] |
 //!
 //! The first five give every rank of a node the same [`Pool`]. A policy replaces any stage through
-//! [`Rules`], and [`listed`] first cuts the machine down to a caller's own list.
+//! [`Rules`], and [`listed`] first masks the ports that a caller's own list lacks.
 
 pub(crate) mod assign;
 mod criteria;
@@ -28,7 +28,7 @@ mod verdict;
 
 pub(crate) use criteria::Criteria;
 pub use criteria::Spread;
-pub use engine::plan::{NicLoad, Plan, RankPlan};
+pub use engine::{NicLoad, Plan, RankPlan};
 pub use listed::{Entry, Offer};
 pub(crate) use pool::{Candidate, Candidates, Inputs, Listing, PerNic, Pool, PoolIndex, PortRef};
 pub(crate) use rules::{Choice, Rules};

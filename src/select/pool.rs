@@ -1,7 +1,6 @@
 //! What the stages hand to each other.
 
-use std::fmt;
-use std::net::IpAddr;
+use std::collections::BTreeMap;
 
 use index_vec::{IndexSlice, IndexVec, define_index_type};
 use ipnet::IpNet;
@@ -10,7 +9,9 @@ use super::criteria::Criteria;
 use super::selection::Origin;
 use super::verdict::{Cause, Warning};
 use crate::base::text::Label;
-use crate::model::{AddressClass, Device, DeviceIndex, Gid, Kind, Machine, PciAddress, Port, PortId};
+use crate::model::{AddressClass, DeviceIndex, Gid, Kind, Machine, PciAddress, PortId};
+pub(crate) use crate::node::PortRef;
+use crate::node::{self, Node};
 
 define_index_type! {
     /// A position among a pool's candidates.
@@ -24,13 +25,20 @@ pub(crate) type Candidates<'a> = IndexSlice<PoolIndex, [Candidate<'a>]>;
 /// What every stage may look at.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
-    /// What may be chosen from.
+    pub node: &'a Node,
+    /// The node's.
     pub machine: &'a Machine,
-    /// The whole node, of which a caller's list may offer only a part. A port's role is told from this.
-    pub node: &'a Machine,
     pub criteria: &'a Criteria,
-    /// For each device, if each stands for one entry of a caller's libfabric list.
-    pub listings: &'a [Listing],
+    /// `None` where the caller gave no list.
+    pub mask: Option<&'a Mask>,
+}
+
+/// The part of a node that a caller's list offers.
+pub(crate) struct Mask {
+    /// In the list's order.
+    pub offered: Vec<DeviceIndex>,
+    /// For each device, if each stands for one entry of a libfabric list.
+    pub listings: Vec<Listing>,
 }
 
 /// What a libfabric entry says of its NIC, which may be less than the machine knows.
@@ -38,14 +46,6 @@ pub(crate) struct Inputs<'a> {
 pub(crate) struct Listing {
     pub domain: Label,
     pub pci: Option<PciAddress>,
-}
-
-/// A port, with its device. It prints as `mlx5_0:1`.
-#[derive(Clone, Copy)]
-pub(crate) struct PortRef<'a> {
-    pub device_index: DeviceIndex,
-    pub device: &'a Device,
-    pub port: &'a Port,
 }
 
 /// A port that is still in the running.
@@ -73,78 +73,35 @@ pub(crate) struct Plane {
 }
 
 /// The ports that are left, and what became of the others.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pool<'a> {
     pub candidates: PerNic<Candidate<'a>>,
     pub refused: Vec<(PortRef<'a>, Cause)>,
     /// Those of the refused that the lists wanted, and that something is wrong with.
     pub broken: Vec<PortRef<'a>>,
+    /// Those of the refused that work, and are not needed.
+    pub standing_by: Vec<Candidate<'a>>,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Inputs<'a> {
-    pub(crate) fn new(machine: &'a Machine, criteria: &'a Criteria) -> Self {
-        Self { machine, node: machine, criteria, listings: &[] }
+    pub(crate) fn new(node: &'a Node, criteria: &'a Criteria) -> Self {
+        Self { node, machine: &node.machine, criteria, mask: None }
+    }
+
+    /// Every port, and whether the caller offers the port. Those of a list come first, in its order.
+    pub(crate) fn ports(self) -> impl Iterator<Item = (PortRef<'a>, bool)> {
+        let mut is_offered = vec![self.mask.is_none(); self.machine.devices.len()];
+        let mut order = self.mask.map_or(Vec::new(), |mask| mask.offered.clone());
+        order.iter().for_each(|device| is_offered[device.index()] = true);
+        let rest = (0..is_offered.len()).filter(|&device| self.mask.is_none() || !is_offered[device]);
+        order.extend(rest.map(DeviceIndex::new));
+        let ports = order.into_iter().flat_map(move |device| PortRef::of_device(self.machine, device));
+        ports.map(move |at| (at, is_offered[at.device_index.index()]))
     }
 
     pub(crate) fn listing(self, at: PortRef<'_>) -> Option<&'a Listing> {
-        self.listings.get(at.device_index.index())
-    }
-}
-
-impl<'a> PortRef<'a> {
-    /// Every port, in the machine's order.
-    pub(crate) fn all(machine: &'a Machine) -> impl Iterator<Item = Self> {
-        machine.devices.iter().enumerate().flat_map(|(position, device)| {
-            device.ports.iter().map(move |port| Self { device_index: position.into(), device, port })
-        })
-    }
-
-    pub(crate) fn id(self) -> PortId {
-        PortId::new(&self.device.name, self.port.number)
-    }
-
-    pub(crate) fn gids(self) -> impl Iterator<Item = &'a Gid> {
-        self.port.gids.iter().flatten()
-    }
-
-    /// The same for all the functions of one physical port. `None` without a PCI address.
-    pub(crate) fn link(self) -> Option<(PciAddress, u32)> {
-        Some((self.device.parent_function().or(self.device.place.pci)?, self.port.number))
-    }
-
-    /// The addresses of its own interface, such as those of IPoIB.
-    pub(crate) fn interface_addresses(self, machine: &'a Machine) -> &'a [IpNet] {
-        let interface = self.port.interface.as_ref().and_then(|name| machine.interface(name));
-        interface.map_or(&[], |interface| &interface.addresses)
-    }
-
-    /// The subnet that it is in when it uses `gid`. No prefix length is ever guessed.
-    pub(crate) fn subnet(self, machine: &Machine, gid: Option<&Gid>) -> Option<IpNet> {
-        let found = match self.port.kind {
-            _ if self.port.subnet.is_some() => self.port.subnet,
-            Kind::InfiniBand | Kind::OmniPath => IpNet::new(IpAddr::V6(gid?.address), 64).ok(),
-            Kind::Roce => {
-                let gid = gid.filter(|gid| gid.class() != AddressClass::LinkLocal)?;
-                let interface =
-                    machine.interface(gid.interface.as_ref().or(self.port.interface.as_ref())?)?;
-                interface.addresses.iter().find(|own| own.addr() == gid.ip()).copied()
-            }
-            kind if kind.is_ethernet() => {
-                let addresses = self.interface_addresses(machine).iter().copied();
-                let class = |own: &IpNet| AddressClass::of(own.addr());
-                addresses.filter(|own| class(own) != AddressClass::LinkLocal).min_by_key(class)
-            }
-            _ => None,
-        };
-        // An address with no room for neighbours says nothing about the network.
-        found.filter(|subnet| subnet.prefix_len() < subnet.max_prefix_len()).map(|subnet| subnet.trunc())
-    }
-}
-
-impl fmt::Display for PortRef<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.id().fmt(f)
+        self.mask?.listings.get(at.device_index.index())
     }
 }
 
@@ -170,17 +127,14 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    pub(crate) fn use_gid(&mut self, machine: &Machine, gid: &Gid) {
+    pub(crate) fn use_gid(&mut self, machine: &Machine, gid: &'a Gid) {
         self.gid_index = Some(gid.index);
         self.subnet = self.at.subnet(machine, Some(gid));
     }
 
     /// Its best GID that can talk to `other`: the one with the same address, if it has that.
     pub(crate) fn gid_like(&self, other: &Gid) -> Option<&'a Gid> {
-        let is_as_sound = |gid: &Gid| gid.foreign <= other.foreign && gid.tunnel <= other.tunnel;
-        let alike =
-            self.allowed_gids.iter().copied().filter(|gid| gid.can_talk_to(other) && is_as_sound(gid));
-        alike.min_by_key(|gid| (gid.preference(), gid.address != other.address))
+        node::gid_like(&self.allowed_gids, other)
     }
 
     /// Its GID, if it is a RoCE port and the source has its table.
@@ -194,13 +148,7 @@ impl<'a> Candidate<'a> {
 
     /// The interface of its GID, or else of its port.
     pub(crate) fn interface(&self) -> Option<&'a Label> {
-        self.gid().and_then(|gid| gid.interface.as_ref()).or(self.at.port.interface.as_ref())
-    }
-
-    /// By PCI address, those without one last. The name only parts ports that nothing else does.
-    pub(crate) fn pci_order(&self) -> impl Ord + use<'a> {
-        let pci = self.at.device.place.pci;
-        (pci.is_none(), pci, self.at.port.number, &self.at.device.name)
+        self.at.interface(self.gid())
     }
 
     /// By plane, network and PCI address, so that rail n is the same network on every node.
@@ -208,7 +156,7 @@ impl<'a> Candidate<'a> {
         // With its prefix length unknown, an address still sorts where its network does.
         let routed = self.roce_gid().filter(|gid| gid.class() != AddressClass::LinkLocal);
         let network = self.subnet.map(|subnet| subnet.addr()).or(routed.map(Gid::ip));
-        (self.plane, network.is_none(), network, self.pci_order())
+        (self.plane, network.is_none(), network, self.at.pci_order())
     }
 }
 
@@ -224,7 +172,23 @@ impl<'a> Pool<'a> {
         });
     }
 
-    /// The same, where the cause is something wrong with the port.
+    /// The same, where a candidate works and is not needed.
+    pub(crate) fn stand_by(&mut self, mut judge: impl FnMut(&Candidate<'a>) -> Option<Cause>) {
+        let mut standing_by = Vec::new();
+        self.refuse(|nic| judge(nic).inspect(|_| standing_by.push(nic.clone())));
+        self.standing_by.append(&mut standing_by);
+    }
+
+    /// Where each candidate is. Of two entries of a list for one port, the first counts.
+    pub(crate) fn positions(&self) -> BTreeMap<PortId, PoolIndex> {
+        let mut positions = BTreeMap::new();
+        for (index, nic) in self.candidates.iter_enumerated() {
+            positions.entry(nic.at.id()).or_insert(index);
+        }
+        positions
+    }
+
+    /// Like [`refuse`](Self::refuse), where the cause is something wrong with the port.
     pub(crate) fn refuse_as_broken(&mut self, judge: impl FnMut(&Candidate<'a>) -> Option<Cause>) {
         let earlier = self.refused.len();
         self.refuse(judge);

@@ -7,34 +7,24 @@ use super::assign::Outages;
 use super::criteria::Criteria;
 use super::listed::place::{self, Competitor};
 use super::listed::screen::{self, Screening};
-use super::listed::{Entry, ListedMachine};
+use super::listed::{Entry, EntryNics};
 use super::pool::{Candidates, Inputs, PerNic, Pool, PoolIndex, PortRef};
 use super::ports::gid::{self, GidChoice};
 use super::ports::usable;
 use super::selection::Nic;
 use super::verdict::{Cause, Check};
-use crate::job::{CheckedPlacement, Job, Knowledge, Rank};
-use crate::model::{Detail, Gid, Machine};
+use crate::job::Rank;
+use crate::model::{Gid, Machine};
 
 /// The methods are in the order in which they run. A pool that one is given is never empty, except in
 /// `choose_fabric`.
 pub(crate) trait Rules: Debug + Send + Sync {
-    /// What the rules read beyond the first pass over sysfs.
-    fn detail(&self) -> Detail {
-        Detail::empty()
-    }
-
-    /// What they read besides, on a node whose usable ports are `pool`.
-    fn detail_for(&self, _: Inputs<'_>, _: &Pool<'_>) -> Detail {
-        Detail::empty()
-    }
-
     fn screen_entries(&self, criteria: &Criteria, entries: &[Entry]) -> Screening {
         screen::by_default(criteria, entries)
     }
 
     /// Puts the NICs that a libfabric list offers into `listed`.
-    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+    fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut EntryNics) {
         place::each_nic_once(machine, competitors, listed);
     }
 
@@ -56,39 +46,29 @@ pub(crate) trait Rules: Debug + Send + Sync {
         false
     }
 
-    /// A rank's NICs, in order.
-    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, rank: &Rank<'_>) -> Vec<PoolIndex>;
+    /// The NICs of each of `ranks`, in order. The ranks are one or all of a job's local ranks.
+    fn assign(&self, inputs: Inputs<'_>, pool: &Candidates<'_>, ranks: &[Rank]) -> Vec<Vec<PoolIndex>>;
 
-    /// What `assign` gives each rank, where that is quicker to work out at once.
-    fn assign_all(
-        &self,
-        _: Inputs<'_>,
-        _: &Candidates<'_>,
-        _: &[CheckedPlacement],
-        _: &Job,
-        _: Knowledge,
-    ) -> Option<Vec<Vec<PoolIndex>>> {
-        None
-    }
-
-    /// A rank's NICs after failures. It keeps those that work, and chooses afresh if none does.
+    /// The same after failures. A rank keeps the NICs that work, and chooses afresh if none does.
     fn reassign(
         &self,
         inputs: Inputs<'_>,
         pool: &Candidates<'_>,
-        rank: &Rank<'_>,
+        ranks: &[Rank],
         outages: Outages<'_>,
-    ) -> Vec<PoolIndex> {
-        let mut held = self.assign(inputs, pool, rank);
+    ) -> Vec<Vec<PoolIndex>> {
+        let mut all = self.assign(inputs, pool, ranks);
         for live in outages {
-            held.retain(|&nic| live[nic]);
-            if held.is_empty() {
-                let survivors: PerNic<PoolIndex> = pool.indices().filter(|&nic| live[nic]).collect();
-                let left: PerNic<_> = survivors.iter().map(|&nic| pool[nic].clone()).collect();
-                held = self.assign(inputs, &left, rank).into_iter().map(|nic| survivors[nic]).collect();
+            let survivors: PerNic<PoolIndex> = pool.indices().filter(|&nic| live[nic]).collect();
+            let left: PerNic<_> = survivors.iter().map(|&nic| pool[nic].clone()).collect();
+            for (held, afresh) in all.iter_mut().zip(self.assign(inputs, &left, ranks)) {
+                held.retain(|&nic| live[nic]);
+                if held.is_empty() {
+                    held.extend(afresh.into_iter().map(|nic| survivors[nic]));
+                }
             }
         }
-        held
+        all
     }
 
     /// Applies any limit that spans all of a rank's NICs.
@@ -102,7 +82,7 @@ pub(crate) trait Rules: Debug + Send + Sync {
 #[derive(Clone, Copy)]
 pub(crate) struct Choice<'a> {
     pub pool: &'a Candidates<'a>,
-    pub rank: &'a Rank<'a>,
+    pub rank: &'a Rank,
     pub chosen: &'a [PoolIndex],
 }
 

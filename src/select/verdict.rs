@@ -74,7 +74,7 @@ coded_enum! {
         Software = "software_device",
         /// The node uses another kind of fabric.
         OtherFabric = "other_fabric",
-        /// It has half the usual rate of its fabric, or less.
+        /// Its network has half the rails' rate or less, or it has less than half its own network's.
         Slow = "slow_port",
         /// It came up after the first plan was made.
         Spare = "spare",
@@ -92,7 +92,7 @@ coded_enum! {
         Management = "management_function",
         /// The node's rails are the ports beside its GPUs, and it is not one of those.
         NotBesideGpu = "not_beside_gpu",
-        /// It carries the default route, and the rails are in other subnets.
+        /// Its subnet has the default route, and another network is as fast.
         DefaultRoute = "default_route",
         /// It is another function of a link that is already in use.
         SameLink = "same_link",
@@ -104,6 +104,10 @@ coded_enum! {
         NoFabricAddress = "no_fabric_address",
         /// It is in a plane that the rank's rails do not get round to.
         OtherPlane = "other_plane",
+        /// It is a part of an accelerator, such as Gaudi.
+        Accelerator = "accelerator_port",
+        /// It is in a much smaller network than the rails.
+        OtherNetwork = "other_network",
     }
 }
 
@@ -116,7 +120,7 @@ coded_enum! {
         SurprisingSetting = "surprising_setting",
         /// A value in sysfs was garbled, and is taken as unknown.
         GarbledValue = "garbled_value",
-        /// Ethernet won because the ports of a dedicated fabric cannot be used.
+        /// No rail, or no rail of the first plane, can be used, so other ports serve.
         FabricDown = "fabric_down",
         /// The node's ports are in several planes, or in subnets that may be.
         SeveralSubnets = "several_subnets",
@@ -142,6 +146,8 @@ coded_enum! {
         UnlistedPort = "unlisted_port",
         /// Another library's variables cannot express the choice.
         NoVariable = "no_variable",
+        /// So little tells a port's role that one fault could change it.
+        UncertainRole = "uncertain_role",
     }
 }
 

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::rule::Cut;
-use super::{Client, Edit, JudgedList, Process, Steering, steer};
+use super::{Client, Edit, JudgedList, Process, Request, Steering, steer};
 use crate::base::Result;
 use crate::base::text::Label;
-use crate::config::Request;
 use crate::select::{Entry, Offer};
 
 pub(super) fn edit(
-    request: &Request<'_>,
+    request: Request<'_>,
     process: Process<'_>,
     client: Client,
     entries: &[Entry],
@@ -27,20 +26,26 @@ pub(super) fn edit(
         let rivals: Vec<Entry> = positions.iter().map(|&position| entries[position].clone()).collect();
         let shares = edit.shares.iter().map(Vec::as_slice);
         let earlier_shares: Vec<_> = process.earlier_shares.iter().copied().chain(shares).collect();
-        let offer = Offer::Entries(rivals.clone());
-        let list = JudgedList::new(request, &offer);
-        let mut steering =
-            steer(request, Process { earlier_shares: &earlier_shares, ..process }, client, &list)?;
-        if steering.cut == Cut::Share {
-            drop_aliases(&mut steering, &rivals);
-        }
-        edit.note(&format!("fi_getinfo ({})", Label::from(provider)), process, &steering);
+        let process = Process { earlier_shares: &earlier_shares, ..process };
+        let mut noted = Edit::default();
+        let kept = request.scope.select_from(&Offer::Entries(rivals.clone()), |selector| -> Result<_> {
+            let list = JudgedList::new(request, selector);
+            let mut steering = steer(request, process, client, &list)?;
+            if steering.cut == Cut::Share {
+                drop_aliases(&mut steering, &rivals);
+            }
+            noted.note(&format!("fi_getinfo ({})", Label::from(provider)), process, &steering);
+            Ok(steering.kept)
+        })?;
+        edit.shares.append(&mut noted.shares);
+        edit.explanation.append(&mut noted.explanation);
+        edit.warnings.append(&mut noted.warnings);
 
-        let mut kept = steering.kept.iter();
+        let mut in_order = kept.iter();
         for &slot in &positions {
-            slots[slot] = kept.next().map(|&rival| positions[rival]);
+            slots[slot] = in_order.next().map(|&rival| positions[rival]);
         }
-        if steering.kept.len() < rivals.len() {
+        if kept.len() < rivals.len() {
             for (slot, entry) in slots.iter_mut().zip(entries) {
                 if entry.provider == *provider && is_for_any_unit(entry) {
                     *slot = None;

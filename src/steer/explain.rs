@@ -11,7 +11,7 @@ use crate::select::{Nic, Reason, warning_lines};
 impl Edit {
     /// Adds what there is to say and to remember of one list of rivals, which `subject` returned.
     pub(super) fn note(&mut self, subject: &str, process: Process<'_>, steering: &Steering) {
-        let Steering { ground, cut, items, rails, share, chosen, kept } = steering;
+        let Steering { case, cut, items, rails, share, chosen, kept } = steering;
         // A list that left no choice, as when hints name a domain, says nothing about the next.
         if let Some(share) = share.as_ref().filter(|share| (1..rails.nics.len()).contains(&share.nics.len()))
         {
@@ -37,7 +37,7 @@ impl Edit {
         let names = kept.iter().map(|&position| &items[position].name).filter(|&name| seen.insert(name));
         let names = if kept.is_empty() { "nothing".into() } else { join_some(names, ", ", 32) };
         let verb = if process.mode == Mode::Observe { "would give" } else { "gives" };
-        self.explanation.push(format!("{subject} {verb} {names}: {cut}, because {ground}"));
+        self.explanation.push(format!("{subject} {verb} {names}: {cut}, because {case}"));
     }
 }
 

@@ -13,16 +13,24 @@ pub(crate) mod variables;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
+use self::rule::{Case, Cut};
 pub use self::rule::{Client, Mode};
-use self::rule::{Cut, Ground};
 use crate::base::Result;
 use crate::base::parse::Environment;
-use crate::config::Request;
-use crate::job::Job;
-use crate::model::{Detail, Machine, PortId};
+use crate::config::Config;
+use crate::job::Rank;
+use crate::model::PortId;
 use crate::select::engine::items::{self, Item};
-use crate::select::listed::place;
-use crate::select::{Nic, Offer, Reason, Selection};
+use crate::select::engine::{Scope, Selector};
+use crate::select::{Nic, Offer, Reason, Selection, WarningCode};
+
+/// The node and the rank that a process is steered for.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub config: &'a Config,
+    pub scope: Scope<'a>,
+    pub rank: &'a Rank,
+}
 
 /// The process that is steered.
 #[derive(Clone, Copy)]
@@ -52,9 +60,9 @@ pub struct Edit {
     pub warnings: Vec<String>,
 }
 
-/// A list of items that are rivals of each other, as it is for every client.
+/// The devices of a verbs list, or one provider's entries of a libfabric list, before any client is considered.
 struct JudgedList<'a> {
-    offer: &'a Offer,
+    selector: &'a Selector<'a>,
     items: Vec<Item>,
     /// The node's rails among the items.
     rails: Selection,
@@ -66,7 +74,7 @@ struct JudgedList<'a> {
 struct Steering<'a> {
     items: &'a [Item],
     rails: &'a Selection,
-    ground: Ground,
+    case: Case,
     cut: Cut,
     /// The selection that gave the rank its share, if it has one that is new.
     share: Option<Selection>,
@@ -75,20 +83,9 @@ struct Steering<'a> {
     kept: Vec<usize>,
 }
 
-/// What must have been read of `machine` to steer `offer`.
-pub(crate) fn detail(machine: &Machine, offer: &Offer) -> Detail {
-    let mut detail = Detail::GPUS;
-    if let Offer::Entries(entries) = offer {
-        for entry in entries.iter().filter(|entry| entry.has_nic()) {
-            detail |= place::detail(machine, entry);
-        }
-    }
-    detail
-}
-
 /// What `client` is to see of a list from libibverbs or libfabric.
 pub(crate) fn edit(
-    request: &Request<'_>,
+    request: Request<'_>,
     process: Process<'_>,
     client: Client,
     offer: &Offer,
@@ -96,45 +93,56 @@ pub(crate) fn edit(
     if let Offer::Entries(entries) = offer {
         return entries::edit(request, process, client, entries);
     }
-    let list = JudgedList::new(request, offer);
-    let steering = steer(request, process, client, &list)?;
-    let mut edit = Edit::default();
-    edit.note("ibv_get_device_list", process, &steering);
-    edit.kept = steering.kept;
-    Ok(edit)
+    request.scope.select_from(offer, |selector| {
+        let list = JudgedList::new(request, selector);
+        let steering = steer(request, process, client, &list)?;
+        let mut edit = Edit::default();
+        edit.note("ibv_get_device_list", process, &steering);
+        edit.kept = steering.kept;
+        Ok(edit)
+    })
 }
 
 impl<'a> JudgedList<'a> {
-    fn new(request: &Request<'_>, offer: &'a Offer) -> Self {
-        let items = items::judge_each(request.inputs(), &*request.config.rules, offer, &request.rank.job);
-        Self { offer, items, rails: request.survey(offer), first_share: OnceCell::new() }
+    fn new(request: Request<'_>, selector: &'a Selector<'a>) -> Self {
+        let mut rails = selector.survey();
+        rails.rank = Some(request.rank.report.clone());
+        rails
+            .warnings
+            .extend(request.rank.warnings.iter().map(|warning| WarningCode::IgnoredVariable.saying(warning)));
+        Self {
+            selector,
+            items: items::judge_each(request.scope, selector),
+            rails,
+            first_share: OnceCell::new(),
+        }
     }
 
-    /// `job` is the request's, with rails that depend on the client.
-    fn select(&self, request: &Request<'_>, job: &Job) -> Result<Selection> {
-        let (rails, first) = self.first_share.get_or_init(|| (job.rails, request.select(self.offer, job)));
-        if *rails == job.rails { first.clone() } else { request.select(self.offer, job) }
+    /// `rank` is the request's, with rails that depend on the client.
+    fn select(&self, rank: &Rank) -> Result<Selection> {
+        let (rails, first) = self.first_share.get_or_init(|| (rank.rails, self.selector.select(rank)));
+        if *rails == rank.rails { first.clone() } else { self.selector.select(rank) }
     }
 }
 
 fn steer<'a>(
-    request: &Request<'_>,
+    request: Request<'_>,
     process: Process<'_>,
     client: Client,
     list: &'a JudgedList<'_>,
 ) -> Result<Steering<'a>> {
-    let JudgedList { offer, items, rails, .. } = list;
+    let (JudgedList { items, rails, .. }, offer) = (list, list.selector.offer);
     let naming = named::find(process, client, offer, items);
-    let mut ground = rule::decide(request, process.mode, client, offer, naming.as_ref(), rails);
+    let mut case = rule::decide(request, process.mode, client, offer, naming.as_ref(), rails);
 
     let (mut share, mut chosen) = (None, Vec::new());
-    if matches!(ground.cut(client), Cut::BestFirst | Cut::Share) {
-        (share, chosen) = share::ports(request, process, client, list, ground)?;
+    if matches!(case.cut(client), Cut::BestFirst | Cut::Share) {
+        (share, chosen) = share::ports(request, process, client, list, case)?;
     }
-    if ground.cut(client) == Cut::Share && named::is_at_odds_with_mark(process, client, offer, &chosen) {
-        (ground, share, chosen) = (Ground::OuterRun, None, Vec::new());
+    if case.cut(client) == Cut::Share && named::is_at_odds_with_mark(process, client, offer, &chosen) {
+        (case, share, chosen) = (Case::OuterRun, None, Vec::new());
     }
-    let cut = ground.cut(client);
+    let cut = case.cut(client);
     if matches!(cut, Cut::Rails | Cut::RailsFirst) {
         chosen = rails.nics.iter().map(Nic::id).collect();
     }
@@ -157,12 +165,12 @@ fn steer<'a>(
             kept.sort_by_key(|&position| place(&items[position]).unwrap_or(usize::MAX))
         }
     }
-    Ok(Steering { ground, cut, items, rails, share, chosen, kept })
+    Ok(Steering { case, cut, items, rails, share, chosen, kept })
 }
 
 /// An item that cannot be described stays, as far as the lists can be judged by its name. So does one that
 /// works, and that the user has named although nicsel's own settings leave it out.
-fn stays_without_a_port(request: &Request<'_>, item: &Item, is_named: bool) -> bool {
+fn stays_without_a_port(request: Request<'_>, item: &Item, is_named: bool) -> bool {
     let criteria = &request.config.criteria;
     let mut reasons = item.rejected.iter().map(|port| port.reason);
     if item.rejected.iter().all(|port| port.reason == Reason::Unreadable) {

@@ -1,11 +1,12 @@
-//! How far a list may be cut, and on what ground.
+//! How far a list may be cut, and in which case.
 
 use std::fmt;
 
+use super::Request;
 use super::named::Naming;
 use crate::base::Result;
 use crate::base::parse::{self, Environment};
-use crate::config::{Config, MODE_VARIABLE, Request};
+use crate::config::{Config, MODE_VARIABLE};
 use crate::model::Kind;
 use crate::select::{Offer, Selection};
 
@@ -43,7 +44,7 @@ pub enum Client {
 
 /// Why a list is cut as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ground {
+pub(super) enum Case {
     Forced(Mode),
     NamedIn(&'static str),
     Resolver,
@@ -95,32 +96,32 @@ impl Mode {
 
 /// The first that applies decides.
 pub(super) fn decide(
-    request: &Request<'_>,
+    request: Request<'_>,
     mode: Mode,
     client: Client,
     offer: &Offer,
     naming: Option<&Naming>,
     rails: &Selection,
-) -> Ground {
+) -> Case {
     let fabric = rails.nics.first().map(|nic| nic.kind);
     if matches!(mode, Mode::Pin | Mode::Filter | Mode::Prune) {
-        Ground::Forced(mode)
+        Case::Forced(mode)
     } else if let Some(naming) = naming {
-        Ground::NamedIn(naming.place)
+        Case::NamedIn(naming.place)
     } else if client == Client::Resolver {
-        Ground::Resolver
+        Case::Resolver
     } else if let Some(kind) = fabric.filter(|&kind| !can_use(client, offer, kind)) {
-        Ground::CannotUse(kind)
+        Case::CannotUse(kind)
     } else if client == Client::Nccl {
-        Ground::Nccl
+        Case::Nccl
     } else if !request.rank.is_rank {
-        Ground::NoRank
+        Case::NoRank
     } else if may_be_planes(rails) {
-        Ground::UnknownPlanes
+        Case::UnknownPlanes
     } else if !request.rank.possible_gpus.is_empty() {
-        Ground::UnknownGpu
+        Case::UnknownGpu
     } else {
-        Ground::Rank
+        Case::Rank
     }
 }
 
@@ -141,7 +142,7 @@ fn may_be_planes(rails: &Selection) -> bool {
     subnets.any(|subnet| Some(subnet) != first)
 }
 
-impl Ground {
+impl Case {
     pub(super) fn cut(self, client: Client) -> Cut {
         match self {
             // NCCL numbers NICs by their place in the list, and its ranks exchange those numbers.
@@ -156,7 +157,7 @@ impl Ground {
     }
 }
 
-impl fmt::Display for Ground {
+impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Forced(_) => "NICSEL_PRELOAD says so",

@@ -2,45 +2,42 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::rule::Ground;
-use super::{Client, JudgedList, Mode, Process};
+use super::rule::Case;
+use super::{Client, JudgedList, Mode, Process, Request};
 use crate::base::Result;
 use crate::base::order::go_round;
-use crate::config::Request;
-use crate::job::{GpuId, Job, Placement};
+use crate::job::{CheckedPlacement, Job, Rank};
 use crate::model::PortId;
-use crate::select::{Nic, Offer, Selection};
+use crate::select::{Nic, Selection};
 
 /// The plane of each of the node's rails.
 struct Planes(HashMap<PortId, Option<u32>>);
 
 /// The rank's ports, and the selection that they come from unless it had them already.
 pub(super) fn ports(
-    request: &Request<'_>,
+    request: Request<'_>,
     process: Process<'_>,
     client: Client,
     list: &JudgedList<'_>,
-    ground: Ground,
+    case: Case,
 ) -> Result<(Option<Selection>, Vec<PortId>)> {
-    let JudgedList { offer, rails, .. } = list;
-    let planes = Planes(rails.nics.iter().map(|nic| (nic.id(), nic.plane)).collect());
-    // Naming a GPU does not tell whom an unmodified program will talk to.
-    let mut job = Job { talks_across_rails: true, ..request.rank.job.clone() };
-    if ground != Ground::Forced(Mode::Filter) {
-        job.rails = job.rails.or(Some(rails_wanted(request, ground, &planes)));
+    let planes = Planes(list.rails.nics.iter().map(|nic| (nic.id(), nic.plane)).collect());
+    let mut rank = steered(request.rank);
+    if case != Case::Forced(Mode::Filter) {
+        rank.rails = rank.rails.or(Some(rails_wanted(request, case, &planes)));
     }
 
     let mut earlier = process.earlier_shares.iter().map(|share| planes.listed(share));
-    let (selection, mut ports) = match earlier.find(|share| planes.are_covered_by(share, job.rails)) {
+    let (selection, mut ports) = match earlier.find(|share| planes.are_covered_by(share, rank.rails)) {
         Some(share) => (None, share),
         None => {
-            let selection = list.select(request, &job)?;
+            let selection = list.select(&rank)?;
             let ports = best_first(&selection);
             (Some(selection), ports)
         }
     };
-    if ground == Ground::UnknownGpu {
-        ports.extend(of_possible_gpus(request, offer, &job, rails)?);
+    if case == Case::UnknownGpu {
+        ports.extend(of_possible_gpus(request, list, &rank)?);
         let mut seen = HashSet::new();
         ports.retain(|port| seen.insert(port.clone()));
     }
@@ -50,11 +47,16 @@ pub(super) fn ports(
     Ok((selection, ports))
 }
 
+/// Naming a GPU does not tell whom an unmodified program will talk to.
+pub(super) fn steered(rank: &Rank) -> Rank {
+    Rank { keeps_to_planes: rank.destination.is_none(), ..rank.clone() }
+}
+
 /// A share, if it can be told how many there are to share with. Otherwise a launcher's rank may be alone,
 /// and its share is everything; but whoever places a rank by hand wants it on its nearest NICs.
-fn rails_wanted(request: &Request<'_>, ground: Ground, planes: &Planes) -> u32 {
+fn rails_wanted(request: Request<'_>, case: Case, planes: &Planes) -> u32 {
     let rank = &request.rank.report;
-    let is_by_hand = rank.launcher.is_none() || ground == Ground::Forced(Mode::Pin);
+    let is_by_hand = rank.launcher.is_none() || case == Case::Forced(Mode::Pin);
     if is_by_hand && rank.local_size.is_none() && rank.gpu.is_none() {
         planes.count().max(1) as u32
     } else {
@@ -73,21 +75,15 @@ pub(super) fn best_first(selection: &Selection) -> Vec<PortId> {
     go_round(by_plane.into_values().collect())
 }
 
-fn of_possible_gpus(
-    request: &Request<'_>,
-    offer: &Offer,
-    job: &Job,
-    rails: &Selection,
-) -> Result<Vec<PortId>> {
-    let gpus = &request.rank.possible_gpus;
-    if gpus.len() == request.machine.gpus.len() {
-        return Ok(rails.nics.iter().map(Nic::id).collect());
+fn of_possible_gpus(request: Request<'_>, list: &JudgedList<'_>, rank: &Rank) -> Result<Vec<PortId>> {
+    if rank.possible_gpus.len() == request.scope.inputs.machine.gpus.len() {
+        return Ok(list.rails.nics.iter().map(Nic::id).collect());
     }
     let mut ports = Vec::new();
-    for gpu in gpus {
-        let placement = Placement::on_gpu(GpuId::Index(gpu.raw()));
-        let job = Job { placement, rails: Some(Job::RAILS_SHARE), ..job.clone() };
-        ports.extend(best_first(&request.select(offer, &job)?));
+    for &gpu in &rank.possible_gpus {
+        let placement = CheckedPlacement { gpu: Some(gpu), ..CheckedPlacement::default() };
+        let on_gpu = Rank { placement, ..rank.with_rails(Some(Job::RAILS_SHARE)) };
+        ports.extend(best_first(&list.selector.select(&on_gpu)?));
     }
     Ok(ports)
 }

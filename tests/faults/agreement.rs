@@ -86,31 +86,37 @@ impl<'a> Paths<'a> {
             let planned = self.plan(&format!("rails={setting}"), layout, count);
             self.compare("plan and select differ", &format!("{what}, rails={setting}"), &planned, &selected);
 
-            // Without a setting, `env` gives a rank its share.
-            let mut steered = Vec::new();
-            for job in &jobs {
-                steered.push(if rails == 1 {
-                    self.steer_to_one_rail(job, &what)
-                } else {
-                    names(&steering::select(&self.context, job, "").unwrap().0.nics)
-                });
+            for (job, selected) in jobs.iter().zip(&selected) {
+                self.compare_env(&ask::with_rails(job, rails), selected, &what);
             }
-            self.compare(&format!("env and select differ, rails={setting}"), &what, &steered, &selected);
         }
     }
 
-    /// A rank's NIC under `env`. libfabric gets only that NIC; UCX may get further rails.
-    fn steer_to_one_rail(&mut self, job: &Job, what: &str) -> Vec<String> {
-        let (selection, changes) = steering::select(&self.context, &ask::with_rails(job, 1), "").unwrap();
-        let share = ask::devices(&selection.nics);
-        let [libfabric, ucx] = ["FI_VERBS_DEVICE_NAME", "UCX_NET_DEVICES"]
-            .map(|variable| ask::devices_in(&changes, variable).unwrap_or(share.clone()));
-        if libfabric != share || !share.iter().all(|device| ucx.contains(device)) {
+    /// `env` gives a rank all that `select` gives it, and sets libfabric's one device to a NIC among those. UCX gets
+    /// further rails only for other planes, and for the GPUs that the rank may yet take.
+    fn compare_env(&mut self, job: &Job, selected: &[String], what: &str) {
+        let (selection, changes) = steering::select(&self.context, job, "").unwrap();
+        let (steered, devices) = (names(&selection.nics), ask::devices(&selection.nics));
+        let is_exact = job.rails == Some(Job::RAILS_SHARE)
+            && (self.case.node.gpus.is_empty() || job.placement.gpu.is_some());
+        let agrees = selected.iter().all(|nic| steered.contains(nic))
+            && steered.first().is_none_or(|best| selected.contains(best))
+            && (!is_exact || steered.len() == selected.len());
+        if !agrees {
+            let detail = format!("{what}: env gives {steered:?}, and select {selected:?}");
+            self.failures.push(Failure::new("env and select differ", detail));
+        }
+
+        let [libfabric, ucx] =
+            ["FI_VERBS_DEVICE_NAME", "UCX_NET_DEVICES"].map(|variable| ask::devices_in(&changes, variable));
+        let is_selected = |device: &String| selected.iter().any(|nic| nic.starts_with(&format!("{device}:")));
+        if libfabric.iter().flatten().any(|device| !is_selected(device))
+            || ucx.iter().any(|ucx| *ucx != devices)
+        {
             let detail =
-                format!("{what}: the share is {share:?}, libfabric gets {libfabric:?} and UCX {ucx:?}");
+                format!("{what}: {devices:?} are shown, libfabric gets {libfabric:?} and UCX {ucx:?}");
             self.failures.push(Failure::new("env and its variables differ", detail));
         }
-        names(&selection.nics)
     }
 
     fn compare_c_calls(&mut self, layout: Layout, count: u32) {

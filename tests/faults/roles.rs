@@ -35,7 +35,6 @@ fn one_fault_never_moves_a_node() {
 fn cannot_know(node: &Node, fault: Fault, first_network: Network) -> Option<&'static str> {
     let live_in_first = node.live_rails().filter(|rail| rail.network == first_network).count();
     match fault {
-        // Storage or the front end is all that is left, and a rail that has vanished leaves no trace.
         _ if node.live_rails().next().is_none() => Some("no rail is left"),
         // Away from the GPUs' switches only bandwidth tells rails from other ports, and the lead is lost.
         Fault::HalfRate | Fault::NicGone if !node.shows_its_rails() => Some("the rails no longer stand out"),
@@ -49,8 +48,20 @@ fn cannot_know(node: &Node, fault: Fault, first_network: Network) -> Option<&'st
         {
             Some("the storage subnet looks like a plane")
         }
+        // The rails that a pod cannot read may all be in the miscabled port's subnet.
+        Fault::CabledToStorage if node.with_role(Role::Rail).any(|port| port.link == Link::Foreign) => {
+            Some("other pods' rails may make a plane of the storage subnet")
+        }
         _ => None,
     }
+}
+
+/// A node whose only rail has vanished, or has no address, is the very picture of a sound node with just the other
+/// ports and a spare. No port of its first network lives, and only `check` can tell, from the node's twins.
+fn leaves_no_trace(node: &Node, fault: Fault) -> bool {
+    let is_gone =
+        matches!(fault, Fault::NicGone | Fault::InterfaceDown | Fault::AddressLost | Fault::CabledToStorage);
+    is_gone && node.live_rails().next().is_none()
 }
 
 /// Neither a GPU beside the rail, nor a second port in its network, nor its model sets the rail apart.
@@ -103,6 +114,9 @@ impl Answer {
 
 fn judge(case: &Case<'_>, first_network: Network, answer: &Answer) -> Vec<Failure> {
     let node = case.node;
+    if case.fault.is_some_and(|fault| leaves_no_trace(node, fault)) {
+        return Vec::new();
+    }
     let wrong = [moved(node, first_network, answer), promoted(node, answer), demoted(node, answer)];
     let mut failures: Vec<Failure> = wrong.into_iter().flatten().collect();
     if case.fault.is_none() && answer.rails.len() != node.live_rails().count() {

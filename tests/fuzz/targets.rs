@@ -65,7 +65,7 @@ pub fn visible(input: &[u8]) {
     for source in MACHINES.with(Vec::clone) {
         let config = Settings::new().set_source(source).resolve_in(&|name| variable(&text, name));
         let Ok(context) = config.and_then(Context::new) else { return };
-        let count = context.gpu_count().unwrap();
+        let count = context.machine().unwrap().gpus.len();
         assert!(context.visible_gpus().unwrap_or_default().iter().all(|&gpu| gpu < count));
         _ = context.select(&Job::default());
     }

@@ -34,7 +34,7 @@ struct Outcome {
 fn measure(path: &Path, jobs_on: fn(&Machine) -> Vec<jobs::Job>) -> Vec<Cell> {
     let name = path.file_name().unwrap().to_str().unwrap().split('.').next().unwrap();
     let machine = &Source::Path(path.into()).load().unwrap();
-    let auto = config("");
+    let auto = config("gpu=none");
     // The other rules get the ports that nicsel keeps, so that only the balance is compared.
     let ports =
         nicsel::text::join(nicsel::survey(machine, &auto).nics.iter().map(|nic| nic.pci.unwrap()), ",");

@@ -77,7 +77,9 @@ proptest! {
             device.ports[0].subnet = format!("fec0:0:0:{plane}::/64").parse().ok();
         }
         ranks.iter_mut().for_each(|rank| rank.gpu = None);
-        let plan = nicsel::plan(&machine, &config(&format!("rails={rails}")), &ranks, Knowledge::Everyone).unwrap();
+        // Named ports serve however small their plane is.
+        let config = config(&format!("rails={rails} gpu=none include=n0,n1,n2,n3,n4,n5"));
+        let plan = nicsel::plan(&machine, &config, &ranks, Knowledge::Everyone).unwrap();
         for (problem, hands) in oracle::of_planes(&machine, &ranks, &plan, rails).expect("rails go round") {
             let score = problem.score(&hands);
             prop_assert_eq!(score.strays, 0);
@@ -104,7 +106,7 @@ proptest! {
 
     #[test]
     fn a_rank_alone_never_strays((machine, ranks) in jobs(), rails in 1..=3usize) {
-        let plan = nicsel::plan(&machine, &config(&format!("rails={rails}")), &ranks, Knowledge::Alone).unwrap();
+        let plan = nicsel::plan(&machine, &config(&format!("rails={rails} gpu=none")), &ranks, Knowledge::Alone).unwrap();
         let (problem, hands) = oracle::of_plan(&machine, &ranks, &plan, rails);
         prop_assert_eq!(problem.score(&hands).strays, 0);
     }
@@ -114,7 +116,7 @@ proptest! {
         machine in machines(), ranks in 1..=9u32, layout in prop::sample::select(&Layout::NAMES[1..6]),
     ) {
         let placements = layout.1.place(&machine, ranks).unwrap();
-        let plan = nicsel::plan(&machine, &config(""), &placements, Knowledge::Alone).unwrap();
+        let plan = nicsel::plan(&machine, &config("gpu=none"), &placements, Knowledge::Alone).unwrap();
         let (problem, hands) = oracle::of_plan(&machine, &placements, &plan, 1);
         let score = problem.score(&hands);
         prop_assert_eq!(&score, &problem.best(&score));

@@ -95,16 +95,16 @@ fn a_second_failure_leaves_those_that_the_first_moved() {
 }
 
 #[test]
-fn ranks_stay_on_their_fabric_where_a_fresh_plan_would_not() {
+fn ranks_stay_on_their_fabric_even_where_a_new_context_would_leave_it() {
     let (tree, ports) = node();
     let (context, job) = (tree.context(""), [Job::default()]);
     ports[..5].iter().for_each(|port| _ = port.down());
     let function = tree.slot(0x33, 0);
     function.roce("more_ethernet", 400, "eth1", "192.0.2.2");
-    assert_eq!(nics(&tree.select("")), "ethernet:1 gid 3");
     assert_eq!(choices(&context, &job), ["n5"]);
 
     ports[5].down();
+    assert_eq!(nics(&tree.select("")), "ethernet:1 gid 3");
     assert_eq!(choices(&context, &job), [""]);
     assert_has(
         &verdict(&context.select(&job[0]).unwrap(), "ethernet:1"),
@@ -127,13 +127,13 @@ fn a_port_that_comes_up_later_is_a_spare() {
 #[test]
 fn a_rank_keeps_its_other_rails_and_its_subnet() {
     let (tree, ports) = node();
-    for number in [0, 4] {
+    for number in [0, 4, 5] {
         ports[number].gid(0, "fec0::1", "IB/RoCE v1", "");
     }
     let (context, job) = (tree.context("cpus=0 rails=2"), [Job::default()]);
     assert_eq!(choices(&context, &job), ["n1+n0"]);
     ports[0].down();
-    assert_eq!(choices(&context, &job), ["n1+n4"]);
+    assert!(matches!(choices(&context, &job)[0].as_str(), "n1+n4" | "n1+n5"));
 }
 
 #[test]

@@ -109,7 +109,7 @@ fn only_under_torchrun_and_its_like_does_that_hold_for_fewer_ranks() {
 fn a_rank_that_is_bound_to_another_socket_is_placed_by_its_cpus() {
     let selection = under(&node(), "cpus=0", &mpirun(5, 8));
     assert_eq!(selection.nics[0].numa_node, Some(0));
-    assert_has(&selection.rank.unwrap().how.gpu, &["another socket"]);
+    assert_has(&selection.rank.unwrap().how.gpu, &["not the nearest to its CPUs"]);
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn other_accelerators_count_as_gpus_that_are_not_known() {
         function(&tree, 0).display(class, vendor, device);
         assert_eq!(tree.machine().gpus.len(), 7, "beside GPUs it is not one");
         (0..8).for_each(|gpu| _ = function(&tree, gpu).display(class, vendor, device));
-        assert_eq!((tree.context("").gpu_count(), gpu(&tree, &mpirun(3, 8))), (Ok(8), None));
+        assert_eq!((tree.machine().gpus.len(), gpu(&tree, &mpirun(3, 8))), (8, None));
         assert_eq!(nics(&tree.select("gpu=3")), "r3:1 gid 0");
     }
 }

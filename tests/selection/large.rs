@@ -127,7 +127,7 @@ fn a_rank_of_a_large_node_is_steered_to_nics_of_its_socket() {
         let process =
             Process { environment, arguments: "", mode, earlier_shares: &[], wants_explanation: false };
         let changes = steering::variables(&context, process, &Job::default()).unwrap();
-        let (_, devices) = changes.set.iter().find(|(name, _)| *name == "UCX_NET_DEVICES").unwrap();
+        let (_, devices) = changes.1.set.iter().find(|(name, _)| *name == "UCX_NET_DEVICES").unwrap();
         let number = |device: &str| device.strip_prefix("mlx5_")?.strip_suffix(":1")?.parse().ok();
         let numbers: Vec<usize> = devices.split(',').filter_map(number).collect();
         assert!(numbers.len() == 8 && numbers.iter().all(|&number| number >= 64), "{place}: {devices}");
@@ -182,9 +182,9 @@ fn shares_count_against_the_limit_on_rails() {
         node.infiniband(0, plane);
     }
     let machine = node.machine();
-    let ranks = Layout::Unbound.place(&machine, 2049).unwrap();
+    let ranks = Layout::Unbound.place(&machine, 4097).unwrap();
     let error = nicsel::plan(&machine, &config("rails=share"), &ranks, Knowledge::Everyone).unwrap_err();
-    assert_has(&error.to_string(), &["2049 ranks of 64 rails", "limit of 131072"]);
+    assert_has(&error.to_string(), &["4097 ranks of 64 rails", "limit of 262144"]);
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn a_rank_that_does_not_fit_is_an_error_that_names_the_value() {
         let error =
             nicsel::plan(&wide, &config(&format!("include=mlx5_1 {settings}")), &ranks, Knowledge::Everyone)
                 .unwrap_err();
-        assert_has(&error.to_string(), &["8192 ranks of", "limit of 131072"]);
+        assert_has(&error.to_string(), &["8192 ranks of", "limit of 262144"]);
     }
     assert_has(&Layout::Packed.place(&machine, 8193).unwrap_err().to_string(), &["8193", "8192"]);
 }

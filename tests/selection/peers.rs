@@ -119,14 +119,18 @@ proptest! {
         };
         for (node, selection, ours) in &ranks {
             for (peer_node, peer_selection, theirs) in &ranks {
-                let rate = |a: &(_, u32), b: &(_, u32)| (a.0 == b.0).then_some(a.1.min(b.1));
-                let peer_ends = ends(*peer_node, peer_selection);
-                let rates: Vec<Vec<_>> = ends(*node, selection).iter().map(|a| peer_ends.iter().map(|b| rate(a, b)).collect()).collect();
+                let (own_ends, peer_ends) = (ends(*node, selection), ends(*peer_node, peer_selection));
+                // One manager on each side may be a master and the standby that has taken over.
+                let has_one_network = |ends: &[(_, u32)]| ends.iter().all(|end| end.0 == ends[0].0);
+                let may_be_takeover = matches!(wiring, Wiring::Fabrics) && has_one_network(&own_ends) && has_one_network(&peer_ends);
+                let rate = |a: &(_, u32), b: &(_, u32)| (a.0 == b.0 || may_be_takeover).then_some(a.1.min(b.1));
+                let rates: Vec<Vec<_>> = own_ends.iter().map(|a| peer_ends.iter().map(|b| rate(a, b)).collect()).collect();
 
                 let (here, there) = (ours.pairs(theirs).unwrap_or_default(), theirs.pairs(ours).unwrap_or_default());
                 prop_assert!(here.iter().map(|pair| (pair.rail, pair.peer_rail)).eq(there.iter().map(|pair| (pair.peer_rail, pair.rail))));
                 for pair in &here {
-                    prop_assert!(pair.bandwidth_mbps.is_some() && pair.path != Path::Assumed);
+                    prop_assert!(pair.bandwidth_mbps.is_some());
+                    prop_assert_eq!(pair.path == Path::Assumed, own_ends[pair.rail].0 != peer_ends[pair.peer_rail].0);
                     prop_assert_eq!(pair.bandwidth_mbps, rates[pair.rail][pair.peer_rail]);
                     prop_assert_eq!(here.iter().filter(|other| other.rail == pair.rail || other.peer_rail == pair.peer_rail).count(), 1);
                 }
@@ -169,7 +173,7 @@ fn each_obstacle_is_named() {
         (roce("10.1.0.1/24").route(0, "10.0.0.0/8").clone(), roce("10.2.0.1/24"), "no routes to each other"),
         (roce("10.1.0.1/24"), roce("fd00::1/64"), "different classes of address"),
         (roce("10.1.0.1/24"), infiniband(1, 0xffff), "different fabrics"),
-        (infiniband(1, 0xffff), infiniband(2, 0xffff), "different subnet managers"),
+        (infiniband(1, 0xffff).infiniband(1, 3).clone(), infiniband(2, 0xffff), "different subnet managers"),
         (infiniband(1, 0x8012), infiniband(1, 0xffff), "different partitions"),
         (infiniband(1, 0x7fff), infiniband(1, 0x7fff), "limited members"),
         (infiniband(1, 0xffff), Node::default(), "the peer has no rail"),
@@ -220,10 +224,17 @@ fn a_context_reads_what_a_record_needs_although_selection_did_not() {
         let context = tree.context("");
         context.record(&context.select(&Job::default()).unwrap()).unwrap()
     };
-    assert_has(&pairs(&record("0x1"), &record("0x2")), &["subnet managers"]);
+    assert_eq!(pairs(&record("0x1"), &record("0x1")), "0-0 Direct");
+    assert_eq!(pairs(&record("0x1"), &record("0x2")), "0-0 Assumed");
 }
 
-/// Written from docs/planes.md, with the checksum from zlib. Every later release has to read it.
+/// Written from docs/planes.md, with the checksum from zlib.
+const VERSION_2: [u8; 34] = [
+    78, 83, 2, 1, 0, 34, 2, 2, 0, 0, 3, 13, 64, 0, 0, 0, 0, 0, 0, 4, 10, 1, 0, 9, 24, 1, 1, 15, 10, 2, 247,
+    113, 205, 153,
+];
+
+/// The same rail from release 1.1. Every later release has to read it.
 const VERSION_1: [u8; 34] = [
     78, 83, 1, 1, 0, 34, 2, 2, 0, 0, 3, 13, 64, 0, 0, 0, 0, 0, 0, 4, 10, 1, 0, 9, 24, 1, 1, 15, 10, 2, 245,
     175, 202, 190,
@@ -232,20 +243,28 @@ const VERSION_1: [u8; 34] = [
 #[test]
 fn the_bytes_are_as_the_manual_says() {
     let machine = Node::with_addresses(&["10.1.0.9/24"]).route(0, "10.2.0.0/15").machine();
-    assert_eq!(record(&machine, "").as_bytes(), VERSION_1);
-    assert_eq!(Record::from_bytes(&[&VERSION_1[..], &[0; 30]].concat()), Ok(record(&machine, "")));
+    assert_eq!(record(&machine, "").as_bytes(), VERSION_2);
+    assert_eq!(Record::from_bytes(&[&VERSION_2[..], &[0; 30]].concat()), Ok(record(&machine, "")));
+}
+
+#[test]
+fn a_record_of_version_1_pairs_as_its_successor_does() {
+    let peer = record(&Node::with_addresses(&["10.2.0.7/24"]).route(0, "10.1.0.0/16").machine(), "");
+    for bytes in [VERSION_1, VERSION_2] {
+        assert_eq!(pairs(&Record::from_bytes(&bytes).unwrap(), &peer), "0-0 Routed");
+    }
 }
 
 #[test]
 fn every_cut_and_every_flipped_bit_is_refused() {
-    for length in 0..VERSION_1.len() {
-        assert_has(&Record::from_bytes(&VERSION_1[..length]).unwrap_err().to_string(), &["cut short"]);
+    for length in 0..VERSION_2.len() {
+        assert_has(&Record::from_bytes(&VERSION_2[..length]).unwrap_err().to_string(), &["cut short"]);
     }
-    for bit in 0..8 * VERSION_1.len() {
-        let mut bytes = VERSION_1;
+    for bit in 0..8 * VERSION_2.len() {
+        let mut bytes = VERSION_2;
         bytes[bit / 8] ^= 1 << (bit % 8);
         let error = Record::from_bytes(&bytes).unwrap_err();
-        assert_eq!(error.kind() == ErrorKind::Unsupported, bytes[2] > 1, "{error}");
+        assert_eq!(error.kind() == ErrorKind::Unsupported, bytes[2] > 2, "{error}");
     }
-    assert_has(&Record::from_bytes(b"NS\x02...").unwrap_err().to_string(), &["version 2", "one release"]);
+    assert_has(&Record::from_bytes(b"NS\x03...").unwrap_err().to_string(), &["version 3", "one release"]);
 }

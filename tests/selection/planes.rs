@@ -82,7 +82,7 @@ fn alike_nodes_agree_on_the_order_whatever_is_dead_or_swapped() {
 }
 
 #[test]
-fn a_small_plane_goes_last_and_a_dead_port_changes_no_order() {
+fn a_small_network_is_no_plane_and_a_dead_port_changes_no_order() {
     let with_dead = |addresses: &[&str], routes: &[(usize, &str)], dead: usize| {
         let mut node = Node::with_addresses(addresses);
         routes.iter().for_each(|&(nic, network)| _ = node.route(nic, network));
@@ -92,7 +92,7 @@ fn a_small_plane_goes_last_and_a_dead_port_changes_no_order() {
         [healthy, planes(&machine, "")]
     };
     let with_storage = ["10.9.0.1/24", "10.9.0.2/24", "10.9.0.3/24", "10.1.0.1/24"];
-    assert_eq!(with_dead(&with_storage, &[], 0), ["0001", "001"]);
+    assert_eq!(with_dead(&with_storage, &[], 0), ["000", "00"]);
     let four = ["10.1.0.1/24", "10.2.0.1/24", "10.3.0.1/24", "10.4.0.1/24"];
     let routes = [(0, "10.3.0.0/24"), (2, "10.1.0.0/24"), (1, "10.4.0.0/24"), (3, "10.2.0.0/24")];
     assert_eq!(with_dead(&four, &routes, 0), ["0101", "101"]);

@@ -73,7 +73,7 @@ fn a_dead_or_excluded_rail_does_not_bring_the_storage_ports_in() {
 }
 
 #[test]
-fn ports_beside_gpus_are_not_the_only_rails_unless_all_three_conditions_hold() {
+fn a_port_in_the_rails_network_stands_by_only_where_the_node_does_not_need_it() {
     // Rails under the switches of `beside`, the others on root ports of these sockets.
     let rails = |gpus: &[(u8, i32)], beside: usize, others: &[i32]| {
         let tree = Tree::new(2, 1, 4);
@@ -89,7 +89,8 @@ fn ports_beside_gpus_are_not_the_only_rails_unless_all_three_conditions_hold() {
         tree.rails("")
     };
     assert_eq!(rails(&[(0, 0), (1, 1)], 2, &[0]), "r0 r1");
-    assert_eq!(rails(&[(0, 0), (1, 1), (2, 1)], 2, &[0]), "r0 r1 x0", "a GPU has no port");
+    assert_eq!(rails(&[(0, 0), (1, 1), (2, 1)], 2, &[0]), "r0 r1", "most GPUs have a port");
+    assert_eq!(rails(&[(0, 0), (1, 1), (2, 1), (3, 0)], 2, &[0]), "r0 r1 x0", "only half the GPUs have one");
     assert_eq!(rails(&[(0, 0), (1, 1)], 2, &[0, 1]), "r0 r1 x0 x1", "they are only half");
     assert_eq!(rails(&[(0, 0), (1, 0)], 2, &[1]), "r0 r1 x0", "a socket has none of them");
 }
@@ -252,15 +253,20 @@ fn routed(addresses: &[&str]) -> Tree {
 }
 
 #[test]
-fn the_default_routes_port_stands_by_where_two_others_are_elsewhere() {
+fn the_default_routes_subnet_stands_by_where_another_is_as_fast() {
     let tree = routed(&["192.0.2.10", "10.0.0.1", "10.0.0.2"]);
     assert_eq!(tree.rails(""), "r1 r2");
     tree.assert_stands_by("r0", "default_route");
     tree.route("eth1", "0.0.0.0/0", "10.0.0.254", 200);
     assert_eq!(tree.rails(""), "r1 r2", "a fallback is not the default route");
 
-    assert_eq!(routed(&["192.0.2.10", "10.0.0.1"]).rails(""), "r0 r1");
-    assert_eq!(routed(&["192.0.2.10", "192.0.2.11", "10.0.0.2", "10.0.0.3"]).rails(""), "r0 r1 r2 r3");
+    assert_eq!(routed(&["192.0.2.10", "10.0.0.1"]).rails(""), "r1");
+    assert_eq!(routed(&["192.0.2.10", "192.0.2.11", "10.0.0.2", "10.0.0.3"]).rails(""), "r2 r3");
+    assert_eq!(routed(&["192.0.2.10", "192.0.2.11"]).rails(""), "r0 r1", "no other network");
+    assert_eq!(
+        routed(&["192.0.2.10", "192.0.2.11", "192.0.2.12", "192.0.2.13", "10.0.0.1"]).rails(""),
+        "r0 r1 r2 r3"
+    );
     let tree = routed(&["192.0.2.10", "10.0.0.1", "10.0.0.2"]);
     tree.dir("proc").remove("net");
     assert_eq!(tree.rails(""), "r0 r1 r2", "without routes nothing is excluded");
@@ -315,7 +321,7 @@ fn add_virtual_function(card: &Dir, number: u8, address: &str) {
 fn a_virtual_function_is_no_second_rail_and_does_not_replace_its_front_end() {
     let tree = routed(&["192.0.2.10", "10.0.0.1"]);
     add_virtual_function(&tree.dir("sys/devices/pci0000:12/0000:12:01.0/0000:13:00.0"), 1, "10.0.0.2");
-    assert_eq!(tree.rails(""), "r0 r1");
+    assert_eq!(tree.rails(""), "r1");
 
     let tree = routed(&["192.0.2.10", "10.0.0.1", "10.0.0.2"]);
     add_virtual_function(&tree.dir("sys/devices/pci0000:10/0000:10:01.0/0000:11:00.0"), 1, "192.0.2.11");

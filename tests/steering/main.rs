@@ -67,7 +67,7 @@ impl Steered {
     }
 
     fn changes(&self) -> Changes {
-        self.with_process(|process| steering::variables(&self.context, process, &Job::default())).unwrap()
+        self.with_process(|process| steering::variables(&self.context, process, &Job::default())).unwrap().1
     }
 
     fn set(&self) -> BTreeMap<&'static str, String> {

@@ -8,6 +8,7 @@ use nicsel::{Binding, Layout};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::support::config;
 use crate::support::node::{CORES_EACH, Node};
 use crate::{Steered, rank};
 
@@ -56,6 +57,9 @@ fn cases() -> impl Strategy<Value = Case> {
     (nics, any::<bool>(), gpus, 1..=9usize, layouts, any::<bool>())
         .prop_map(case)
         .prop_filter("a port is up", |case| !case.live().is_empty())
+        .prop_filter("no plane is so small that it strays", |case| {
+            nicsel::survey(&case.node().machine(), &config("")).nics.len() == case.live().len()
+        })
 }
 
 impl Case {
@@ -67,8 +71,7 @@ impl Case {
         join((0..self.nics.len()).map(|nic| format!("n{nic}")), " ")
     }
 
-    /// Each rank's process, with `more` among its variables, and its socket if it is bound.
-    fn processes(&self, more: &str) -> Vec<(Steered, Option<u32>)> {
+    fn node(&self) -> Node {
         let mut node = Node::default();
         for (number, nic) in self.nics.iter().enumerate() {
             if self.is_infiniband {
@@ -79,7 +82,12 @@ impl Case {
             node.set("state", if nic.is_up { "active" } else { "down" });
         }
         self.gpu_sockets.iter().for_each(|&socket| _ = node.gpu(socket));
+        node
+    }
 
+    /// Each rank's process, with `more` among its variables, and its socket if it is bound.
+    fn processes(&self, more: &str) -> Vec<(Steered, Option<u32>)> {
+        let node = self.node();
         let mut processes: Vec<(Steered, Option<u32>)> = Vec::new();
         for (number, placement) in
             self.layout.place(&node.machine(), self.ranks as u32).unwrap().iter().enumerate()

@@ -211,11 +211,11 @@ impl Tree {
         nicsel::text::join(names, " ")
     }
 
-    /// Checks a port's reason code, and that its remedy of including it alone works.
+    /// Checks a port's reason code, and that its remedy of naming it works.
     #[track_caller]
     pub fn assert_stands_by(&self, device: &str, code: &str) {
         let verdict = super::verdict(&self.select(""), &format!("{device}:1"));
-        super::assert_has(&verdict, &[&format!("{code}: "), "include it alone"]);
+        super::assert_has(&verdict, &[&format!("{code}: "), "include it by name"]);
         assert_eq!(self.rails(&format!("include={device}")), device);
     }
 

@@ -1,12 +1,13 @@
-//! Which of the ports that cannot be used are dead rails, and which were never meant to be used.
+//! Which of the rails that cannot be used are dead, and which are spare ports that were never meant to be used.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Node, is_same_model};
+use super::{Inspection, is_same_model};
 use crate::model::{AddressClass, DeviceNode, Kind, PciAddress, PortState};
-use crate::select::{PortRef, Reason, WarningCode};
+use crate::node::Role;
+use crate::select::{PortRef, Reason};
 
-impl<'a> Node<'a> {
+impl<'a> Inspection<'a> {
     /// One port for each link that should be a rail and is not.
     pub(in crate::check) fn dead_rails(&self) -> Vec<PortRef<'a>> {
         let mut links: BTreeSet<_> = self.rails().filter_map(|rail| rail.at.link()).collect();
@@ -17,33 +18,33 @@ impl<'a> Node<'a> {
     }
 
     fn is_dead_rail(&self, at: PortRef<'_>) -> bool {
-        let Some(first) = self.pool.candidates.first() else { return false };
         // A container sees its host's other NICs, without their device nodes or their addresses.
         let is_not_ours = matches!(at.device.node, Some(DeviceNode::Missing(_) | DeviceNode::Denied(_)));
         let is_no_nic = at.port.kind == Kind::Unknown && at.device.place.pci.is_none();
-        if is_not_ours || is_no_nic || matches!(self.reason(at), Some(Reason::NoGids | Reason::NoUsableGid)) {
+        let lacks_gids = matches!(self.reason(at), Some(Reason::NoGids | Reason::NoUsableGid));
+        let Some(first) = self.pool.candidates.first().filter(|_| !is_not_ours && !is_no_nic && !lacks_gids)
+        else {
             return false;
+        };
+
+        let is_beside_gpu = self.machine.is_beside_gpu(at.device);
+        let has_fallen_back = self.node.facts(first.at).standing.tier > 0;
+        match self.node.facts(at).role() {
+            Role::Rail if has_fallen_back => self.was_in_use(at) || is_beside_gpu,
+            Role::Rail | Role::OtherAddress if is_beside_gpu => {
+                self.was_in_use(at) || self.breaks_pattern(at)
+            }
+            // An Ethernet port that is meant to be used has an address.
+            Role::Rail => {
+                let is_like_a_rail = self.rails().any(|rail| is_same_model(at, rail.at));
+                is_like_a_rail
+                    && (self.was_in_use(at) || (!at.port.kind.is_ethernet() && self.breaks_pattern(at)))
+            }
+            _ => false,
         }
-        if ![first.at.port.kind, Kind::Unknown].contains(&at.port.kind) {
-            let has_fallen_back = self.pool.warnings.iter().any(|it| it.code == WarningCode::FabricDown);
-            let is_dedicated = !at.port.kind.is_ethernet();
-            return has_fallen_back
-                && is_dedicated
-                && (self.was_in_use(at) || self.machine.is_beside_gpu(at.device));
-        }
-        if self.machine.is_beside_gpu(at.device) {
-            return self.was_in_use(at) || self.breaks_pattern(at);
-        }
-        // Where the rails are beside the GPUs, any other port is for storage or the front end.
-        if self.rails().all(|rail| self.machine.is_beside_gpu(rail.at.device)) {
-            return false;
-        }
-        let is_like_a_rail = self.rails().any(|rail| is_same_model(at, rail.at));
-        // An Ethernet port that is meant to be used has an address.
-        is_like_a_rail && (self.was_in_use(at) || (!at.port.kind.is_ethernet() && self.breaks_pattern(at)))
     }
 
-    /// Whether it has a cable or an address, or has had a link since boot.
+    /// Whether the port has a cable or an address, or has had a link since boot.
     fn was_in_use(&self, at: PortRef<'_>) -> bool {
         let count = |name: &str| at.port.counters.get(name).copied().unwrap_or(0);
         let of_interface =
@@ -66,15 +67,16 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Whether cards like its own have more rails than that has, and this port among them.
+    /// Whether most cards of the port's model use this connector, and have more rails than the port's own card has.
+    /// On a node of dual-port cards with one cable each, that is true of no second port.
     fn breaks_pattern(&self, at: PortRef<'_>) -> bool {
         let mut cards = BTreeMap::<_, Vec<_>>::new();
         for rail in self.rails().filter(|rail| is_same_model(at, rail.at)) {
-            cards.entry(card(rail.at)).or_default().push(connector(rail.at));
+            cards.entry(card(rail.at)).or_default().push(rail.at.connector());
         }
         let own = cards.remove(&card(at)).map_or(0, |connectors| connectors.len());
         let fuller =
-            cards.values().filter(|rails| rails.len() > own && rails.contains(&connector(at))).count();
+            cards.values().filter(|rails| rails.len() > own && rails.contains(&at.connector())).count();
         // Of just two cards one may well be a spare, unless a GPU is beside it.
         let fewest = if self.machine.is_beside_gpu(at.device) { 1 } else { 2 };
         fuller >= fewest && 2 * fuller >= cards.len()
@@ -83,9 +85,4 @@ impl<'a> Node<'a> {
 
 fn card(at: PortRef<'_>) -> Result<PciAddress, &str> {
     at.device.place.card().ok_or(&at.device.name)
-}
-
-/// Which of its card's connectors a port is.
-fn connector(at: PortRef<'_>) -> (Option<u8>, u32) {
-    (at.link().map(|(pci, _)| pci.function), at.port.number)
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::Node;
+use super::Inspection;
 use crate::check::difference::{Difference, Differences};
 use crate::check::finding::Effect;
 use crate::model::{AddressClass, Interface, Machine, Route};
@@ -21,7 +21,7 @@ struct Addressed<'a> {
     subnet: IpNet,
 }
 
-pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
+pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
     let has_rails = !node.pool.candidates.is_empty();
     if let Some(bytes) = node.machine.locked_memory.filter(|&bytes| bytes < LEAST_LOCKED_MEMORY && has_rails)
     {
@@ -65,25 +65,17 @@ fn addressed<'a>(machine: &'a Machine, rail: &'a Candidate<'a>) -> Option<Addres
         Some(gid) => Some(gid.ip()).filter(is_ipv4)?,
         None => interface.addresses.iter().map(IpNet::addr).find(is_ipv4)?,
     };
-    let subnet = rail.subnet.or_else(|| Some(on_link(machine, interface, address).next()?.destination))?;
-    Some(Addressed { rail, interface, address, subnet })
-}
-
-/// The routes to its own subnet, which also show that where the source has no prefix lengths.
-fn on_link<'a>(
-    machine: &'a Machine,
-    interface: &'a Interface,
-    own: IpAddr,
-) -> impl Iterator<Item = &'a Route> {
-    machine.known_routes().iter().filter(move |route| {
-        let is_direct = route.gateway.is_none() && !route.is_default();
-        is_direct && route.interface == interface.name && route.destination.contains(&own)
-    })
+    Some(Addressed { rail, interface, address, subnet: rail.subnet? })
 }
 
 fn answers_for_others(machine: &Machine, own: &Addressed<'_>) -> bool {
     // An interface in a VRF has its subnet in no table but the VRF's, and answers only for that.
-    let tables: Vec<u32> = on_link(machine, own.interface, own.address).map(|route| route.table).collect();
+    let to_subnet = |route: &&Route| {
+        route.is_on_link()
+            && route.interface == own.interface.name
+            && route.destination.contains(&own.address)
+    };
+    let tables: Vec<u32> = machine.known_routes().iter().filter(to_subnet).map(|route| route.table).collect();
     let is_in_vrf = !tables.is_empty() && !tables.contains(&Route::MAIN_TABLE);
     let Interface { arp_ignore, arp_filter, .. } = *own.interface;
     !is_in_vrf && arp_ignore.is_some_and(|mode| ![1, 2, 8].contains(&mode)) && arp_filter.unwrap_or(0) == 0

@@ -1,10 +1,11 @@
-//! Links that run below what they can do, flap or count errors.
+//! Links that lead astray, run below what they can do, flap or count errors.
 
-use super::{Node, is_same_model};
+use super::{Inspection, is_same_model};
 use crate::base::text::gbps;
 use crate::check::difference::{Difference, Differences};
 use crate::check::finding::Effect;
 use crate::model::{Gpu, InterfaceKind, Kind, PcieHop};
+use crate::node::Role;
 use crate::select::PortRef;
 
 /// A counter, its cause, and the count that is a fault: the first number, and the second for each day
@@ -21,7 +22,7 @@ const COUNTER_LIMITS: [(&str, &str, u64, u64); 7] = [
 /// InfiniBand's counters stop at as little as 15 or 255, so the limits must stop rising too.
 const MOST_DAYS: u32 = 30;
 
-pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
+pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
     for rail in node.rails() {
         let name = rail.at.id().label();
         let mut add = |effect, cause, detail| found.add(Difference::of_port(effect, cause, &name, detail));
@@ -45,6 +46,11 @@ pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
             }
         }
     }
+    for stray in node.standing_by(|facts| facts.role() == Role::Stray) {
+        let cause = if stray.at.port.sm_lid.is_some() { "other_subnet_manager" } else { "other_subnet" };
+        let detail = "it cannot reach the node's other rails; check its cable and its address";
+        found.add(Difference::of_port(Effect::Slows, cause, &stray.at.id().label(), detail));
+    }
     for (index, gpu) in node.machine.gpus.iter().enumerate() {
         if let Some(detail) = narrow_gpu(gpu) {
             let address = gpu.place.pci.map(|pci| format!(" ({pci})")).unwrap_or_default();
@@ -57,7 +63,7 @@ pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
 }
 
 /// The kernel does not say what a port can do, so its like on the node show that.
-fn slow_link(node: &Node<'_>, at: PortRef<'_>) -> Option<String> {
+fn slow_link(node: &Inspection<'_>, at: PortRef<'_>) -> Option<String> {
     let mut members = node.machine.interfaces.iter().filter(|interface| {
         interface.kind == Some(InterfaceKind::Hardware)
             && interface.place.card().is_some_and(|card| Some(card) == at.device.place.card())
@@ -83,7 +89,7 @@ fn slow_link(node: &Node<'_>, at: PortRef<'_>) -> Option<String> {
     }
 }
 
-fn slow_slot(node: &Node<'_>, at: PortRef<'_>) -> Option<String> {
+fn slow_slot(node: &Inspection<'_>, at: PortRef<'_>) -> Option<String> {
     let device = at.device;
     let hop = device.pcie_path.first().filter(|hop| Some(hop.at) == device.place.pci);
     let link = hop.map_or(device.place.link?, |hop| hop.link.least(device.place.link.unwrap_or(hop.link)));

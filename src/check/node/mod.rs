@@ -7,29 +7,19 @@ mod switches;
 
 use super::difference::Differences;
 use crate::model::Machine;
+use crate::node::{Handicap, Node, PortFacts, Role};
 use crate::select::{Candidate, Pool, PortRef, Reason};
 
 /// A node, and what selection made of its ports.
-pub(super) struct Node<'a> {
+pub(super) struct Inspection<'a> {
+    node: &'a Node,
     pub machine: &'a Machine,
     pub pool: &'a Pool<'a>,
-    /// Rails that stand by only because their links have come up slow.
-    pub slowed: Vec<&'a Candidate<'a>>,
 }
 
-impl<'a> Node<'a> {
-    /// `slow` has every port that stands by for its rate, as a management port does by design.
-    pub(super) fn new(machine: &'a Machine, pool: &'a Pool<'a>, slow: &[&'a Candidate<'a>]) -> Self {
-        let mut node = Self { machine, pool, slowed: Vec::new() };
-        let is_like_a_rail = |nic: &&Candidate<'_>| {
-            let network = |nic: &Candidate<'_>| Some((nic.subnet?, nic.at.port.sm_lid));
-            pool.candidates.iter().any(|rail| {
-                let shares_network = network(nic).is_some() && network(nic) == network(rail);
-                is_same_model(nic.at, rail.at) && (shares_network || machine.is_beside_gpu(nic.at.device))
-            })
-        };
-        node.slowed = slow.iter().copied().filter(is_like_a_rail).collect();
-        node
+impl<'a> Inspection<'a> {
+    pub(super) fn new(node: &'a Node, pool: &'a Pool<'a>) -> Self {
+        Self { node, machine: &node.machine, pool }
     }
 
     /// All but the dead rails, whose effect depends on the other nodes.
@@ -43,7 +33,26 @@ impl<'a> Node<'a> {
 
     /// The rails that have a link, slow or not.
     pub(super) fn rails(&self) -> impl Iterator<Item = &'a Candidate<'a>> + Clone {
-        self.pool.candidates.iter().chain(self.slowed.iter().copied())
+        self.pool.candidates.iter().chain(self.slowed())
+    }
+
+    /// The rails that stand by only because their links have come up slow.
+    pub(super) fn slowed(&self) -> impl Iterator<Item = &'a Candidate<'a>> + Clone {
+        self.standing_by(|facts| {
+            facts.role() == Role::Rail && matches!(facts.standing.handicap, Some(Handicap::Slow(_)))
+        })
+    }
+
+    /// The usable ports that do not serve, and whose facts pass `test`.
+    pub(super) fn standing_by(
+        &self,
+        test: fn(&PortFacts) -> bool,
+    ) -> impl Iterator<Item = &'a Candidate<'a>> + Clone {
+        let node = self.node;
+        self.pool
+            .standing_by
+            .iter()
+            .filter(move |nic| node.facts(nic.at).first_function.is_none() && test(node.facts(nic.at)))
     }
 
     fn reason(&self, at: PortRef<'_>) -> Option<Reason> {
@@ -52,7 +61,7 @@ impl<'a> Node<'a> {
     }
 }
 
-/// Or nothing says otherwise.
+/// Whether two ports are on one model of card, as far as the source tells.
 fn is_same_model(a: PortRef<'_>, b: PortRef<'_>) -> bool {
     a.device.software == b.device.software && a.device.pci_id.zip(b.device.pci_id).is_none_or(|(a, b)| a == b)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Node, is_same_model};
+use super::{Inspection, is_same_model};
 use crate::base::text::count;
 use crate::check::difference::{Difference, Differences};
 use crate::check::finding::Effect;
@@ -12,7 +12,7 @@ use crate::select::PortRef;
 /// With fewer switches that are alike, there is no pattern.
 const FEWEST_ALIKE: usize = 3;
 
-pub(super) fn judge(node: &Node<'_>, found: &mut Differences) {
+pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
     let Some(rail) = node.pool.candidates.first() else { return };
     // The way from a Data Direct NIC to its GPU is not under its own switch.
     if !node.machine.dma_functions.is_empty() {

@@ -3,39 +3,22 @@
 mod visible;
 
 pub(crate) use self::visible::VisibilityVariables;
-use super::{GpuId, Job, Placement};
+use self::visible::Visible;
+use super::{CheckedPlacement, Job};
 use crate::base::text::count;
 use crate::model::{CpuSet, GpuIndex, Machine};
 
-/// How the search went.
-#[derive(Default)]
-pub(super) struct Search {
-    /// A phrase for the explanation.
-    pub how: String,
-    pub warnings: Vec<String>,
-    /// Every GPU that the process may use.
+/// The search for the GPUs of one job's local ranks.
+pub(super) struct Search<'a> {
+    machine: &'a Machine,
+    /// The error is a phrase on why the visible GPUs cannot be told.
+    visible: Result<Visible, String>,
+    /// Every GPU that the process may use, in PCI order.
     pub possible: Vec<GpuIndex>,
-}
-
-/// Gives `job` its GPU, or else the GPUs that it may use. `like_torchrun` is about its launcher.
-pub(super) fn find(
-    job: &mut Job,
-    machine: &Machine,
-    variables: &VisibilityVariables,
-    like_torchrun: bool,
-) -> Search {
-    let mut warnings = Vec::new();
-    let visible = variables.visible(machine, &mut warnings);
-    let possible: Vec<GpuIndex> = match &visible {
-        Ok(visible) => machine.gpu_indices().filter(|gpu| visible.devices.contains(gpu)).collect(),
-        Err(_) => machine.gpu_indices().collect(),
-    };
-    let how = match visible {
-        _ if machine.gpus.is_empty() => "the node has none".into(),
-        Err(why) => why,
-        Ok(visible) => choose(job, machine, &visible, &possible, like_torchrun),
-    };
-    Search { how, warnings, possible }
+    pub warnings: Vec<String>,
+    /// The local size, if rank k is taken to use the k-th visible GPU.
+    ranks_with_a_gpu_each: Option<u32>,
+    is_any_peer_bound: bool,
 }
 
 /// The GPU of each of the runtime's ordinals. The error is a phrase on why that cannot be told.
@@ -54,81 +37,105 @@ pub(crate) fn by_ordinal(
     Ok(visible?.devices)
 }
 
-/// `gpus` are those of `visible`, once each and in PCI order.
-fn choose(
-    job: &mut Job,
-    machine: &Machine,
-    visible: &visible::Visible,
-    gpus: &[GpuIndex],
-    like_torchrun: bool,
-) -> String {
-    let (devices, because) = (&visible.devices, &visible.because);
-    match gpus[..] {
-        [] => return format!("none is visible{because}"),
-        [gpu] if machine.gpus.len() > 1 => {
-            job.placement.gpu = Some(id(gpu));
-            // Each peer may see another.
-            job.peers.clear();
-            return format!("it is the only one visible{because}");
+impl<'a> Search<'a> {
+    /// `like_torchrun` is about the job's launcher.
+    pub(super) fn new(
+        machine: &'a Machine,
+        variables: &VisibilityVariables,
+        job: &Job,
+        like_torchrun: bool,
+    ) -> Self {
+        let mut warnings = Vec::new();
+        let mut visible = variables.visible(machine, &mut warnings);
+        if machine.gpus.is_empty() {
+            visible = Err("the node has none".into());
         }
-        _ => {}
+        let is_possible =
+            |gpu: &GpuIndex| visible.as_ref().map_or(true, |visible| visible.devices.contains(gpu));
+        let has_a_gpu_each = |&size: &u32| {
+            let Ok(Visible { devices, because }) = &visible else { return false };
+            if like_torchrun {
+                return size as usize == devices.len() || (2..devices.len()).contains(&(size as usize));
+            }
+            // A caller that gives every rank's CPUs gets the best plan for those, unless GPUs were set aside for the job.
+            size as usize == devices.len() && (job.peers.is_empty() || !because.is_empty())
+        };
+        Self {
+            machine,
+            possible: machine.gpu_indices().filter(is_possible).collect(),
+            ranks_with_a_gpu_each: job.local_size.filter(has_a_gpu_each),
+            is_any_peer_bound: job.peers.iter().any(|peer| peer.cpus().is_some()),
+            visible,
+            warnings,
+        }
     }
 
-    let mut how = format!("{} visible{because}, and nothing tells which it uses", devices_are(devices.len()));
-    if let (Some(rank), Some(size)) = (job.local_rank, job.local_size)
-        && rank < size
-        && has_a_gpu_each(job, size as usize, visible, like_torchrun)
-    {
-        for (peer, &gpu) in job.peers.iter_mut().zip(devices) {
-            give_if_near(peer, machine, gpu);
-        }
-        if give_if_near(&mut job.placement, machine, devices[rank as usize]) {
-            return format!(
-                "assumed, as local rank {rank} of {size} with {} visible{because}",
-                devices.len()
-            );
-        }
-        job.assumed_gpus = devices[..size as usize].to_vec();
-        how = format!("visible GPU number {rank} is on another socket than its CPUs");
+    pub(super) fn sees_only_one(&self) -> bool {
+        self.possible.len() == 1 && self.machine.gpus.len() > 1
     }
-    let is_unbound = job.placement.cpus().is_none_or(|cpus| machine.topology.cpus().is_subset(cpus));
-    if is_unbound && gpus.len() < machine.gpus.len() && job.peers.iter().all(|peer| peer.cpus().is_none()) {
-        for placement in job.peers.iter_mut().chain([&mut job.placement]) {
-            placement.visible_gpus = gpus.to_vec();
+
+    /// Gives `placement` its GPU, or else the GPUs to keep near. Returns a phrase on how that went, and the rank's
+    /// [`assumed_gpus`](super::Rank::assumed_gpus).
+    pub(super) fn place(
+        &self,
+        local_rank: Option<u32>,
+        placement: &mut CheckedPlacement,
+    ) -> (String, Vec<GpuIndex>) {
+        let machine = self.machine;
+        let Visible { devices, because } = match &self.visible {
+            Ok(visible) => visible,
+            Err(why) => return (why.clone(), Vec::new()),
+        };
+        if devices.is_empty() {
+            return (format!("none is visible{because}"), Vec::new());
         }
-        how += "; it keeps to their NICs";
+        if self.sees_only_one() {
+            placement.gpu = Some(devices[0]);
+            return (format!("it is the only one visible{because}"), Vec::new());
+        }
+
+        let are = if devices.len() == 1 { "is" } else { "are" };
+        let mut how = format!(
+            "{} {are} visible{because}, and nothing tells which it uses",
+            count(devices.len(), "GPU")
+        );
+        let mut assumed_gpus = Vec::new();
+        if let (Some(rank), Some(size)) = (local_rank, self.ranks_with_a_gpu_each) {
+            let gpu = devices[rank as usize];
+            if placement.cpus.as_ref().is_none_or(|cpus| is_nearest(machine, cpus, gpu, devices)) {
+                placement.gpu = Some(gpu);
+                return (
+                    format!(
+                        "assumed, as local rank {rank} of {size} with {} visible{because}",
+                        devices.len()
+                    ),
+                    assumed_gpus,
+                );
+            }
+            assumed_gpus.clone_from(devices);
+            how = format!("visible GPU number {rank} is not the nearest to its CPUs");
+        }
+
+        let is_unbound = placement.cpus.as_ref().is_none_or(|cpus| machine.topology.cpus().is_subset(cpus));
+        if is_unbound && self.possible.len() < machine.gpus.len() && !self.is_any_peer_bound {
+            placement.visible_gpus.clone_from(&self.possible);
+            how += "; it keeps to their NICs";
+        }
+        (how, assumed_gpus)
     }
-    how
 }
 
-fn has_a_gpu_each(job: &Job, size: usize, visible: &visible::Visible, like_torchrun: bool) -> bool {
-    let devices = visible.devices.len();
-    if like_torchrun {
-        return size == devices || (2..devices).contains(&size);
-    }
-    // A caller that gives every rank's CPUs gets the best plan for those, unless GPUs were set aside for it.
-    size == devices && (job.peers.is_empty() || !visible.because.is_empty())
-}
-
-fn give_if_near(placement: &mut Placement, machine: &Machine, gpu: GpuIndex) -> bool {
-    let is_near = placement.cpus().is_none_or(|cpus| is_near(machine, cpus, gpu));
-    if is_near {
-        placement.gpu = Some(id(gpu));
-    }
-    is_near
-}
-
-/// A rank that is bound to another socket was not placed for this GPU.
-pub(crate) fn is_near(machine: &Machine, cpus: &CpuSet, gpu: GpuIndex) -> bool {
+/// Whether a rank on `cpus` may have been placed for `gpu`: that GPU is on the rank's socket, and no other of `visible`
+/// is nearer. On Perlmutter and Frontier the GPUs' order is not that of the NUMA nodes, and programs take the nearest.
+pub(crate) fn is_nearest(machine: &Machine, cpus: &CpuSet, gpu: GpuIndex, visible: &[GpuIndex]) -> bool {
     let topology = &machine.topology;
-    let socket = topology.socket_cpus(&topology.numa_near(&machine.gpu(gpu).place));
-    socket.is_empty() || cpus.intersects(&socket)
-}
-
-fn id(gpu: GpuIndex) -> GpuId {
-    GpuId::Index(gpu.raw())
-}
-
-fn devices_are(number: usize) -> String {
-    format!("{} {}", count(number, "GPU"), if number == 1 { "is" } else { "are" })
+    let own_nodes = topology.numa_touching(cpus);
+    let distance = |gpu: GpuIndex| {
+        let near = topology.numa_near(&machine.gpu(gpu).place);
+        let pairs = own_nodes.iter().flat_map(|&own| near.iter().map(move |&other| (own, other)));
+        pairs.map(|(own, other)| (own != other, topology.numa_distance(own, other))).min()
+    };
+    let Some(own) = distance(gpu) else { return true };
+    cpus.intersects(&topology.socket_cpus(&topology.numa_near(&machine.gpu(gpu).place)))
+        && visible.iter().filter_map(|&other| distance(other)).all(|other| own <= other)
 }

@@ -40,6 +40,8 @@ struct List {
     narrowed_by: Vec<&'static str>,
 }
 
+/// The usual ways to say "no more GPUs". The last is Slurm's.
+const ENDS_OF_LIST: [&str; 3] = ["", "-1", "NoDevFiles"];
 const UNKNOWN_ORDER: &str = "the GPUs are of different models, so the runtime's order is not known";
 
 impl VisibilityVariables {
@@ -54,6 +56,14 @@ impl VisibilityVariables {
             cuda_in_pci_order: is("CUDA_DEVICE_ORDER", "PCI_BUS_ID"),
             ze_composite: is("ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"),
         }
+    }
+
+    pub(crate) fn hide_all_of_nvidias(&self) -> bool {
+        self.cuda.as_ref().is_some_and(|cuda| ENDS_OF_LIST.contains(&cuda.value.trim()))
+    }
+
+    pub(crate) fn have_nvidias_uuid(&self) -> bool {
+        self.cuda.as_ref().is_some_and(|cuda| cuda.value.contains("GPU-"))
     }
 
     /// The error is a phrase on why that cannot be told.
@@ -141,8 +151,7 @@ impl List {
         let Some(Variable { name, value }) = variable else { return Ok(()) };
         let mut kept: Vec<usize> = Vec::new();
         for item in value.split(',').map(str::trim) {
-            // The usual ways to say "no more". The last is Slurm's.
-            if ["", "-1", "NoDevFiles"].contains(&item) {
+            if ENDS_OF_LIST.contains(&item) {
                 break;
             }
             let problem = match self.position(item) {

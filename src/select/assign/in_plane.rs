@@ -19,6 +19,8 @@ pub(super) struct InPlane<'a, 'machine> {
     layouts: &'a mut Layouts<'machine>,
     /// A version of `layouts`, and what the ranks of that version get while every NIC works.
     first_plan: (usize, PerRank<Vec<PoolIndex>>),
+    /// What the ranks get while every NIC works, where each knows the others' places.
+    exact_plan: Option<PerRank<Vec<PoolIndex>>>,
 }
 
 impl<'a, 'machine> InPlane<'a, 'machine> {
@@ -33,14 +35,15 @@ impl<'a, 'machine> InPlane<'a, 'machine> {
             wants_share: rails == Job::RAILS_SHARE,
             layouts,
             first_plan: Default::default(),
+            exact_plan: None,
         }
     }
 
     /// One rank's NICs, after each of `outages` has moved the ranks that it hit.
-    pub(super) fn one_rank(&mut self, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
+    pub(super) fn one_rank(&mut self, rank: &Rank, outages: Outages<'_>) -> Vec<PoolIndex> {
         let goes_by_gpu = self.wants_share && rank.placement.gpu.is_some();
-        match rank.job.local_rank {
-            Some(own) if !rank.peers.is_empty() && !goes_by_gpu => self.among(rank.peers, own, outages),
+        match rank.local_rank {
+            Some(own) if !rank.peers.is_empty() && !goes_by_gpu => self.among(&rank.peers, own, outages),
             _ if self.wants_share => self.share_alone(rank, outages),
             _ => self.rails_alone(rank, outages),
         }
@@ -48,15 +51,21 @@ impl<'a, 'machine> InPlane<'a, 'machine> {
 
     fn among(&mut self, peers: &[CheckedPlacement], own: u32, outages: Outages<'_>) -> Vec<PoolIndex> {
         let (planner, own) = (&mut self.planner, RankIndex::from_raw(own));
-        let scenarios = Scenarios::exactly(planner.inputs.machine, peers);
-        if !self.wants_share {
-            return planner.plan(&scenarios, outages).swap_remove(own);
+        let (machine, wants_share) = (planner.inputs.machine, self.wants_share);
+        let scenarios = || Scenarios::exactly(machine, peers);
+        if !wants_share && !outages.is_empty() {
+            return planner.plan(&scenarios(), outages).swap_remove(own);
         }
-        let share = share::divide(planner, &scenarios).swap_remove(own);
-        share::after_outages(planner, &scenarios, own, share, outages)
+        let nics = self.exact_plan.get_or_insert_with(|| first_plan(planner, &scenarios(), wants_share))[own]
+            .clone();
+        if outages.is_empty() {
+            nics
+        } else {
+            share::after_outages(planner, &scenarios(), own, nics, outages)
+        }
     }
 
-    fn share_alone(&mut self, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
+    fn share_alone(&mut self, rank: &Rank, outages: Outages<'_>) -> Vec<PoolIndex> {
         let own = self.layouts.for_share(rank);
         let share = self.first_plan_of(own);
         let mut nics = share::after_outages(&mut self.planner, &self.layouts.scenarios, own, share, outages);
@@ -69,8 +78,8 @@ impl<'a, 'machine> InPlane<'a, 'machine> {
         nics
     }
 
-    fn rails_alone(&mut self, rank: &Rank<'_>, outages: Outages<'_>) -> Vec<PoolIndex> {
-        let location = RankLocation::of(self.planner.inputs.machine, rank.placement);
+    fn rails_alone(&mut self, rank: &Rank, outages: Outages<'_>) -> Vec<PoolIndex> {
+        let location = RankLocation::of(self.planner.inputs.machine, &rank.placement);
         let own = self.layouts.for_rails(self.planner.pool, rank);
         let planned = match own {
             Some(own) => self.first_plan_of(own),
@@ -89,35 +98,16 @@ impl<'a, 'machine> InPlane<'a, 'machine> {
     fn first_plan_of(&mut self, own: RankIndex) -> Vec<PoolIndex> {
         let (planner, Layouts { scenarios, version, .. }) = (&mut self.planner, &*self.layouts);
         if self.first_plan.0 != *version {
-            let plan = if self.wants_share {
-                share::divide(planner, scenarios)
-            } else {
-                planner.plan(scenarios, &[])
-            };
-            self.first_plan = (*version, plan);
+            self.first_plan = (*version, first_plan(planner, scenarios, self.wants_share));
         }
         self.first_plan.1[own].clone()
     }
 }
 
-/// Every rank's NICs, by local rank, where each knows the others' places.
-pub(super) fn all_ranks(
-    inputs: Inputs<'_>,
-    pool: &Candidates<'_>,
-    placements: &[CheckedPlacement],
-    rails: u32,
-) -> Vec<Vec<PoolIndex>> {
-    let mut planner = Planner::new(inputs, pool, rails);
-    let scenarios = Scenarios::exactly(inputs.machine, placements);
-    if rails != Job::RAILS_SHARE {
-        return planner.plan(&scenarios, &[]).raw;
-    }
-    let mut shares = share::divide(&mut planner, &scenarios).raw;
-    let by_gpu = share::divide(&mut planner, &share::each_gpu(inputs.machine)).raw;
-    for (share, placement) in shares.iter_mut().zip(placements) {
-        if let Some(gpu) = placement.gpu {
-            share.clone_from(&by_gpu[gpu.index()]);
-        }
-    }
-    shares
+fn first_plan(
+    planner: &mut Planner<'_>,
+    scenarios: &Scenarios,
+    wants_share: bool,
+) -> PerRank<Vec<PoolIndex>> {
+    if wants_share { share::divide(planner, scenarios) } else { planner.plan(scenarios, &[]) }
 }

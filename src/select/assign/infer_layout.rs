@@ -13,7 +13,7 @@ use super::balance::RankIndex;
 use super::distance::{DistancesFrom, RankLocation};
 use super::planner::Scenarios;
 use crate::job::layout::{self, Distribution};
-use crate::job::{Job, Layout, Rank, gpu};
+use crate::job::{Layout, Rank, gpu};
 use crate::model::{CpuSet, GpuIndex, Machine};
 use crate::select::pool::Candidates;
 use crate::select::selection::Locality;
@@ -71,8 +71,8 @@ pub(super) struct Layouts<'a> {
 }
 
 impl Numbering {
-    fn of(job: &Job) -> Option<Self> {
-        Some(Self { rank: job.local_rank? as usize, size: job.local_size? as usize })
+    fn of(rank: &Rank) -> Option<Self> {
+        Some(Self { rank: rank.local_rank? as usize, size: rank.local_size? as usize })
     }
 }
 
@@ -127,15 +127,15 @@ impl<'a> Layouts<'a> {
 
     /// Adds scenarios up to the first that fits this rank, and finds the rank among theirs. `None` leaves
     /// the rank to round-robin, because that is as good or because the local rank or size is unknown.
-    pub(super) fn for_rails(&mut self, pool: &Candidates<'_>, rank: &Rank<'_>) -> Option<RankIndex> {
+    pub(super) fn for_rails(&mut self, pool: &Candidates<'_>, rank: &Rank) -> Option<RankIndex> {
         self.tried = 0;
-        let (machine, job, numbering) = (self.machine, rank.job, Numbering::of(rank.job));
+        let (machine, numbering) = (self.machine, Numbering::of(rank));
         if let Some(gpu) = rank.placement.gpu {
             return self.with_gpus(gpu, numbering);
         }
-        let location = RankLocation::of(machine, rank.placement);
-        let are_all_placed_by_cpus = location.gpus.is_empty() && job.assumed_gpus.is_empty();
-        if job.package_rank.is_some()
+        let location = RankLocation::of(machine, &rank.placement);
+        let are_all_placed_by_cpus = location.gpus.is_empty() && rank.assumed_gpus.is_empty();
+        if rank.package_rank.is_some()
             && are_all_placed_by_cpus
             && round_robin_is_best(machine, pool, &location)
         {
@@ -146,23 +146,23 @@ impl<'a> Layouts<'a> {
 
     /// As [`Self::for_rails`], for a share. A GPU's share depends on the GPU alone. A rank without a GPU whose
     /// local rank or size is unknown is taken to be the node's only rank.
-    pub(super) fn for_share(&mut self, rank: &Rank<'_>) -> RankIndex {
+    pub(super) fn for_share(&mut self, rank: &Rank) -> RankIndex {
         self.tried = 0;
         let Some(gpu) = rank.placement.gpu else {
-            return self.without_gpu(rank, Numbering::of(rank.job).unwrap_or(Numbering { rank: 0, size: 1 }));
+            return self.without_gpu(rank, Numbering::of(rank).unwrap_or(Numbering { rank: 0, size: 1 }));
         };
         let gpus = self.machine.gpus.len();
         self.try_one_per_gpu(gpus, gpus);
         gpu.index().into()
     }
 
-    fn without_gpu(&mut self, rank: &Rank<'_>, numbering: Numbering) -> RankIndex {
-        let location = RankLocation::of(self.machine, rank.placement);
+    fn without_gpu(&mut self, rank: &Rank, numbering: Numbering) -> RankIndex {
+        let location = RankLocation::of(self.machine, &rank.placement);
         if let Some(cpus) = &rank.placement.cpus
             && location.gpus.is_empty()
             && !location.nodes.is_empty()
         {
-            return self.with_cpus(cpus, numbering, rank.job);
+            return self.with_cpus(cpus, numbering, rank);
         }
         let at =
             |rank| Identity { local_rank: Some(rank), location: location.clone(), ..Identity::default() };
@@ -243,14 +243,14 @@ impl<'a> Layouts<'a> {
         self.find(&own)
     }
 
-    fn with_cpus(&mut self, cpus: &CpuSet, numbering: Numbering, job: &Job) -> RankIndex {
+    fn with_cpus(&mut self, cpus: &CpuSet, numbering: Numbering, asker: &Rank) -> RankIndex {
         let (machine, topology) = (self.machine, &self.machine.topology);
         let Numbering { rank, size } = numbering;
-        let own = Identity { package_rank: job.package_rank, ..Identity::on_cpus(machine, rank, cpus) };
-        let ranks_at = |bindings: &[CpuSet]| bound_ranks(machine, bindings, job);
+        let own = Identity { package_rank: asker.package_rank, ..Identity::on_cpus(machine, rank, cpus) };
+        let ranks_at = |bindings: &[CpuSet]| bound_ranks(machine, bindings, asker);
 
         // Peers that assume a GPU plan among the GPUs alone, so their answers are fixed first.
-        for (rank, &gpu) in job.assumed_gpus.iter().enumerate() {
+        for (rank, &gpu) in asker.assumed_gpus.iter().take(size).enumerate() {
             let peer = Some(Numbering { rank, size });
             if self.find(&Identity::of_gpu_rank(machine, peer, gpu)).is_none() {
                 self.with_gpus(gpu, peer);
@@ -290,20 +290,20 @@ impl<'a> Layouts<'a> {
     }
 }
 
-/// What each rank of `job` would see of itself, if the ranks had these bindings.
-fn bound_ranks(machine: &Machine, bindings: &[CpuSet], job: &Job) -> Vec<Identity> {
+/// What each rank of `asker`'s job would see of itself, if the ranks had these bindings.
+fn bound_ranks(machine: &Machine, bindings: &[CpuSet], asker: &Rank) -> Vec<Identity> {
     let sockets = &machine.topology.sockets;
     let mut on_socket = vec![0; sockets.len()];
     let mut ranks = Vec::with_capacity(bindings.len());
     for (local_rank, cpus) in bindings.iter().enumerate() {
         let mut identity = Identity::on_cpus(machine, local_rank, cpus);
-        if job.package_rank.is_some() {
+        if asker.package_rank.is_some() {
             let socket = sockets.iter().position(|socket| socket.cpus.intersects(cpus)).unwrap_or(0);
             identity.package_rank = Some(on_socket[socket]);
             on_socket[socket] += 1;
         }
-        if let Some(&gpu) = job.assumed_gpus.get(local_rank)
-            && gpu::is_near(machine, cpus, gpu)
+        if let Some(&gpu) = asker.assumed_gpus.get(local_rank)
+            && gpu::is_nearest(machine, cpus, gpu, &asker.assumed_gpus)
         {
             identity = Identity::of_gpu_rank(
                 machine,

@@ -13,7 +13,7 @@ mod rails;
 mod rotation;
 mod share;
 
-pub(crate) use self::rails::{all_ranks, one_rank};
+pub(crate) use self::rails::for_ranks;
 use crate::select::pool::PerNic;
 
 /// Which of the pool's NICs work, at each step of a history of failures.

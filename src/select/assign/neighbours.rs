@@ -16,14 +16,14 @@ use crate::select::pool::PoolIndex;
 /// If the rank should leave the NICs that were `planned` for it, the NICs to use instead, best first.
 pub(super) fn step_aside(
     planner: &mut Planner<'_>,
-    rank: &Rank<'_>,
+    rank: &Rank,
     planned: &[PoolIndex],
 ) -> Option<Vec<PoolIndex>> {
-    let (local_rank, size) = (rank.job.local_rank? as usize, rank.job.local_size.map(|size| size as usize));
-    let location = RankLocation::of(planner.inputs.machine, rank.placement);
+    let (local_rank, size) = (rank.local_rank? as usize, rank.local_size.map(|size| size as usize));
+    let location = RankLocation::of(planner.inputs.machine, &rank.placement);
     let (mut alike, turn) = match (rank.placement.gpu, &rank.placement.cpus) {
         (Some(gpu), _) => on_one_gpu(planner, gpu, local_rank, size, planned)?,
-        (None, Some(cpus)) if location.gpus.is_empty() && rank.job.assumed_gpus.is_empty() => {
+        (None, Some(cpus)) if location.gpus.is_empty() && rank.assumed_gpus.is_empty() => {
             beside_other_jobs(planner, &location, cpus, local_rank, size?, planned)?
         }
         _ => return None,
@@ -144,7 +144,12 @@ fn like(planner: &mut Planner<'_>, location: &RankLocation, nic: PoolIndex) -> V
     let traits = |nic: PoolIndex| {
         let candidate = &pool[nic];
         let port = candidate.at.port;
-        (proximities[nic].preference(Spread::Nearest), port.bandwidth_mbps(), candidate.subnet, port.sm_lid)
+        (
+            proximities[nic].preference(Spread::Nearest),
+            port.bandwidth_mbps(),
+            candidate.subnet,
+            candidate.plane,
+        )
     };
     pool.indices().filter(|&other| traits(other) == traits(nic)).collect()
 }

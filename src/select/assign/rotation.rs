@@ -9,7 +9,7 @@ use super::balance::{Demand, NicCapacity};
 use super::distance::RankLocation;
 use super::flow::{Cost, Price};
 use super::planner::{Assignment, Planner};
-use crate::job::{Job, Rank};
+use crate::job::Rank;
 use crate::select::pool::{PerNic, PoolIndex};
 
 /// A job-wide rank is taken modulo this number, to bound the work. Every usual number of NICs divides it.
@@ -24,10 +24,10 @@ struct Loads {
 pub(super) fn assign(
     planner: &mut Planner<'_>,
     location: &RankLocation,
-    rank: &Rank<'_>,
+    rank: &Rank,
     outages: Outages<'_>,
 ) -> Vec<PoolIndex> {
-    let mut assignments = vec![Assignment::default(); turn(rank.job, location) as usize + 1];
+    let mut assignments = vec![Assignment::default(); turn(rank, location) as usize + 1];
     for live in planner.history(outages) {
         // Only NICs chosen in this step count as load. A rank does not know how many ranks come after it, so the
         // NICs that those ranks keep must not change its answer.
@@ -54,11 +54,11 @@ pub(super) fn assign(
 }
 
 /// How many ranks choose before this one.
-fn turn(job: &Job, location: &RankLocation) -> u32 {
-    match (job.package_rank, job.local_rank) {
+fn turn(rank: &Rank, location: &RankLocation) -> u32 {
+    match (rank.package_rank, rank.local_rank) {
         (Some(on_socket), _) if !location.nodes.is_empty() => on_socket,
         (_, Some(rank)) | (Some(rank), None) => rank,
-        (None, None) => job.job_rank.unwrap_or(0) % PERIOD,
+        (None, None) => rank.job_rank.unwrap_or(0) % PERIOD,
     }
 }
 

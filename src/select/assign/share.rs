@@ -77,11 +77,11 @@ fn hand_out(
 /// More NICs for a rank on a socket that has none. The rank's guess may leave NICs to ranks on the other socket,
 /// though the whole job is on this socket. So the rank also takes the NICs that would be its own if all NICs were
 /// dealt out by local rank.
-pub(super) fn if_all_are_remote(planner: &mut Planner<'_>, rank: &Rank<'_>) -> Vec<PoolIndex> {
-    let (Some(local_rank), Some(size)) = (rank.job.local_rank, rank.job.local_size) else {
+pub(super) fn if_all_are_remote(planner: &mut Planner<'_>, rank: &Rank) -> Vec<PoolIndex> {
+    let (Some(local_rank), Some(size)) = (rank.local_rank, rank.local_size) else {
         return Vec::new();
     };
-    let proximities = planner.proximities(&RankLocation::of(planner.inputs.machine, rank.placement));
+    let proximities = planner.proximities(&RankLocation::of(planner.inputs.machine, &rank.placement));
     if proximities.len() <= size as usize || proximities.iter().any(|nic| nic.locality != Locality::Remote) {
         return Vec::new();
     }

@@ -2,17 +2,39 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::preference::Chosen;
-use super::work::check_work;
-use super::{assign, choose_fabric, node_ports, report, select, usable_ports};
-use crate::base::Result;
-use crate::job::{CheckedJob, Job};
+use super::keep_rails;
 use crate::model::{Gid, PortId};
+use crate::node::Node;
 use crate::select::pool::{Candidate, Inputs, PerNic, Pool, PoolIndex};
 use crate::select::ports::gid;
 use crate::select::rules::Rules;
-use crate::select::selection::Selection;
-use crate::select::verdict::Reason;
+use crate::select::verdict::{Reason, Rejection};
+
+/// The reading that plans are made for, and the ports that have died since.
+#[derive(Clone, Copy)]
+pub(crate) struct Earlier<'a> {
+    pub node: &'a Node,
+    pub losses: &'a Losses,
+}
+
+/// What has become of the first reading's rails.
+pub(super) struct History<'a> {
+    /// The ports that ranks draw from now.
+    pub pool: Pool<'a>,
+    /// `None` once every planned port is dead.
+    pub first_plan: Option<FirstPlan<'a>>,
+    /// Verdicts on the planned ports whose devices have gone.
+    pub removed: Vec<Rejection>,
+}
+
+pub(super) struct FirstPlan<'a> {
+    pub inputs: Inputs<'a>,
+    pub rails: PerNic<Candidate<'a>>,
+    /// Which of those rails were alive after each reading that found some dead.
+    pub outages: Vec<PerNic<bool>>,
+    /// Where each of those rails is in today's pool.
+    pub today: PerNic<Option<PoolIndex>>,
+}
 
 /// The ports that worked at first and do not now, each with the reading that found it dead.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +46,7 @@ pub(crate) struct Losses {
 impl Losses {
     /// The losses after one more reading, given the usable ports of the first and of this one.
     pub(crate) fn after(&self, first: &Pool<'_>, now: &Pool<'_>) -> Self {
-        let working = positions(now);
+        let working = now.positions();
         let mut dead = BTreeMap::new();
         for old in &first.candidates {
             let port = old.at.id();
@@ -47,51 +69,40 @@ impl Losses {
     }
 }
 
-/// Like [`select`] on `now`, but keeping to the plan for `first` wherever its ports still work.
-pub(crate) fn reselect(
-    first: Inputs<'_>,
-    now: Inputs<'_>,
-    losses: &Losses,
-    rules: &dyn Rules,
-    job: &Job,
-) -> Result<Selection> {
-    let planned = node_ports(first, rules, job);
-    let Some(sample) = planned.candidates.first() else { return select(now, rules, job) };
-    let checked = CheckedJob::new(job, first.machine)?;
-    check_work(first.machine, job, planned.candidates.len(), job.knowledge())?;
-    let rank = checked.rank();
+impl<'a> History<'a> {
+    /// `planned` has the rails of the `first` reading, and `pool` the usable ports of `now`. `None` if there was no rail.
+    pub(super) fn new(
+        first: Inputs<'a>,
+        planned: Pool<'a>,
+        now: Inputs<'a>,
+        mut pool: Pool<'a>,
+        losses: &Losses,
+        rules: &dyn Rules,
+    ) -> Option<Self> {
+        let sample = planned.candidates.first()?;
+        let gone = planned.candidates.iter().filter(|nic| now.machine.device(&nic.at.device.name).is_none());
+        let cause = Reason::Unreadable.because("the device has been removed");
+        let removed = gone.map(|nic| cause.clone().of(&nic.at.device.name, nic.at.port.number)).collect();
 
-    let mut pool = usable_ports(now, rules, job);
-    let in_plan = positions(&planned);
-    keep_gids(now, &mut pool, |nic| planned.candidates[*in_plan.get(&nic.at.id())?].roce_gid());
-    let working = positions(&pool);
-    let chosen = if planned.candidates.iter().any(|nic| working.contains_key(&nic.at.id())) {
-        let outages = outages(&planned, &working, losses);
-        let chosen =
-            Chosen::by(rules, &rank, |rank| rules.reassign(first, &planned.candidates, rank, &outages));
-        keep_to_plan(&mut pool, &planned);
-        let left = positions(&pool);
-        let today = |nic: PoolIndex| left.get(&planned.candidates[nic].at.id()).copied();
-        let rails = chosen.rails.into_iter().filter_map(today).collect();
-        Chosen { rails, favourite: chosen.favourite.and_then(today) }
-    } else {
-        // Nothing of the plan is left, so ports that stood by get their turn.
-        let fabric = sample.at.port.kind;
-        let cause = Reason::OtherFabric.because(format!("the job is on {fabric}, where its peers are"));
-        pool.refuse(|nic| (nic.at.port.kind != fabric).then(|| cause.clone()));
-        keep_gids(now, &mut pool, |_| sample.roce_gid());
-        choose_fabric(now, rules, &mut pool);
-        assign(now, rules, &pool, &rank)
-    };
-
-    let mut selection = report::selection(now, rules, pool, &rank, &chosen);
-    for nic in &planned.candidates {
-        if now.machine.device(&nic.at.device.name).is_none() {
-            let cause = Reason::Unreadable.because("the device has been removed");
-            selection.rejected.push(cause.of(&nic.at.device.name, nic.at.port.number));
+        let in_plan = planned.positions();
+        keep_gids(now, &mut pool, |nic| planned.candidates[*in_plan.get(&nic.at.id())?].roce_gid());
+        let working = pool.positions();
+        if in_plan.keys().all(|port| !working.contains_key(port)) {
+            // Nothing of the plan is left, so ports that stood by get their turn.
+            let fabric = sample.at.port.kind;
+            let cause = Reason::OtherFabric.because(format!("the job is on {fabric}, where its peers are"));
+            pool.refuse(|nic| (nic.at.port.kind != fabric).then(|| cause.clone()));
+            keep_gids(now, &mut pool, |_| sample.roce_gid());
+            return Some(Self { pool: keep_rails(now, rules, pool), first_plan: None, removed });
         }
+
+        let outages = outages(&planned, &working, losses);
+        keep_to_plan(&mut pool, &planned);
+        let left = pool.positions();
+        let today = planned.candidates.iter().map(|nic| left.get(&nic.at.id()).copied()).collect();
+        let first_plan = FirstPlan { inputs: first, rails: planned.candidates, outages, today };
+        Some(Self { pool, first_plan: Some(first_plan), removed })
     }
-    Ok(selection)
 }
 
 fn lacks_gid_like(nic: &Candidate<'_>, gid: &Gid) -> bool {
@@ -120,16 +131,6 @@ fn keep_gids<'a>(
     }
 }
 
-/// Where each port is in `pool`. Of two entries of a list for one port, the first counts.
-fn positions(pool: &Pool<'_>) -> BTreeMap<PortId, PoolIndex> {
-    let mut positions = BTreeMap::new();
-    for (index, nic) in pool.candidates.iter_enumerated() {
-        positions.entry(nic.at.id()).or_insert(index);
-    }
-    positions
-}
-
-/// Which planned ports were alive after each reading that found some dead.
 fn outages(planned: &Pool<'_>, working: &BTreeMap<PortId, PoolIndex>, losses: &Losses) -> Vec<PerNic<bool>> {
     let mut died_at = PerNic::new();
     for nic in &planned.candidates {
@@ -144,7 +145,7 @@ fn outages(planned: &Pool<'_>, working: &BTreeMap<PortId, PoolIndex>, losses: &L
 
 /// Leaves in `pool` only the ports of the first plan, each as that plan set it up.
 fn keep_to_plan(pool: &mut Pool<'_>, planned: &Pool<'_>) {
-    let in_plan = positions(planned);
+    let in_plan = planned.positions();
     pool.refuse(|nic| {
         let port = nic.at.id();
         if in_plan.contains_key(&port) {

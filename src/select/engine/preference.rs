@@ -1,9 +1,11 @@
-//! Which of its rails a rank should use first. Their own order is by plane, and the same for many ranks.
+//! Which of its rails a rank should use first. The rails' own order is by plane, and the same for many ranks.
 
-use crate::job::{Job, Rank};
+use crate::base::Result;
+use crate::job::{Rank, check_rail_count};
+use crate::select::assign::Outages;
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::criteria::Spread;
-use crate::select::pool::{Candidates, PoolIndex};
+use crate::select::pool::{Candidates, Inputs, PerNic, PoolIndex};
 use crate::select::rules::Rules;
 
 /// What a rank was given.
@@ -15,17 +17,38 @@ pub(super) struct Chosen {
 }
 
 impl Chosen {
-    pub(super) fn by(
+    /// `ranks` are one or all of a job's local ranks.
+    pub(super) fn for_ranks(
+        inputs: Inputs<'_>,
         rules: &dyn Rules,
-        rank: &Rank<'_>,
-        assign: impl Fn(&Rank<'_>) -> Vec<PoolIndex>,
-    ) -> Self {
-        let rails = assign(rank);
-        let mut favourite = None;
-        if needs_favourite(rules, &rails) {
-            favourite = assign(&Rank { job: &with_one_rail(rank.job), ..*rank }).first().copied();
+        pool: &Candidates<'_>,
+        ranks: &[Rank],
+        outages: Outages<'_>,
+    ) -> Result<Vec<Self>> {
+        if pool.is_empty() {
+            return Ok(vec![Self::default(); ranks.len()]);
         }
-        Self { rails, favourite }
+        let assign = |ranks: &[Rank]| rules.reassign(inputs, pool, ranks, outages);
+        // Some policies give a rank every port unasked, so a plan that may be too large is tried on one rank first.
+        if check_rail_count(ranks.len(), pool.len()).is_err() {
+            check_rail_count(ranks.len(), assign(&ranks[..1])[0].len())?;
+        }
+
+        let mut all: Vec<Self> =
+            assign(ranks).into_iter().map(|rails| Self { rails, favourite: None }).collect();
+        if rules.goes_round_planes() && all.iter().any(|chosen| chosen.rails.len() > 1) {
+            let with_one_rail: Vec<Rank> = ranks.iter().map(|rank| rank.with_rails(Some(1))).collect();
+            for (chosen, only) in all.iter_mut().zip(assign(&with_one_rail)) {
+                chosen.favourite = only.first().copied();
+            }
+        }
+        Ok(all)
+    }
+
+    /// The same ports in another pool, given where each is there.
+    pub(super) fn moved_to(self, positions: &PerNic<Option<PoolIndex>>) -> Self {
+        let rails = self.rails.into_iter().filter_map(|nic| positions[nic]).collect();
+        Self { rails, favourite: self.favourite.and_then(|nic| positions[nic]) }
     }
 
     /// Each rail's place in the order of preference: the favourite, and then the others by nearness.
@@ -56,12 +79,4 @@ impl Chosen {
         }
         preferences
     }
-}
-
-pub(super) fn needs_favourite(rules: &dyn Rules, rails: &[PoolIndex]) -> bool {
-    rules.goes_round_planes() && rails.len() > 1
-}
-
-pub(super) fn with_one_rail(job: &Job) -> Job {
-    Job { rails: Some(1), ..job.clone() }
 }

@@ -11,40 +11,37 @@ use crate::select::selection::{Locality, Nic, Selection};
 use crate::select::verdict::{Cause, Rejection, Warning, WarningCode};
 
 /// The answer for a rank that was given `chosen`.
-pub(super) fn selection<'a>(
-    inputs: Inputs<'a>,
+pub(super) fn selection(
+    inputs: Inputs<'_>,
     rules: &dyn Rules,
-    mut pool: Pool<'a>,
-    rank: &Rank<'_>,
+    pool: &Pool<'_>,
+    rank: &Rank,
     chosen: &Chosen,
 ) -> Selection {
-    let nics = nics(inputs, rules, &pool.candidates, rank.placement, chosen);
-    let distances = DistancesFrom::rank(inputs.machine, rank.placement);
+    let nics = nics(inputs, rules, &pool.candidates, &rank.placement, chosen);
+    let mut warnings = warnings(inputs.machine, pool, std::slice::from_ref(rank));
+    warnings.extend(remote_warning(
+        &DistancesFrom::rank(inputs.machine, &rank.placement),
+        &nics,
+        &pool.refused,
+    ));
 
-    let mut warnings = node_warnings(inputs.machine, &mut pool);
-    warnings.extend(fewer_rails(rank.job.rails, pool.candidates.len()));
-    if rank.placement.gpu.is_some() {
-        warnings.extend(unknown_data_direct(inputs.node, &pool.candidates));
+    let mut refused = pool.refused.clone();
+    if !pool.candidates.is_empty() {
+        let passed_over =
+            rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen: &chosen.rails });
+        refused.extend(passed_over.into_iter().map(|(other, cause)| (pool.candidates[other].at, cause)));
     }
-    warnings.extend(remote_warning(&distances, &nics, &pool.refused));
-    for (other, cause) in
-        rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen: &chosen.rails })
-    {
-        pool.refused.push((pool.candidates[other].at, cause));
-    }
-    Selection { nics, rejected: rejections(pool.refused), warnings, rank: None }
+    Selection { nics, rejected: rejections(refused), warnings, rank: Some(rank.report.clone()) }
 }
 
 /// The whole pool, for no rank in particular.
-pub(super) fn survey(inputs: Inputs<'_>, mut pool: Pool<'_>) -> Selection {
-    pool.candidates.raw.sort_by_key(|nic| nic.node_index);
-    let nics = pool.candidates.iter().map(|candidate| unplaced_nic(inputs, candidate)).collect();
-    Selection {
-        nics,
-        warnings: node_warnings(inputs.machine, &mut pool),
-        rejected: rejections(pool.refused),
-        rank: None,
-    }
+pub(super) fn survey(inputs: Inputs<'_>, pool: &Pool<'_>) -> Selection {
+    let mut nics: Vec<Nic> =
+        pool.candidates.iter().map(|candidate| unplaced_nic(inputs, candidate)).collect();
+    nics.sort_by_key(|nic| nic.node_index);
+    let (rejected, warnings) = (rejections(pool.refused.clone()), warnings(inputs.machine, pool, &[]));
+    Selection { nics, rejected, warnings, rank: None }
 }
 
 pub(super) fn nics(
@@ -72,7 +69,7 @@ pub(super) fn unplaced_nic(inputs: Inputs<'_>, candidate: &Candidate<'_>) -> Nic
 }
 
 fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearness: Option<String>) -> Nic {
-    let PortRef { device_index, device, port } = candidate.at;
+    let PortRef { device_index, device, port, .. } = candidate.at;
     let gid = candidate.gid();
     let mut facts = describe(candidate);
     facts.extend(nearness);
@@ -154,8 +151,9 @@ pub(super) fn rejections(mut refused: Vec<(PortRef<'_>, Cause)>) -> Vec<Rejectio
     refused.into_iter().map(|(at, cause)| cause.of(&at.device.name, at.port.number)).collect()
 }
 
-pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warning> {
-    let mut warnings = std::mem::take(&mut pool.warnings);
+/// The warnings on the node, and those that `ranks` have in common.
+pub(super) fn warnings(machine: &Machine, pool: &Pool<'_>, ranks: &[Rank]) -> Vec<Warning> {
+    let mut warnings = pool.warnings.clone();
     for device in machine.devices.iter().filter(|device| !device.garbled.is_empty()) {
         let detail = format!("{}: {}; taken as unknown", device.name, join(&device.garbled, ", "));
         warnings.push(WarningCode::GarbledValue.saying(detail));
@@ -169,10 +167,17 @@ pub(super) fn node_warnings(machine: &Machine, pool: &mut Pool<'_>) -> Vec<Warni
             )));
         }
     }
+
+    let Some(first) = ranks.first() else { return warnings };
+    warnings.extend(fewer_rails(first.rails, pool.candidates.len()));
+    if ranks.iter().any(|rank| rank.placement.gpu.is_some()) {
+        warnings.extend(unknown_data_direct(machine, &pool.candidates));
+    }
+    warnings.extend(first.warnings.iter().map(|warning| WarningCode::IgnoredVariable.saying(warning)));
     warnings
 }
 
-pub(super) fn fewer_rails(rails: Option<u32>, available: usize) -> Option<Warning> {
+fn fewer_rails(rails: Option<u32>, available: usize) -> Option<Warning> {
     let rails = rails?;
     if rails >= Job::RAILS_SHARE || available == 0 || rails as usize <= available {
         return None;
@@ -183,7 +188,7 @@ pub(super) fn fewer_rails(rails: Option<u32>, available: usize) -> Option<Warnin
     )))
 }
 
-pub(super) fn unknown_data_direct(node: &Machine, pool: &Candidates<'_>) -> Option<Warning> {
+fn unknown_data_direct(node: &Machine, pool: &Candidates<'_>) -> Option<Warning> {
     let untied = pool.iter().filter(|nic| node.place_for_gpus(nic.at.device).is_none());
     let untied = join_some(untied.map(|nic| nic.at), ", ", 8);
     if untied.is_empty() {

@@ -67,7 +67,7 @@ impl Entry {
     }
 
     /// Whether it runs over the kernel's sockets, so that its NIC is an interface and not an RDMA port.
-    pub(super) fn uses_sockets(&self) -> bool {
+    pub(crate) fn uses_sockets(&self) -> bool {
         matches!(self.core_provider(), "tcp" | "udp" | "net" | "sockets")
     }
 

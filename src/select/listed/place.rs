@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::{Entry, ListedMachine};
-use crate::model::{Detail, Device, Interface, Kind, Machine, Port, PortState, Slingshot};
+use super::{Entry, EntryNics};
+use crate::model::{Device, Interface, Kind, Machine, Port, PortState, Slingshot};
 use crate::select::criteria::Criteria;
 use crate::select::filter::Pattern;
 use crate::select::pool::PortRef;
@@ -16,26 +16,8 @@ use crate::select::verdict::Reason;
 /// An entry that competes, with its position in the caller's list.
 pub(crate) type Competitor<'a> = (usize, &'a Entry);
 
-/// What must have been read of `machine` to find the NIC of `entry`.
-pub(crate) fn detail(machine: &Machine, entry: &Entry) -> Detail {
-    let device = named_device(machine, entry);
-    let mut detail = Detail::empty();
-    if device.is_none() {
-        detail |= Detail::INTERFACES;
-    }
-    if entry.uses_sockets() {
-        detail |= Detail::ROUTES;
-    }
-    // Only its address tells the port.
-    if !entry.uses_sockets() && entry.address.is_some() && device.is_none_or(|device| device.ports.len() > 1)
-    {
-        detail |= Detail::TABLES;
-    }
-    detail
-}
-
 /// Adds each NIC that a competitor stands for to `listed`, once.
-pub(crate) fn each_nic_once(machine: &Machine, competitors: &[Competitor<'_>], listed: &mut ListedMachine) {
+pub(crate) fn each_nic_once(machine: &Machine, competitors: &[Competitor<'_>], listed: &mut EntryNics) {
     let mut nics: Vec<(Device, Vec<Competitor<'_>>)> = Vec::new();
     let mut positions = HashMap::new();
     for &competitor in competitors {
@@ -58,7 +40,7 @@ pub(crate) fn each_nic_once(machine: &Machine, competitors: &[Competitor<'_>], l
             listed.rejected.push(cause.of(&device.name, 0));
             left -= 1;
         } else {
-            listed.add(device, entries.iter().map(|&(position, _)| position).collect());
+            listed.devices.push((device, entries.iter().map(|&(position, _)| position).collect()));
         }
     }
 }
@@ -82,7 +64,7 @@ pub(crate) fn device_of(machine: &Machine, entry: &Entry) -> Device {
 }
 
 /// Domains are named after their device, some with a suffix such as `-dgram`.
-fn named_device<'a>(machine: &'a Machine, entry: &Entry) -> Option<&'a Device> {
+pub(crate) fn named_device<'a>(machine: &'a Machine, entry: &Entry) -> Option<&'a Device> {
     let stem = entry.domain.rsplit_once('-').map_or("", |(stem, _)| stem);
     [entry.domain.as_str(), stem, &entry.device, &entry.fabric]
         .into_iter()
@@ -106,7 +88,7 @@ fn rdma_port(machine: &Machine, entry: &Entry) -> Option<Device> {
         ports.find(|at| is_there(at) || has_interface(at) || has_address(at)).map(|at| at.device)
     };
     let device = named_device(machine, entry).or_else(by_place)?;
-    let ports = device.ports.iter().map(|port| PortRef { device_index: 0.into(), device, port });
+    let ports = PortRef::of_device(machine, machine.device_index(&device.name)?);
     let port = ports.min_by_key(|at| (!has_address(at), !at.port.is_up()))?.port.clone();
     Some(Device { ports: vec![port], ..device.clone() })
 }

@@ -1,7 +1,10 @@
 //! Which ports the items of a user's list stand for.
 
+use std::{ptr, slice};
+
 use crate::base::text::{join, join_some};
 use crate::model::{AddressClass, Gid, Kind, Machine};
+use crate::select::criteria::{Criteria, Planes};
 use crate::select::filter::{Filter, Item, Pattern};
 use crate::select::pool::PortRef;
 use crate::select::verdict::{Warning, WarningCode};
@@ -14,15 +17,19 @@ pub(super) struct Rule<'a> {
 }
 
 pub(super) fn rules<'a>(list: &'a Filter, machine: &Machine) -> Vec<Rule<'a>> {
-    let picks_gids = |item: &Item| match &item.pattern {
-        Pattern::Name { glob, .. } => !machine.devices.iter().any(|device| glob.matches(&device.name)),
-        Pattern::Subnet(_) => true,
-        Pattern::Pci(_) | Pattern::Kind(_) => false,
-    };
-    list.items.iter().map(|item| Rule { item, picks_gids: picks_gids(item) }).collect()
+    list.items.iter().map(|item| Rule::new(item, machine)).collect()
 }
 
-impl Rule<'_> {
+impl<'a> Rule<'a> {
+    fn new(item: &'a Item, machine: &Machine) -> Self {
+        let picks_gids = match &item.pattern {
+            Pattern::Name { glob, .. } => !machine.devices.iter().any(|device| glob.matches(&device.name)),
+            Pattern::Subnet(_) => true,
+            Pattern::Pci(_) | Pattern::Kind(_) => false,
+        };
+        Self { item, picks_gids }
+    }
+
     pub(super) fn matches_port(&self, machine: &Machine, at: PortRef<'_>) -> bool {
         match &self.item.pattern {
             Pattern::Name { glob, port } => {
@@ -56,22 +63,32 @@ impl Rule<'_> {
     }
 }
 
-/// The warning for those of `rules` that match no port. `list` says where they are from.
-pub(super) fn unmatched<'a>(
-    machine: &Machine,
-    list: &str,
-    rules: impl IntoIterator<Item = &'a Rule<'a>>,
-) -> Option<Warning> {
-    let matches_nothing = |rule: &&Rule<'_>| !PortRef::all(machine).any(|at| rule.matches_any(machine, at));
-    let items = rules.into_iter().filter(matches_nothing).map(|rule| with_hint(machine, rule.item));
-    let items = join_some(items, ", ", 16);
-    if items.is_empty() {
-        return None;
+/// A warning for each list that has items which match no port of the node, nor a NIC that only the caller's libfabric
+/// list knows. `listed` is the node as that list shows it.
+pub(crate) fn unmatched(criteria: &Criteria, node: &Machine, listed: &Machine) -> Vec<Warning> {
+    let planes = if let Planes::Listed(lists) = &criteria.planes { &lists[..] } else { &[] };
+    let lists = [
+        ("the include list", slice::from_ref(&criteria.include)),
+        ("the exclude list", slice::from_ref(&criteria.exclude)),
+        ("the planes", planes),
+    ];
+    let matches = |item: &Item, machine: &Machine| {
+        let rule = Rule::new(item, machine);
+        PortRef::all(machine).any(|at| rule.matches_any(machine, at))
+    };
+    let is_unmatched =
+        |item: &&Item| !matches(item, listed) && (ptr::eq(node, listed) || !matches(item, node));
+
+    let mut warnings = Vec::new();
+    for (name, lists) in lists {
+        let items = lists.iter().flat_map(|list| &list.items).filter(is_unmatched);
+        let items = join_some(items.map(|item| with_hint(listed, item)), ", ", 16);
+        if !items.is_empty() {
+            let detail = format!("in {name}, nothing matches {items}; {}", inventory(listed));
+            warnings.push(WarningCode::UnmatchedItem.saying(detail));
+        }
     }
-    Some(
-        WarningCode::UnmatchedItem
-            .saying(format!("in {list}, nothing matches {items}; {}", inventory(machine))),
-    )
+    warnings
 }
 
 /// An item that matches nothing. NCCL takes a name as a prefix, so users write `mlx5` for `mlx5*`.

@@ -1,16 +1,14 @@
 //! The stages that every rank of a node passes alike.
 
-mod address;
-mod fabric;
-mod front_end;
 pub(crate) mod gid;
-mod gpu_rails;
 pub(crate) mod items;
-mod link;
-mod management;
+mod node;
 pub(crate) mod partition;
 pub(crate) mod planes;
 pub(crate) mod rails;
+mod standby;
 pub(crate) mod subnets;
 pub(crate) mod usable;
 pub(crate) mod wanted;
+
+pub(crate) use self::node::node;

@@ -33,14 +33,16 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
     } else {
         "and ranks in different ones can talk only if a router joins them".into()
     };
-    let choices = join(groups.into_values().take(16).map(describe), " or ");
+    let names_managers =
+        pool.candidates.iter().filter(|nic| nic.at.port.kind.has_subnet_manager()).count() > 1;
+    let choices = join(groups.into_values().take(16).map(|nics| describe(nics, names_managers)), " or ");
     let detail = format!("the ports span {subnets} subnets, {effect}; to keep to one, include {choices}");
     pool.warnings.push(WarningCode::SeveralSubnets.saying(detail));
 }
 
-fn describe(nics: Vec<&Candidate<'_>>) -> String {
+fn describe(nics: Vec<&Candidate<'_>>, names_managers: bool) -> String {
     let ports = join(nics.iter().map(|nic| nic.at), ",");
-    if let Some(lid) = nics.iter().find_map(|nic| nic.at.port.sm_lid) {
+    if let Some(lid) = nics.iter().find_map(|nic| nic.at.port.sm_lid).filter(|_| names_managers) {
         return format!("{ports} (subnet manager {lid:#x})");
     }
     let mut subnets = Vec::new();
@@ -48,6 +50,9 @@ fn describe(nics: Vec<&Candidate<'_>>) -> String {
         if !subnets.contains(&subnet) {
             subnets.push(subnet);
         }
+    }
+    if subnets.is_empty() {
+        return ports;
     }
     format!("{} ({ports})", join_some(subnets, ",", 4))
 }

@@ -19,7 +19,7 @@ pub(crate) fn usable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
 }
 
 fn carries_data(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
-    let Some(nic) = inputs.node.nic_managed_by(at.device) else { return Ok(()) };
+    let Some(nic) = inputs.machine.nic_managed_by(at.device) else { return Ok(()) };
     let name = &nic.name;
     Err(Reason::Management
         .because(format!("it only manages the planes of {name}, and carries no data; use {name}")))
@@ -77,7 +77,7 @@ pub(crate) fn has_gid_table(at: PortRef<'_>) -> Check {
 }
 
 pub(crate) fn has_gid(at: PortRef<'_>) -> Check {
-    if at.port.gids.as_ref().is_none_or(|gids| !gids.is_empty()) {
+    if at.port.gids.is_none() || at.gids().any(|gid| gid.is_unicast() || at.port.kind != Kind::Roce) {
         return Ok(());
     }
     Err(Reason::NoUsableGid.because("no slot of its GID table is in use; give its interface an address here"))

@@ -4,10 +4,11 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::items::{Rule, rules, unmatched};
+use super::items::{Rule, rules};
 use crate::base::text::join_some;
 use crate::model::{AddressClass, Gid, Kind, Machine};
-use crate::select::pool::{Inputs, PortRef};
+use crate::select::criteria::Criteria;
+use crate::select::pool::PortRef;
 use crate::select::verdict::{Cause, Reason, Warning, WarningCode};
 
 pub(crate) struct Wanted<'a> {
@@ -16,32 +17,32 @@ pub(crate) struct Wanted<'a> {
     exclude: Vec<Rule<'a>>,
     /// An address to reach, which some port shares a subnet with.
     destination: Option<IpAddr>,
+    /// An address to reach, which no port shares a subnet with.
+    beyond_routers: Option<IpAddr>,
 }
 
 /// Whether the lists can only be judged with whole GID tables.
-pub(crate) fn picks_gids(Inputs { machine, criteria, .. }: Inputs<'_>) -> bool {
+pub(crate) fn picks_gids(machine: &Machine, criteria: &Criteria) -> bool {
     [&criteria.include, &criteria.exclude]
         .iter()
         .any(|list| rules(list, machine).iter().any(|rule| rule.picks_gids))
 }
 
 impl<'a> Wanted<'a> {
-    pub(crate) fn new(inputs: Inputs<'a>, destination: Option<IpAddr>, warnings: &mut Vec<Warning>) -> Self {
-        let Inputs { machine, criteria, .. } = inputs;
+    pub(crate) fn new(machine: &'a Machine, criteria: &'a Criteria, destination: Option<IpAddr>) -> Self {
         let (include, exclude) = (rules(&criteria.include, machine), rules(&criteria.exclude, machine));
-        warnings.extend(unmatched(machine, "the include list", &include));
-        warnings.extend(unmatched(machine, "the exclude list", &exclude));
-
         let destination = destination.map(|address| address.to_canonical());
         let shared = destination
             .filter(|&address| PortRef::all(machine).any(|at| reaches(machine, at, None, address)));
-        if let (Some(address), None) = (destination, shared) {
-            let detail = format!(
-                "no port is known to share a subnet with {address}, so reaching it depends on routing"
-            );
-            warnings.push(WarningCode::NoSharedSubnet.saying(detail));
-        }
-        Self { machine, include, exclude, destination: shared }
+        let beyond_routers = destination.filter(|_| shared.is_none());
+        Self { machine, include, exclude, destination: shared, beyond_routers }
+    }
+
+    pub(crate) fn warning(&self) -> Option<Warning> {
+        let address = self.beyond_routers?;
+        let detail =
+            format!("no port is known to share a subnet with {address}, so reaching it depends on routing");
+        Some(WarningCode::NoSharedSubnet.saying(detail))
     }
 
     /// The GIDs that a port may use, or why it is not wanted.
@@ -79,10 +80,19 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// Whether `address` is in a subnet of the port when it uses `gid`, or any of its GIDs.
-fn reaches(machine: &Machine, at: PortRef<'_>, gid: Option<&Gid>, address: IpAddr) -> bool {
+/// Whether `address` is in a subnet of the port when the port uses `gid`, or any of its GIDs.
+fn reaches<'a>(machine: &'a Machine, at: PortRef<'a>, gid: Option<&'a Gid>, address: IpAddr) -> bool {
     let holds = |subnet: &IpNet| subnet.contains(&address);
-    let with = |gid| at.subnet(machine, gid).as_ref().is_some_and(holds);
+    let with = |gid: Option<&'a Gid>| match at.subnet(machine, gid) {
+        Some(subnet) => holds(&subnet),
+        // A host address, such as a /32, has routes in place of a subnet.
+        None if gid.is_some_and(|gid| gid.class() == AddressClass::of(address)) => {
+            let mut routes =
+                machine.known_routes().iter().filter(|route| Some(&route.interface) == at.interface(gid));
+            routes.any(|route| !route.is_default() && holds(&route.destination))
+        }
+        None => false,
+    };
     let by_interface = at.port.kind != Kind::Roce && at.interface_addresses(machine).iter().any(holds);
     by_interface || with(gid) || (gid.is_none() && at.gids().any(|gid| with(Some(gid))))
 }

@@ -12,7 +12,7 @@ pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Inter
     let mut ports = std::mem::take(&mut device.ports);
     for port in ports.iter_mut().filter(|port| port.fault.is_none()) {
         let directory = Directory::open(entry.join(format!("ports/{}", port.number)));
-        if device.is_shut_hardware() && port.is_up() && port.gids.is_none() {
+        if device.is_anothers_function() && port.is_up() && port.gids.is_none() {
             // If it has vanished since, its state stands.
             _ = rdma::read_link(sysfs, interfaces, device, port, &directory);
         }
@@ -61,10 +61,10 @@ pub(super) fn add_identity(sysfs: &Sysfs, device: &mut Device) {
 
 /// Reads as much of a device's identity as tells whether it is an NVSwitch bridge.
 pub(super) fn tell_nvswitch_bridge(sysfs: &Sysfs, device: &mut Device) {
-    let function = Function::behind(&sysfs.device(&device.name));
-    if function.id() != Some(PciId::CONNECTX_7) {
+    if device.pci_id != Some(PciId::CONNECTX_7) {
         return;
     }
+    let function = Function::behind(&sysfs.device(&device.name));
     add_ids(&function, device);
     if !device.is_nvswitch_bridge() {
         device.vpd = function.vpd();

@@ -3,16 +3,18 @@
 use super::{Sysfs, files};
 use crate::model::{DeviceNode, Gpu, GpuDevice, GpuUuid, GpuVendor, PciAddress};
 
-pub(super) fn add(sysfs: &Sysfs, gpus: &mut [Gpu]) {
-    let has_amd = gpus.iter().any(|gpu| gpu.vendor == Some(GpuVendor::Amd));
-    let kfd = if has_amd { kfd_nodes(sysfs) } else { None };
+pub(super) fn read(sysfs: &Sysfs, gpus: &mut [Gpu], wants_uuids: bool) {
+    let made_by = |maker| gpus.iter().filter(|gpu| gpu.vendor == Some(maker)).count();
+    let kfd = if made_by(GpuVendor::Amd) > 0 { kfd_nodes(sysfs) } else { None };
+    let of_all_nvidias =
+        if wants_uuids { None } else { common_nvidia_node(sysfs, made_by(GpuVendor::Nvidia)) };
     for gpu in gpus {
         let Some(pci) = gpu.place.pci else { continue };
-        match (gpu.vendor, &kfd) {
-            (Some(GpuVendor::Nvidia), _) => gpu.devices.extend(nvidia(sysfs, pci)),
-            (Some(GpuVendor::Amd), Some(nodes)) => gpu.devices = amd(nodes, pci),
-            _ => gpu.devices.extend(by_render_node(sysfs, pci)),
-        }
+        gpu.devices = match (gpu.vendor, &kfd) {
+            (Some(GpuVendor::Nvidia), _) => Vec::from_iter(nvidia(sysfs, pci, of_all_nvidias.as_ref())),
+            (Some(GpuVendor::Amd), Some(nodes)) => amd(nodes, pci),
+            _ => Vec::from_iter(by_render_node(sysfs, pci)),
+        };
     }
 }
 
@@ -30,12 +32,38 @@ fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
 }
 
+/// The state that the nodes of all `gpus` are in, if the process may open all of them or none. It then does not matter
+/// which node is whose. Only a GPU's `information` tells that, and up to driver 580 reading that file wakes the GPU and
+/// takes the driver's one global lock.
+fn common_nvidia_node(sysfs: &Sysfs, gpus: usize) -> Option<Option<DeviceNode>> {
+    if gpus == 0 {
+        return None;
+    }
+    let parameters = files::text(sysfs.root.join("proc/driver/nvidia/params")).unwrap_or_default();
+    if field(&parameters, "ExcludedGpus:").is_some_and(|list| list != "\"\"") {
+        return None;
+    }
+    // A container may have been given any of the host's minors.
+    let present = files::numbered(sysfs.root.join("dev"), "nvidia").unwrap_or_default();
+    let mut nodes: Vec<_> = present.iter().map(|minor| node(sysfs, format!("/dev/nvidia{minor}"))).collect();
+    nodes.retain(|node| *node == Some(DeviceNode::Usable));
+    match nodes.len() {
+        0 => Some(node(sysfs, "/dev/nvidia0".into())),
+        usable if usable == gpus && present.len() == gpus => Some(Some(DeviceNode::Usable)),
+        _ => None,
+    }
+}
+
 /// Minors are given out in the order of probing, which is not PCI order.
-fn nvidia(sysfs: &Sysfs, pci: PciAddress) -> Option<GpuDevice> {
+fn nvidia(sysfs: &Sysfs, pci: PciAddress, common_node: Option<&Option<DeviceNode>>) -> Option<GpuDevice> {
     let gpus = sysfs.root.join("proc/driver/nvidia/gpus");
-    let Some(information) = files::text(gpus.join(format!("{pci}/information"))) else {
-        return (gpus.is_dir() && !gpus.join(pci.to_string()).exists()).then(withheld);
-    };
+    if !gpus.join(pci.to_string()).exists() {
+        return gpus.is_dir().then(withheld);
+    }
+    if let Some(node) = common_node {
+        return Some(GpuDevice { node: node.clone(), ..GpuDevice::default() });
+    }
+    let information = files::text(gpus.join(format!("{pci}/information")))?;
     if field(&information, "GPU Excluded:") == Some("Yes") {
         return Some(withheld());
     }

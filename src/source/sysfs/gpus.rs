@@ -45,11 +45,9 @@ pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
     if machine.dma_functions.is_empty() {
         return;
     }
-    for device in &mut machine.devices {
-        let function = Function::behind(&sysfs.device(&device.name));
-        device.pci_id = device.pci_id.or_else(|| function.id());
-        if device.may_be_data_direct() && device.vpd.is_none() {
-            device.vpd = function.vpd();
-        }
+    for device in
+        machine.devices.iter_mut().filter(|device| device.may_be_data_direct() && device.vpd.is_none())
+    {
+        device.vpd = Function::behind(&sysfs.device(&device.name)).vpd();
     }
 }

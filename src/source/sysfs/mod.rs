@@ -62,6 +62,7 @@ impl Sysfs {
         };
         machine.devices = rdma::devices(self, &machine.interfaces)?;
         machine.devices.extend(slingshot::devices(self));
+        gpus::add(self, &mut machine);
         Ok(machine)
     }
 
@@ -75,15 +76,12 @@ impl Sysfs {
                 if more.contains(Detail::SUBNET_MANAGERS) {
                     details::add_subnet_managers(self, device);
                 }
-                if more.contains(Detail::IDENTITIES) {
+                if more.contains(Detail::HEALTH) {
                     details::add_identity(self, device);
                 }
             }
-            if more.contains(Detail::GPUS) {
-                gpus::add(self, machine);
-            }
-            if more.contains(Detail::GPU_DEVICES) {
-                gpu_devices::add(self, &mut machine.gpus);
+            if more.intersects(Detail::GPU_DEVICES | Detail::GPU_UUIDS) {
+                gpu_devices::read(self, &mut machine.gpus, more.contains(Detail::GPU_UUIDS));
             }
             if more.contains(Detail::INTERFACES) {
                 net::add_details(self, &mut machine.interfaces);

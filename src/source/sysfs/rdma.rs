@@ -63,7 +63,6 @@ struct Reader<'a> {
     interfaces: &'a [Interface],
     entry: PathBuf,
     device: Device,
-    pci_id: Option<(u16, u16)>,
     /// The interface that a software device runs on.
     parent: Option<Label>,
 }
@@ -77,7 +76,7 @@ impl<'a> Reader<'a> {
         device: Device,
     ) -> Self {
         let device = Device { node_type: Some(NodeType::Ca), software: true, ..device };
-        let mut reader = Self { sysfs, interfaces, entry, device, pci_id: None, parent };
+        let mut reader = Self { sysfs, interfaces, entry, device, parent };
         if reader.parent.is_none() {
             reader.identify();
         }
@@ -94,18 +93,16 @@ impl<'a> Reader<'a> {
         if !device.software {
             device.driver = function.driver().map(Label::from);
             device.place = function.place();
-            if device.driver.is_none() {
-                self.pci_id = function.id().map(|id| (id.0, id.1));
+            if device.driver.is_none() || !device.is_anothers_function() {
+                device.pci_id = function.id();
             }
         }
     }
 
     fn read(mut self, numbers: &[u32]) -> Device {
-        // A pod sees every other pod's virtual function, and may open none of them.
-        let is_shut = numbers.len() == 1 && self.device.is_shut_hardware();
         for &number in numbers {
             let mut port = Port::new(number, Kind::Unknown);
-            port.fault = self.read_port(&mut port, is_shut).err().map(Label::from);
+            port.fault = self.read_port(&mut port).err().map(Label::from);
             self.device.ports.push(port);
         }
         if self.device.software {
@@ -131,9 +128,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_port(&mut self, port: &mut Port, is_shut: bool) -> std::result::Result<(), String> {
+    fn read_port(&mut self, port: &mut Port) -> std::result::Result<(), String> {
         let path = self.entry.join(format!("ports/{}", port.number));
-        let directory = if is_shut { Directory::unopened(path) } else { Directory::open(path) };
+        let is_anothers = self.device.is_anothers_function();
+        let directory = if is_anothers { Directory::unopened(path) } else { Directory::open(path) };
         let link_layer = match self.parent.is_none().then(|| directory.read("link_layer")) {
             None => Some(LinkLayer::Ethernet),
             // Old kernels have no such file.
@@ -141,16 +139,15 @@ impl<'a> Reader<'a> {
             Some(text) => Some(parse("link_layer", text, parse_link_layer)?),
         };
         let (driver, node_type) = (self.device.driver.as_deref(), self.device.node_type);
-        port.kind = Kind::identify(Hardware { driver, pci_id: self.pci_id, node_type }, link_layer);
+        let pci_id = self.device.pci_id.filter(|_| driver.is_none()).map(|id| (id.0, id.1));
+        port.kind = Kind::identify(Hardware { driver, pci_id, node_type }, link_layer);
         port.link_layer = link_layer;
         port.state = Some(read_state(&directory)?);
         if !port.is_up() {
             let physical = directory.text("phys_state");
             port.physical_state = physical.and_then(|text| Some(text.split_once(": ")?.1.into()));
-        } else if is_shut && port.kind == Kind::Roce {
-            // This much tells its role. The rest comes with `Detail::TABLES`.
-            rate::read_verbs_rate(port, &directory, &mut self.device.garbled);
-            port.rate_mbps = port.verbs_rate_mbps;
+        } else if is_anothers && port.kind == Kind::Roce {
+            // The rest comes with `Detail::TABLES`.
             return Ok(());
         }
         port.interface = self.parent.clone();
@@ -158,7 +155,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Reads a port's interface, its true rate and, if it is up, the start of its tables.
+/// Reads a port's interface, its true rate and, if the port is up, the start of its tables. The RoCE table of a device
+/// that is another pod's is left out, since every slot of such a table would have to be tried.
 pub(super) fn read_link(
     sysfs: &Sysfs,
     interfaces: &[Interface],
@@ -170,7 +168,7 @@ pub(super) fn read_link(
     if port.number == 1 && !device.software {
         port.interface = of_function(port);
     }
-    if port.is_up() {
+    if port.is_up() && !(port.kind == Kind::Roce && device.is_shut_hardware()) {
         let tables = Tables { sysfs, directory, interfaces, whole: false };
         tables.read_gids(port, &mut device.garbled);
         if !device.software {

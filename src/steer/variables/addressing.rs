@@ -52,12 +52,10 @@ impl Writer<'_> {
 
     /// What the library chooses when it is told nothing.
     fn own_gid_index(&self, mirror: &dyn Rules, nic: &Nic) -> Option<u32> {
-        let (machine, criteria) = (self.request.machine, Criteria::default());
-        let device = &machine.devices[nic.device_index.index()];
-        let port = device.ports.iter().find(|port| port.number == nic.port)?;
-        let at = PortRef { device_index: nic.device_index, device, port };
+        let (node, criteria) = (self.request.scope.inputs.node, Criteria::default());
+        let at = PortRef::of_device(&node.machine, nic.device_index).find(|at| at.port.number == nic.port)?;
         let gids: Vec<&Gid> = at.gids().collect();
-        mirror.choose_gid(Inputs::new(machine, &criteria), at, &gids).ok()?
+        mirror.choose_gid(Inputs::new(node, &criteria), at, &gids).ok()?
     }
 }
 

@@ -6,7 +6,7 @@ use crate::base::text::join;
 use crate::model::{AddressClass, Kind, Machine};
 use crate::select::{Nic, Reason};
 use crate::steer::Steering;
-use crate::steer::rule::{Cut, Ground};
+use crate::steer::rule::{Case, Cut};
 
 pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
     let nics = steering.nics();
@@ -19,7 +19,7 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
             if fabric == Kind::OmniPath { &["FI_OPX_PKEY", "PSM2_PKEY"] } else { &["PSM3_PKEY"] };
         names.iter().for_each(|name| writer.set(name, format!("{pkey:#x}")));
     }
-    if matches!(steering.ground, Ground::NamedIn(_)) {
+    if matches!(steering.case, Case::NamedIn(_)) {
         return;
     }
     match fabric {
@@ -57,14 +57,14 @@ fn device_list(writer: &Writer<'_>, steering: &Steering) -> String {
     let rails = &steering.rails.nics;
     let mut nics = steering.nics();
     nics.retain(|nic| nic.kind == rails[0].kind);
-    if !writer.request.machine.gpus.is_empty() {
+    if !writer.request.scope.inputs.machine.gpus.is_empty() {
         nics = rails.iter().collect();
     }
     join(nics.iter().map(|nic| nic.device.as_str()), ",")
 }
 
 fn write_one_device(writer: &mut Writer<'_>, nic: &Nic) {
-    let (machine, device) = (writer.request.machine, nic.device.as_str());
+    let (machine, device) = (writer.request.scope.inputs.machine, nic.device.as_str());
     writer.set("FI_VERBS_DEVICE_NAME", device);
     // That is a prefix to libfabric, so the interface settles mlx5_1 against mlx5_10.
     let is_prefix =

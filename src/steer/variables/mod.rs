@@ -8,13 +8,14 @@ mod libfabric;
 mod nccl;
 mod ucx;
 
-use super::{Client, JudgedList, Mode, Process, named, rule, steer};
+use super::rule::Cut;
+use super::{Client, JudgedList, Mode, Process, Request, named, rule, share, steer};
 use crate::base::parse::Environment;
 use crate::base::text::{Label, join};
 use crate::base::{Error, Result};
-use crate::config::{MARKS_VARIABLE, Request};
+use crate::config::MARKS_VARIABLE;
 use crate::model::PciAddress;
-use crate::select::{Nic, Offer, Warning, WarningCode};
+use crate::select::{Nic, Offer, Selection, Warning, WarningCode};
 
 /// What to change in a process's environment.
 #[derive(Debug, Default)]
@@ -29,15 +30,38 @@ pub struct Changes {
 
 /// Collects variables, leaving out any that the user has set.
 struct Writer<'a> {
-    request: &'a Request<'a>,
+    request: Request<'a>,
     environment: Environment<'a>,
     changes: Changes,
 }
 
-pub(crate) fn of(request: &Request<'_>, process: Process<'_>) -> Result<Changes> {
+/// The NICs that the variables give the rank, and the variables.
+pub(crate) fn of(request: Request<'_>, process: Process<'_>) -> Result<(Selection, Changes)> {
+    request.scope.select_from(&Offer::Machine, |selector| {
+        let list = JudgedList::new(request, selector);
+        let (mut selection, changes) = (given(request, process, &list)?, write(request, process, &list)?);
+        selection.warnings.extend_from_slice(&changes.warnings);
+        Ok((selection, changes))
+    })
+}
+
+/// The rails of a library for which the user has named no device, best first.
+fn given(request: Request<'_>, process: Process<'_>, list: &JudgedList<'_>) -> Result<Selection> {
+    let unnamed = Process { environment: &|_| None, arguments: "", ..process };
+    let steering = steer(request, unnamed, Client::Program, list)?;
+    let (rank, mut ports) = (share::steered(request.rank), steering.chosen);
+    if steering.cut != Cut::Share {
+        ports = share::best_first(&list.select(&rank)?);
+        let others: Vec<_> =
+            list.rails.nics.iter().map(Nic::id).filter(|port| !ports.contains(port)).collect();
+        ports.extend(others);
+    }
+    Ok(list.selector.explain(&rank, &ports))
+}
+
+fn write(request: Request<'_>, process: Process<'_>, list: &JudgedList<'_>) -> Result<Changes> {
     let mut writer = Writer { request, environment: process.environment, changes: Changes::default() };
-    let list = JudgedList::new(request, &Offer::Machine);
-    let steered = |client| steer(request, process, client, &list);
+    let steered = |client| steer(request, process, client, list);
     let rails = &list.rails.nics;
     if let Some(nameless) = rails.iter().find(|nic| PciAddress::parse(&nic.device).is_some()) {
         writer.warn(format!("no variable is set: the source knows {} by no device name", nameless.device));
@@ -49,7 +73,7 @@ pub(crate) fn of(request: &Request<'_>, process: Process<'_>) -> Result<Changes>
             // Every rank gets one list, and what is named for NCCL does not widen NVSHMEM's.
             let mode = if process.mode == Mode::Prune { Mode::Prune } else { Mode::Default };
             let any_rank = Process { environment: &|_| None, mode, ..process };
-            nccl::write(&mut writer, &steer(request, any_rank, Client::Nccl, &list)?);
+            nccl::write(&mut writer, &steer(request, any_rank, Client::Nccl, list)?);
         }
         libfabric::write(&mut writer, &steered(Client::Libfabric)?);
     }

@@ -6,14 +6,14 @@ use crate::base::text::{Label, join};
 use crate::model::FULL_MEMBER;
 use crate::policy::Policy;
 use crate::steer::Steering;
-use crate::steer::rule::{Cut, Ground};
+use crate::steer::rule::{Case, Cut};
 
 pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
     let nics = steering.nics();
     if let Some(pkey) = writer.named_pkey(&nics) {
         writer.set("UCX_IB_PKEY", format!("{:#x}", pkey & !FULL_MEMBER));
     }
-    let is_ours = !matches!(steering.ground, Ground::NamedIn(_));
+    let is_ours = !matches!(steering.case, Case::NamedIn(_));
     if is_ours {
         write_devices(writer, steering);
     }

@@ -11,7 +11,7 @@ use crate::model::{AddressClass, Kind, Machine};
 use crate::select::Pool;
 
 #[derive(Default)]
-pub(super) struct Roll {
+pub(super) struct Attendance {
     entries: Vec<Entry>,
     /// The hosts that must be there, and whether each is.
     wanted: Option<BTreeMap<String, bool>>,
@@ -28,7 +28,7 @@ struct Entry {
     addresses: Vec<IpAddr>,
 }
 
-impl Roll {
+impl Attendance {
     pub(super) fn of_hosts(hosts: &[Label]) -> Self {
         let names = || hosts.iter().map(|host| host.as_str().to_owned());
         Self {

@@ -1,9 +1,9 @@
-//! Whether two rails reach each other. The answer is the same whichever is given first.
+//! Whether two ports reach each other. The answer is the same whichever is given first.
 
 use std::fmt;
 use std::net::IpAddr;
 
-use super::rail::{Rail, Routes, UNLISTED};
+use super::{Endpoint, Routes, UNLISTED};
 use crate::model::{AddressClass, FULL_MEMBER, Kind, is_full_member};
 
 /// How two rails reach each other, surest first.
@@ -32,7 +32,7 @@ pub(crate) enum Obstacle {
     LimitedMembers,
 }
 
-pub(crate) fn between(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
+pub(crate) fn between(a: &Endpoint, b: &Endpoint) -> Result<Path, Obstacle> {
     if a.kind == Kind::Unknown || b.kind == Kind::Unknown {
         return Ok(declared(a, b)?.unwrap_or(Path::Assumed));
     }
@@ -49,8 +49,8 @@ pub(crate) fn between(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
     }
 }
 
-/// What the user said, if that was of both rails.
-fn declared(a: &Rail, b: &Rail) -> Result<Option<Path>, Obstacle> {
+/// What the `planes` setting says, if both ends have it.
+fn declared(a: &Endpoint, b: &Endpoint) -> Result<Option<Path>, Obstacle> {
     match (a.declared_plane, b.declared_plane) {
         (Some(UNLISTED), Some(UNLISTED)) => Ok(None),
         (Some(ours), Some(theirs)) if ours == theirs => Ok(Some(Path::Direct)),
@@ -63,7 +63,7 @@ fn are_known_to_differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
     a.is_some() && b.is_some() && a != b
 }
 
-fn under_subnet_manager(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
+fn under_subnet_manager(a: &Endpoint, b: &Endpoint) -> Result<Path, Obstacle> {
     let share_prefix = a
         .subnet()
         .zip(b.subnet())
@@ -82,8 +82,8 @@ fn under_subnet_manager(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
     }
 }
 
-fn over_ethernet(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
-    let sort = |rail: &Rail| rail.address.map(|address| (address.is_ipv4(), AddressClass::of(address)));
+fn over_ethernet(a: &Endpoint, b: &Endpoint) -> Result<Path, Obstacle> {
+    let sort = |end: &Endpoint| end.address.map(|address| (address.is_ipv4(), AddressClass::of(address)));
     if are_known_to_differ(a.roce_version, b.roce_version) {
         return Err(Obstacle::RoceVersion);
     }
@@ -103,7 +103,7 @@ fn over_ethernet(a: &Rail, b: &Rail) -> Result<Path, Obstacle> {
     }
 }
 
-fn one_way(from: &Rail, to: IpAddr) -> Result<Path, Obstacle> {
+fn one_way(from: &Endpoint, to: IpAddr) -> Result<Path, Obstacle> {
     if from.subnet().is_some_and(|subnet| subnet.contains(&to)) {
         return Ok(Path::Direct);
     }
