@@ -148,6 +148,20 @@ static void mpichs_list_lets_every_nic_compete(void) {
     clear();
 }
 
+static void with_all_rails_the_entry_is_the_ranks_best(void) {
+    const char *names[] = {"mlx5_1", "mlx5_2", "mlx5_5"}, *gpus[] = {"1", "2", "5"};
+    for (int i = 0; i < 3; i++) add_verbs(names[i]);
+    for (int i = 0; i < 3; i++) {
+        nicsel_request request = request_of_rank(0, 0);
+        struct fi_info *entry;
+        request.gpu = gpus[i];
+        request.rails = NICSEL_RAILS_ALL;
+        CHECK_OK(nicsel_select_fi_info(context, &request, entries[0], fi_version(), &entry, NULL));
+        CHECK(entry == entries[i]);
+    }
+    clear();
+}
+
 static void bad_lists(void) {
     struct fi_info *entry, *bare = (struct fi_info *)calloc(1, offsetof(struct fi_info, nic));
     CHECK_FAILS(nicsel_select_fi_info(context, NULL, NULL, fi_version(), &entry, NULL), NICSEL_ERR_ARGUMENT, "list is NULL");
@@ -185,6 +199,7 @@ int main(void) {
     fabric_names_of_their_own_do_not_collapse_the_choice();
     provider_lists_move_the_head();
     mpichs_list_lets_every_nic_compete();
+    with_all_rails_the_entry_is_the_ranks_best();
     bad_lists();
     this_machines_own_list();
     nicsel_context_free(context);

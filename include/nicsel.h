@@ -804,7 +804,7 @@ nicsel_status nicsel_select_ibv_device(const struct nicsel_context *context,
  *
  * @param list           From fi_getinfo(), or the tail of such a list. It is not changed.
  * @param fi_version     The result of fi_version(). A major version above 2 is NICSEL_ERR_UNSUPPORTED.
- * @param[out] entry     A node of `list` with NICSEL_OK, and otherwise NULL.
+ * @param[out] entry     With NICSEL_OK the node of `list` whose `preference` is 0, and otherwise NULL.
  * @param[out] selection NULL, or as for nicsel_select(). Each NIC's `fi_info` is a node of `list`.
  */
 nicsel_status nicsel_select_fi_info(const struct nicsel_context *context,
@@ -827,9 +827,10 @@ nicsel_status nicsel_select_all(const struct nicsel_context *context,
                                 struct nicsel_selection **selection);
 
 /**
- * Like nicsel_select(), and also work out the variables of `nicsel env`, which steer UCX, libfabric and
- * NCCL in a rank that does not link nicsel. It sets none: read them with nicsel_selection_variable(), also
- * after NICSEL_NO_NIC, and apply all of them. Any that the user has set is left alone. Since 1.1.
+ * Work out the variables of `nicsel env`, which steer UCX, libfabric and NCCL in a rank that does not link
+ * nicsel. The selection has the NICs that the variables give the rank, best first. No variable is set: read
+ * them with nicsel_selection_variable(), also after NICSEL_NO_NIC, and apply all of them. A variable that the
+ * user has set is left alone. Since 1.1.
  */
 nicsel_status nicsel_steer(const struct nicsel_context *context,
                            const struct nicsel_request *request,

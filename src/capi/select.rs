@@ -130,9 +130,10 @@ pub unsafe extern "C" fn nicsel_select_all(
     })
 }
 
-/// Like nicsel_select(), and also work out the variables of `nicsel env`, which steer UCX, libfabric and
-/// NCCL in a rank that does not link nicsel. It sets none: read them with nicsel_selection_variable(), also
-/// after NICSEL_NO_NIC, and apply all of them. Any that the user has set is left alone. Since 1.1.
+/// Work out the variables of `nicsel env`, which steer UCX, libfabric and NCCL in a rank that does not link
+/// nicsel. The selection has the NICs that the variables give the rank, best first. No variable is set: read
+/// them with nicsel_selection_variable(), also after NICSEL_NO_NIC, and apply all of them. A variable that the
+/// user has set is left alone. Since 1.1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_steer(
     context: *const nicsel_context,

@@ -34,7 +34,8 @@ use self::class::Class;
 pub use self::finding::{Effect, Finding};
 use self::profile::Profile;
 use self::reference::Reference;
-pub(crate) use self::remedy::exclude_list;
+#[doc(hidden)]
+pub use self::remedy::exclude_list;
 use crate::base::text::Label;
 use crate::base::{Error, Result};
 use crate::config::Config;

@@ -94,7 +94,7 @@ fn guesses(survey: &Survey<'_>, reference: &Reference<'_>) -> Vec<Guess> {
 }
 
 /// A value for `NICSEL_EXCLUDE` that leaves out `ports`, and all that `config` leaves out already.
-pub(crate) fn exclude_list<'a>(config: &'a Config, ports: impl IntoIterator<Item = &'a Label>) -> String {
+pub fn exclude_list<'a>(config: &'a Config, ports: impl IntoIterator<Item = &'a Label>) -> String {
     let already = config.criteria.exclude.items.iter().map(|item| &item.text);
     join(already.chain(ports).map(Label::as_str), ",")
 }

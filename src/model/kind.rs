@@ -108,12 +108,14 @@ impl Kind {
     }
 
     /// Whether a subnet manager configures its ports, and gives them partitions.
-    pub(crate) fn has_subnet_manager(self) -> bool {
+    #[doc(hidden)]
+    pub fn has_subnet_manager(self) -> bool {
         matches!(self, Self::InfiniBand | Self::OmniPath)
     }
 
     /// Whether libibverbs can open its devices.
-    pub(crate) fn has_verbs_provider(self) -> bool {
+    #[doc(hidden)]
+    pub fn has_verbs_provider(self) -> bool {
         self.has_gids() && self != Self::Usnic
     }
 

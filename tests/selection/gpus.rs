@@ -348,3 +348,18 @@ fn jobs_on_a_part_of_a_recorded_node_get_their_own_nics() {
         on("tioga-ex235a.hwloc2.xml", "gpu=4", "")
     );
 }
+
+/// Reading `information` takes the driver's global lock. Here the file excludes the GPU, which shows any read.
+#[test]
+fn the_driver_is_asked_about_a_gpu_only_where_that_decides_something() {
+    let tree = nvidia(&ALL);
+    tree.dir(&format!("proc/driver/nvidia/gpus/0000:{:02x}:00.0", bus(0)))
+        .set("information", "GPU Excluded: Yes");
+    let gpu = |variables| {
+        context_under(tree.source(), "", variables).select(&Job::default()).unwrap().rank.unwrap().gpu
+    };
+    assert_eq!(gpu("CUDA_VISIBLE_DEVICES=3"), Some(3));
+    assert_eq!(gpu("CUDA_VISIBLE_DEVICES=GPU-5a5b"), Some(5));
+    tree.dir("dev").remove("nvidia0");
+    assert_eq!(gpu("CUDA_VISIBLE_DEVICES=3"), Some(4));
+}

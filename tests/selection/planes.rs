@@ -207,3 +207,15 @@ fn all_rails_keep_one_order_and_each_rank_prefers_its_own() {
     let nic = &select(&example("gpu-node"), "gpu=5").nics[0];
     assert_eq!((nic.device.as_str(), nic.node_index, nic.preference), ("mlx5_5", 4, 0));
 }
+
+#[test]
+fn declared_planes_hold_while_a_standby_manager_takes_over() {
+    let tree = Tree::new(1, 1, 4);
+    for number in 0..4 {
+        let port = tree.slot(0x11 + 2 * number, 0).infiniband(&format!("n{number}"), 200);
+        port.set("sm_lid", if number < 2 { "0x1" } else { "0x2" });
+    }
+    let planes = |settings| join(tree.select(settings).nics.iter().map(|nic| nic.plane.unwrap()), " ");
+    assert_eq!(planes("rails=all"), "0 1 0 1");
+    assert_eq!(planes("rails=all planes=one"), "0 0 0 0");
+}

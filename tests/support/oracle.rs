@@ -216,9 +216,12 @@ pub fn of_planes(
     let plane_of = |device: &str| machine.device(device).unwrap().ports[0].subnet;
     let mut sizes = BTreeMap::new();
     plan.loads.iter().for_each(|load| *sizes.entry(plane_of(&load.device)).or_insert(0) += 1);
-    let largest = *sizes.values().max()?;
+    // The first rank's order of planes has to be that of every rank.
     let mut planes: Vec<_> = sizes.iter().collect();
-    planes.sort_by_key(|&(_, &size)| 2 * size < largest);
+    let first = &plan.ranks.first()?.nics;
+    planes.sort_by_key(|(plane, _)| {
+        first.iter().position(|nic| plane_of(&nic.device) == **plane).unwrap_or(rails)
+    });
     let rounds = (0..rails).flat_map(|round| planes.iter().filter(move |&&(_, &size)| round < size));
     let order: Vec<_> = rounds.map(|&(&plane, _)| plane).take(rails).collect();
     if !plan

@@ -1,14 +1,15 @@
 //! Unreliable datagrams through libibverbs.
 
+mod abi;
 mod queue;
 
 use std::io;
 use std::net::Ipv6Addr;
 
+use self::abi::{ibv_ah_attr, ibv_global_route};
 use anyhow::{Result, anyhow};
 use nicsel::Nic;
-use nicsel::edge::ping::verbs_abi::{ibv_ah_attr, ibv_global_route};
-use nicsel::edge::ping::{DeviceList, has_subnet_manager, has_verbs_provider};
+use nicsel::edge::ping::DeviceList;
 use nicsel::model::Kind;
 use parking_lot::Mutex;
 
@@ -48,7 +49,7 @@ pub struct Route<'socket> {
 pub fn obstacle(kind: Kind) -> Option<String> {
     match kind {
         Kind::Iwarp => Some("iWARP has no verbs datagrams, which ping sends".into()),
-        _ if !has_verbs_provider(kind) => Some(format!("{kind} has no verbs, which ping needs")),
+        _ if !kind.has_verbs_provider() => Some(format!("{kind} has no verbs, which ping needs")),
         _ => None,
     }
 }
@@ -84,7 +85,7 @@ impl Verbs {
         receiver.listen()?;
         let endpoint = Endpoint {
             gid: nic.gid.unwrap_or(Ipv6Addr::UNSPECIFIED),
-            lid: if has_subnet_manager(nic.kind) { attributes.lid } else { 0 },
+            lid: if nic.kind.has_subnet_manager() { attributes.lid } else { 0 },
             queue_pair: receiver.number(),
             mtu,
         };

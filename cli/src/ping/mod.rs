@@ -26,8 +26,8 @@ mod roll;
 use std::collections::HashSet;
 
 use nicsel::Config;
+use nicsel::check::exclude_list;
 use nicsel::check::{Finding, Setting};
-use nicsel::edge::ping::exclude_list;
 use nicsel::text::Label;
 use serde::Serialize;
 

@@ -101,7 +101,9 @@ fn broken_captures_are_named_and_the_rest_are_checked() {
 fn routed_subnets_are_no_fault() {
     let directory = tempfile::tempdir().unwrap();
     cluster::write(directory.path(), 2, |number, node| {
-        cluster::set_address(node, 0, &format!("192.168.{number}.1/24"))
+        for rail in 0..16 {
+            cluster::set_address(node, rail, &format!("192.168.{number}.{}/24", rail + 1));
+        }
     });
     finish(command("check").arg(directory.path())).exits(1);
     assert_has(&finish(command("check --routed").arg(directory.path())).exits(0).stdout, &["All agree"]);

@@ -11,7 +11,8 @@ use std::{io, slice, thread};
 use libloading::os::unix::Library;
 use nicsel::edge::constants::*;
 use nicsel::edge::ping::OpenDevice;
-use nicsel::edge::ping::verbs_abi::*;
+
+use super::abi::*;
 
 use super::failed;
 
