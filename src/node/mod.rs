@@ -140,6 +140,11 @@ impl PortFacts {
         self.role_beside(0)
     }
 
+    /// Whether the port has no address of the rails' RoCE version and class.
+    pub(crate) fn lacks_address(&self) -> bool {
+        self.standing.handicap == Some(Handicap::NoAddress) || self.role() == Role::OtherAddress
+    }
+
     /// The port's role on a node that had only the ports of `tier` and of later tiers.
     pub(crate) fn role_beside(&self, tier: usize) -> Role {
         match self.roles.get(tier) {

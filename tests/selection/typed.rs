@@ -55,3 +55,8 @@ fn clearing_one_source_leaves_the_other() {
     assert_eq!(source(&[("from", "")], "NICSEL_EXAMPLE"), "roce-pod");
     assert_has(&Settings::new().set("example", "nosuch").unwrap_err().to_string(), &["nosuch", "gpu-node"]);
 }
+
+#[test]
+fn a_forced_gid_index_that_only_one_port_has_decides_the_class_of_address() {
+    assert_eq!(nics(&select(&example("roce-pod"), "gid-index=1")), "mlx5_1:1 gid 1");
+}

@@ -12,7 +12,7 @@ use crate::select::verdict::{Reason, WarningCode};
 pub(crate) fn choose(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
     let node = inputs.node;
     let standing = |at: PortRef<'_>| node.facts(at).standing;
-    let named = named_ports(inputs);
+    let mut named = named_ports(inputs);
 
     // A port that leads to no other node serves only if the include list has nothing else.
     let mut wanted = pool.candidates.iter().map(|nic| nic.at).chain(pool.broken.iter().copied());
@@ -23,6 +23,8 @@ pub(crate) fn choose(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
     if !is_all_there_is {
         forgive_ports_that_lead_nowhere(inputs, pool);
     }
+
+    named.extend(only_with_forced_gid(inputs, pool, best));
 
     let mut first_on_link = BTreeMap::new();
     pool.stand_by(|nic| {
@@ -38,9 +40,7 @@ pub(crate) fn choose(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         (*first != nic.at.id()).then(|| standby::same_link(first))
     });
     // A rail without an address needs mending, as a rail that is down does.
-    let lack_address = pool.standing_by.iter().map(|nic| nic.at).filter(|&at| {
-        standing(at).handicap == Some(Handicap::NoAddress) || node.facts(at).role() == Role::OtherAddress
-    });
+    let lack_address = pool.standing_by.iter().map(|nic| nic.at).filter(|&at| node.facts(at).lacks_address());
     pool.broken.extend(lack_address);
 
     if let Some(best) = best {
@@ -65,6 +65,18 @@ fn named_ports(inputs: Inputs<'_>) -> HashSet<PortId> {
         named.extend(ports.into_iter().filter(|&at| Some(node.facts(at).standing) == best).map(PortRef::id));
     }
     named
+}
+
+/// A forced index names a class of address. Where no port of the `best` standing has the index, the RoCE ports that have
+/// it serve, unless they stand by for more than their address.
+fn only_with_forced_gid(inputs: Inputs<'_>, pool: &Pool<'_>, best: Option<Standing>) -> Vec<PortId> {
+    let facts = |nic: &Candidate<'_>| inputs.node.facts(nic.at);
+    let forced = |nic: &Candidate<'_>| gid::forced(inputs.criteria, nic.at, &nic.allowed_gids);
+    if pool.candidates.iter().any(|nic| Some(facts(nic).standing) == best && forced(nic).is_ok()) {
+        return Vec::new();
+    }
+    let serves = |nic: &&Candidate<'_>| facts(nic).lacks_address() && matches!(forced(nic), Ok(Some(_)));
+    pool.candidates.iter().filter(serves).map(|nic| nic.at.id()).collect()
 }
 
 /// An NVSwitch port or an accelerator's port that is down, or was kept out of a container, is nothing to repair.

@@ -103,6 +103,8 @@ fn entries(directory: &Path) -> io::Result<impl Iterator<Item = fs::DirEntry> + 
 pub(super) fn names(directory: impl AsRef<Path>) -> io::Result<Vec<Label>> {
     let found = entries(directory.as_ref())?;
     let mut names: Vec<Label> = found.map(|entry| entry.file_name().to_string_lossy().into()).collect();
+    // The order of bytes is cheaper to find, and for a bus's PCI addresses is nearly the same.
+    names.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
     names.sort();
     Ok(names)
 }
