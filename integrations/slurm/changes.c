@@ -43,6 +43,14 @@ static void write_variables(const nicsel_selection *selection, struct changes *c
     }
 }
 
+/* Keeps the warning about a misspelt variable, which would otherwise be ignored in silence. */
+static void write_warning(const nicsel_selection *selection, struct changes *changes) {
+    const nicsel_warning *warning;
+    for (size_t i = 0; (warning = nicsel_selection_warning(selection, i)); i++)
+        if (!strcmp(warning->code, "unknown_variable"))
+            snprintf(changes->warning, sizeof changes->warning, "%s", warning->detail);
+}
+
 static nicsel_status steer(nicsel_config *config, const struct task *task, struct changes *changes) {
     /* The task may have inherited another launcher's variables, but Slurm is the one that starts it. */
     nicsel_request request = {.struct_size = sizeof request,
@@ -56,6 +64,9 @@ static nicsel_status steer(nicsel_config *config, const struct task *task, struc
     if (!status) status = nicsel_steer(context, &request, &selection);
     changes->is_about_task = context && !selection;
     write_variables(selection, changes);
+    write_warning(selection, changes);
+    /* A node without any RDMA port has nothing to steer, and no fault. */
+    if (status == NICSEL_NO_NIC && !nicsel_selection_verdict(selection, 0)) status = NICSEL_OK;
     nicsel_selection_free(selection);
     nicsel_context_free(context);
     return status;
@@ -74,7 +85,7 @@ void changes_to_withdraw(const void *task, void *changes) {
     nicsel_config *config;
     if (nicsel_config_new(&config) ||
         nicsel_config_ignore(config, NICSEL_IGNORE_VARIABLES | NICSEL_IGNORE_SITE_FILE) ||
-        nicsel_config_set_topology(config, no_nics, sizeof no_nics) || steer(config, task, changes) != NICSEL_NO_NIC)
+        nicsel_config_set_topology(config, no_nics, sizeof no_nics) || steer(config, task, changes))
         fail(changes, "", nicsel_last_error());
     nicsel_config_free(config);
 }

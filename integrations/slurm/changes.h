@@ -14,6 +14,7 @@ struct task {
 
 struct changes {
     char failure[1024];    /* empty if there is none */
+    char warning[1024];    /* the same */
     bool is_about_task;    /* the node's other tasks may not have that failure */
     char variables[65536]; /* "NAME=value" to set and "NAME" to unset, each ending in NUL; then an empty one */
 };

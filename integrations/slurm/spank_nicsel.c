@@ -108,7 +108,10 @@ static bool change(spank_t spank, const struct task *task, isolated_fn *ask, int
     static struct changes changes;
     const char *lost = isolate(ask, task, &changes, sizeof changes, timeout);
     if (!lost && !changes.failure[0]) {
+        uint32_t task_number;
         apply(spank, changes.variables);
+        if (changes.warning[0] && !spank_get_item(spank, S_TASK_GLOBAL_ID, &task_number) && task_number == 0)
+            slurm_spank_log("nicsel: warning: %s", changes.warning);
         return true;
     }
     if (ask == changes_to_steer && (lost || changes.is_about_task || task->local_rank == 0))

@@ -1,9 +1,11 @@
 //! What a process keeps from one list to the next.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use nicsel::edge::steering::{self, Client, Mode, Process};
+use nicsel::edge::library_files;
+use nicsel::edge::steering::{self, Client, Mode, Process, Written};
 use nicsel::model::PortId;
 use nicsel::{Context, LogLevel, Offer, Result, Settings};
 use once_cell::race::OnceBox;
@@ -20,6 +22,7 @@ pub struct Session {
     context: Context,
     /// The program's arguments, each ending in NUL.
     arguments: String,
+    written: Vec<Written>,
     /// A share holds for later lists, of either library, wherever the process has moved since.
     shares: AppendOnlySet<Vec<PortId>>,
     started: Instant,
@@ -28,8 +31,10 @@ pub struct Session {
 
 impl Session {
     fn new() -> Result<Self> {
+        let config = Settings::new().resolve()?;
         Ok(Self {
-            context: Context::new(Settings::new().resolve()?)?,
+            written: library_files::read(&nicsel::variable, &config, &library_directories()),
+            context: Context::new(config)?,
             arguments: own_arguments(),
             shares: AppendOnlySet::new(),
             started: Instant::now(),
@@ -57,6 +62,7 @@ impl Session {
         let log_level = if mode == Mode::Observe { LogLevel::Info } else { config.log_level() };
         let process = Process {
             environment,
+            written: &self.written,
             arguments: &self.arguments,
             mode,
             earlier_shares: &earlier_shares,
@@ -83,6 +89,21 @@ impl Session {
         self.stale_at_ms.store(now_ms() + FRESH_FOR_MS, Ordering::Relaxed);
         outcome
     }
+}
+
+/// Where this process has UCX, libfabric and Open MPI from. Each has a file of settings beside that directory.
+fn library_directories() -> Vec<PathBuf> {
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let mut directories = Vec::new();
+    for line in String::from_utf8_lossy(&maps).lines() {
+        if ["/libucs.so", "/libfabric.so", "/libopen-pal.so"].iter().any(|library| line.contains(library)) {
+            directories.extend(
+                line.find('/').and_then(|start| Path::new(&line[start..]).parent()).map(PathBuf::from),
+            );
+        }
+    }
+    directories.dedup();
+    directories
 }
 
 fn own_arguments() -> String {

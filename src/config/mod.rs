@@ -33,6 +33,8 @@ pub struct Config {
     pub(crate) log: LogLevel,
     /// The process's variables, in which steering looks up those of other libraries.
     pub(crate) variables: Variables,
+    /// For each library that steering leaves alone, a variable that names its devices.
+    pub(crate) unsteered: Vec<&'static str>,
     /// The site's `NICSEL_PRELOAD`, and where that is. Only steering reads it, so a bad value stops nothing else.
     pub(crate) site_mode: Option<(String, String)>,
 }
@@ -65,6 +67,11 @@ impl Config {
     /// What the settings and the launcher say about this rank.
     pub fn job(&self) -> &Job {
         &self.job
+    }
+
+    /// Whether the user has given a GID index.
+    pub fn is_gid_forced(&self) -> bool {
+        self.criteria.gid_index.is_some()
     }
 
     /// The node that `machine` is, with the addresses that the settings point to.
@@ -102,6 +109,7 @@ impl Default for Config {
             surroundings: Surroundings { seeks_gpu: true, ..Surroundings::default() },
             log: LogLevel::Off,
             variables: Variables::default(),
+            unsteered: Vec::new(),
             site_mode: None,
         }
     }

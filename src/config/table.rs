@@ -1,7 +1,7 @@
 //! Every setting: its name, and how its value is read.
 
 use super::{Config, LogLevel};
-use crate::base::parse::{address, number, switch};
+use crate::base::parse::{address, choose, number, switch};
 use crate::base::text::quote;
 use crate::base::{Error, Result, limits};
 use crate::job::Job;
@@ -11,7 +11,7 @@ use crate::source::{Source, check_example_name};
 
 type Apply = fn(&mut Config, &str) -> Result<()>;
 
-pub(super) const SETTINGS: [(&str, Apply); 21] = [
+pub(super) const SETTINGS: [(&str, Apply); 22] = [
     ("from", |config, path| store(&mut config.source, Source::Path(path.into()))),
     ("example", |config, name| store(&mut config.source, Source::Example(check_example_name(name)?))),
     ("probe", |config, value| store(&mut config.criteria.heed_probe, switch(value)?)),
@@ -36,6 +36,7 @@ pub(super) const SETTINGS: [(&str, Apply); 21] = [
     ("accelerator-rank", |config, value| store(&mut config.job.accelerator_rank, Some(rank(value)?))),
     ("cpus", |config, list| store(&mut config.job.placement.binding, Some(list.parse()?))),
     ("gpu", |config, gpu| store(&mut config.job.placement.gpu, Some(gpu.parse()?))),
+    ("unsteered", |config, list| store(&mut config.unsteered, libraries(list)?)),
     ("log", |config, value| store(&mut config.log, log_level(value))),
 ];
 
@@ -55,6 +56,18 @@ fn unless<'a>(default: &str, list: &'a str) -> &'a str {
         _ => is_default(list),
     };
     if means_default { "" } else { list }
+}
+
+/// For each library of a list, a variable that names its devices.
+fn libraries(list: &str) -> Result<Vec<&'static str>> {
+    const VARIABLES: [(&str, &str); 4] = [
+        ("ucx", "UCX_NET_DEVICES"),
+        ("libfabric", "FI_VERBS_DEVICE_NAME"),
+        ("nccl", "NCCL_IB_HCA"),
+        ("nvshmem", "NVSHMEM_HCA_LIST"),
+    ];
+    let names = unless("none", list).split(',').map(str::trim).filter(|name| !name.is_empty());
+    names.map(|name| choose(&VARIABLES, name)).collect()
 }
 
 fn rank(text: &str) -> Result<u32> {

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
+use crate::base::text::Label;
 use crate::base::{Error, Result};
 use crate::config::Config;
 use crate::job::{Job, Knowledge, Placement, Rank, gpu};
@@ -21,7 +22,7 @@ use crate::select::{Offer, Plan, Selection};
 use crate::source::Source;
 use crate::steer::Request;
 use crate::sys::lock::Latest;
-use crate::sys::os;
+use crate::sys::{hearing, os};
 
 /// A machine and the settings to judge it by. It holds no device or file open. Any number of threads
 /// may use it at once, and a child of `fork` may go on using it.
@@ -30,7 +31,11 @@ pub struct Context {
     readings: Latest<Readings>,
     /// How many have begun.
     refreshes: AtomicU64,
+    hearings: Latest<Vec<Hearing>>,
 }
+
+/// Pairs of interfaces that steering has asked about, and whether all were heard.
+type Hearing = (Vec<(Label, Label)>, bool);
 
 #[derive(Clone)]
 struct Readings {
@@ -58,7 +63,12 @@ impl Context {
             *path = std::path::absolute(&path).unwrap_or(path.clone());
         }
         let first = Readings::new(Reading::new(&config, None)?);
-        Ok(Self { config, readings: Latest::new(first), refreshes: AtomicU64::new(0) })
+        Ok(Self {
+            config,
+            readings: Latest::new(first),
+            refreshes: AtomicU64::new(0),
+            hearings: Latest::new(Vec::new()),
+        })
     }
 
     /// The settings.
@@ -127,7 +137,21 @@ impl Context {
         job: &Job,
         work: impl FnOnce(Request<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.with_rank(offer, job, true, |scope, rank| work(Request { config: &self.config, scope, rank }))
+        self.with_rank(offer, job, true, |scope, rank| {
+            let are_heard = &|pairs| self.are_heard(scope.inputs.machine, pairs);
+            work(Request { config: &self.config, scope, rank, are_heard })
+        })
+    }
+
+    /// A process asks once, so that all its lists agree. Only the live machine can be asked, and any other is believed.
+    fn are_heard(&self, machine: &Machine, pairs: Vec<(Label, Label)>) -> bool {
+        let seen = self.hearings.get();
+        if let Some(&(_, are_heard)) = seen.iter().find(|(asked, _)| *asked == pairs) {
+            return are_heard;
+        }
+        let are_heard = !self.config.source.is_live() || hearing::are_heard(machine, &pairs);
+        self.hearings.replace(&seen, Arc::new([&seen[..], &[(pairs, are_heard)]].concat()));
+        are_heard
     }
 
     fn with_rank<T>(

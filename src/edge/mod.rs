@@ -3,6 +3,7 @@
 #![allow(unsafe_code, non_camel_case_types)]
 
 pub mod fi_abi;
+pub mod library_files;
 pub mod lists;
 pub mod log;
 pub mod panic;

@@ -1,12 +1,13 @@
 //! Steering, on the machine of a context.
 
 use crate::base::Result;
+use crate::config::LogLevel;
 use crate::context::Context;
 use crate::job::Job;
 use crate::select::{Offer, Selection};
 pub use crate::steer::variables::Changes;
 use crate::steer::{self, variables};
-pub use crate::steer::{Client, Edit, Mode, Process};
+pub use crate::steer::{Client, Edit, Mode, Process, Written};
 
 /// What `client` is to see of a list from libibverbs or libfabric.
 pub fn edit(context: &Context, process: Process<'_>, client: Client, list: &Offer) -> Result<Edit> {
@@ -23,9 +24,11 @@ pub fn select(context: &Context, job: &Job, arguments: &str) -> Result<(Selectio
     let config = context.config();
     let environment = &|name: &str| config.variables.get(name);
     let mode = Mode::read(environment, Some(config))?;
+    let (written, wants_explanation) =
+        (&super::library_files::read(environment, config, &[]), config.log >= LogLevel::Info);
     variables(
         context,
-        Process { environment, arguments, mode, earlier_shares: &[], wants_explanation: false },
+        Process { environment, written, arguments, mode, earlier_shares: &[], wants_explanation },
         job,
     )
 }

@@ -27,7 +27,7 @@ pub(crate) struct Rank {
     pub assumed_gpus: Vec<GpuIndex>,
     /// For a rank whose GPU is unknown, the GPUs that the rank may yet use.
     pub possible_gpus: Vec<GpuIndex>,
-    /// Whether a number, CPUs or a GPU were given. Any other process may be a launcher or a script.
+    /// Whether a number or CPUs were given, or the GPU is known. Any other process may be a launcher or a script.
     pub is_rank: bool,
     pub report: RankReport,
     /// A sentence on each variable that could not be understood.

@@ -134,6 +134,7 @@ impl<'a> LocalRanks<'a> {
         if let (Some(search), None) = (&self.search, own.gpu) {
             (how.gpu, rank.assumed_gpus) = search.place(local_rank, &mut rank.placement);
             rank.warnings.clone_from(&search.warnings);
+            rank.is_rank |= rank.placement.gpu.is_some();
             if rank.placement.gpu.is_none() {
                 rank.possible_gpus.clone_from(&search.possible);
             }

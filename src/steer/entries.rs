@@ -14,7 +14,11 @@ pub(super) fn edit(
     client: Client,
     entries: &[Entry],
 ) -> Result<Edit> {
-    let client = if matches!(client, Client::Program | Client::Ucx) { Client::Libfabric } else { client };
+    let client = match client {
+        Client::Program | Client::Ucx => Client::Libfabric,
+        Client::Nvshmem => Client::Nccl,
+        other => other,
+    };
     let mut providers = BTreeMap::<&str, Vec<usize>>::new();
     for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.has_nic()) {
         providers.entry(&entry.provider).or_default().push(position);

@@ -11,7 +11,7 @@ use crate::select::{Nic, Reason, warning_lines};
 impl Edit {
     /// Adds what there is to say and to remember of one list of rivals, which `subject` returned.
     pub(super) fn note(&mut self, subject: &str, process: Process<'_>, steering: &Steering) {
-        let Steering { case, cut, items, rails, share, chosen, kept } = steering;
+        let Steering { case, cut, items, rails, share, chosen, kept, complaint } = steering;
         // A list that left no choice, as when hints name a domain, says nothing about the next.
         if let Some(share) = share.as_ref().filter(|share| (1..rails.nics.len()).contains(&share.nics.len()))
         {
@@ -19,6 +19,7 @@ impl Edit {
         }
         let selection = share.as_ref().unwrap_or(rails);
         self.warnings.extend(warning_lines(selection.failure(), &selection.warnings));
+        self.warnings.extend(complaint.clone());
         if !process.wants_explanation {
             return;
         }

@@ -13,10 +13,12 @@ pub(crate) mod variables;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
+pub use self::named::Written;
 use self::rule::{Case, Cut};
 pub use self::rule::{Client, Mode};
 use crate::base::Result;
 use crate::base::parse::Environment;
+use crate::base::text::Label;
 use crate::config::Config;
 use crate::job::Rank;
 use crate::model::PortId;
@@ -30,6 +32,8 @@ pub(crate) struct Request<'a> {
     pub config: &'a Config,
     pub scope: Scope<'a>,
     pub rank: &'a Rank,
+    /// Whether, in each pair of interfaces, the second hears a datagram from the first.
+    pub are_heard: &'a dyn Fn(Vec<(Label, Label)>) -> bool,
 }
 
 /// The process that is steered.
@@ -37,6 +41,8 @@ pub(crate) struct Request<'a> {
 pub struct Process<'a> {
     /// Its variables.
     pub environment: Environment<'a>,
+    /// What its libraries' own files set. The first entry of a name counts.
+    pub written: &'a [Written],
     /// Its arguments, each ending in NUL.
     pub arguments: &'a str,
     /// What `NICSEL_PRELOAD` asks for.
@@ -45,6 +51,13 @@ pub struct Process<'a> {
     pub earlier_shares: &'a [&'a [PortId]],
     /// Whether anyone will read an edit's explanation.
     pub wants_explanation: bool,
+}
+
+impl Process<'_> {
+    /// The same process, had its user named no device.
+    fn unnamed(self) -> Self {
+        Self { environment: &|_| None, written: &[], arguments: "", ..self }
+    }
 }
 
 /// What becomes of a list.
@@ -81,6 +94,8 @@ struct Steering<'a> {
     /// The ports that go first, in order.
     chosen: Vec<PortId>,
     kept: Vec<usize>,
+    /// What is wrong with the devices that the user has named.
+    complaint: Option<String>,
 }
 
 /// What `client` is to see of a list from libibverbs or libfabric.
@@ -137,14 +152,14 @@ fn steer<'a>(
 
     let (mut share, mut chosen) = (None, Vec::new());
     if matches!(case.cut(client), Cut::BestFirst | Cut::Share) {
-        (share, chosen) = share::ports(request, process, client, list, case)?;
+        (share, chosen) = share::ports(request, process, client, list, &case)?;
     }
     if case.cut(client) == Cut::Share && named::is_at_odds_with_mark(process, client, offer, &chosen) {
         (case, share, chosen) = (Case::OuterRun, None, Vec::new());
     }
     let cut = case.cut(client);
-    if matches!(cut, Cut::Rails | Cut::RailsFirst) {
-        chosen = rails.nics.iter().map(Nic::id).collect();
+    if cut != Cut::Share && !matches!(case, Case::Forced(_)) {
+        share::add(&mut chosen, rails.nics.iter().map(Nic::id), usize::MAX);
     }
 
     let places: HashMap<&PortId, usize> = chosen.iter().zip(0..).collect();
@@ -165,7 +180,8 @@ fn steer<'a>(
             kept.sort_by_key(|&position| place(&items[position]).unwrap_or(usize::MAX))
         }
     }
-    Ok(Steering { case, cut, items, rails, share, chosen, kept })
+    let complaint = naming.and_then(|naming| naming.complaint(items));
+    Ok(Steering { case, cut, items, rails, share, chosen, kept, complaint })
 }
 
 /// An item that cannot be described stays, as far as the lists can be judged by its name. So does one that

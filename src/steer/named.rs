@@ -1,4 +1,4 @@
-//! Whether the user has named devices for a library. Those that nicsel named carry a mark.
+//! Whether the user has named devices for a library. The variables that nicsel has set carry a mark.
 
 use super::{Client, Process};
 use crate::base::checksum::crc32;
@@ -22,7 +22,7 @@ pub(super) enum Library {
 }
 
 /// The variables that name devices, or say how to pick among all of them.
-const DEVICE_VARIABLES: [(Library, &[&str]); 5] = [
+pub(super) const DEVICE_VARIABLES: [(Library, &[&str]); 5] = [
     (Library::Ucx, &["UCX_NET_DEVICES", "HCOLL_MAIN_IB"]),
     (Library::Nccl, &["NCCL_IB_HCA"]),
     (Library::Nvshmem, &["NVSHMEM_HCA_LIST", "NVSHMEM_HCA_PE_MAPPING"]),
@@ -72,11 +72,21 @@ const DEVICE_VARIABLES: [(Library, &[&str]); 5] = [
     ),
 ];
 
-/// Where the user has named devices.
+/// A variable's value that the user gave outside the environment, as in `nccl.conf`.
+#[derive(Clone, Debug)]
+pub struct Written {
+    /// The variable.
+    pub name: String,
+    /// Its value.
+    pub value: String,
+    /// The file, or whatever else has the value.
+    pub place: String,
+}
+
+/// What the user wrote, and where.
 pub(super) struct Naming {
-    pub place: &'static str,
-    /// All that the user wrote there.
-    text: String,
+    pub place: String,
+    pub text: String,
 }
 
 /// What the user has named for `client`: in a variable, or as one of `items` in the program's arguments.
@@ -84,33 +94,42 @@ pub(super) fn find(process: Process<'_>, client: Client, offer: &Offer, items: &
     let libraries: &[Library] = match (client, offer) {
         (_, Offer::Entries(_)) | (Client::Libfabric, _) => &[Library::Libfabric],
         (Client::Ucx, _) => &[Library::Ucx],
-        (Client::Nccl, _) => &[Library::Nccl, Library::Nvshmem],
+        (Client::Nccl | Client::Nvshmem, _) => &[Library::Nccl, Library::Nvshmem],
         // UCX may be linked into it.
         (Client::Program, _) => &[Library::Ucx, Library::OtherVerbs],
         (Client::Resolver, _) => &[Library::Ucx, Library::OtherVerbs, Library::Libfabric],
     };
     let mut namings: Vec<Naming> =
-        libraries.iter().flat_map(|&library| in_variables(process.environment, library)).collect();
+        libraries.iter().flat_map(|&library| in_variables(process, library)).collect();
     // Arguments differ between ranks, and NCCL takes no device from them.
-    let arguments = Naming { place: "an argument", text: process.arguments.into() };
-    if client != Client::Nccl && items.iter().any(|item| arguments.mentions(&item.name)) {
+    let arguments = Naming { place: "an argument".into(), text: process.arguments.into() };
+    if !matches!(client, Client::Nccl | Client::Nvshmem)
+        && items.iter().any(|item| arguments.mentions(&item.name))
+    {
         namings.push(arguments);
     }
-    let place = namings.first()?.place;
+    let place = namings.first()?.place.clone();
     Some(Naming { place, text: join(namings.iter().map(|naming| &naming.text), "\0") })
 }
 
-pub(super) fn in_variables(environment: Environment<'_>, library: Library) -> impl Iterator<Item = Naming> {
+pub(super) fn in_variables(process: Process<'_>, library: Library) -> impl Iterator<Item = Naming> {
     let names =
         DEVICE_VARIABLES.iter().filter(move |(reader, _)| *reader == library).flat_map(|(_, names)| *names);
-    names.filter_map(move |&place| {
-        let text = users_value(environment, place)?;
-        let names_none = ["", "all", "any"].contains(&text.trim());
-        (!names_none).then_some(Naming { place, text })
-    })
+    let settings = names.filter_map(move |name| users_value(process, name));
+    settings.filter(|naming| !["", "all", "any"].contains(&naming.text.trim()))
 }
 
 impl Naming {
+    /// A warning, if the user has named a device that cannot work.
+    pub(super) fn complaint(&self, items: &[Item]) -> Option<String> {
+        if self.text.trim_start().starts_with('^') || self.place.contains("exclude") {
+            return None;
+        }
+        let named = items.iter().filter(|item| item.usable.is_empty() && self.mentions(&item.name));
+        let port = named.flat_map(|item| &item.rejected).find(|port| port.reason.is_fault())?;
+        Some(format!("{} names {}, but {}", self.place, port.name(), port.detail))
+    }
+
     /// Whether it has `device` as a whole word. That may follow an option at once, as in `-dmlx5_0`.
     pub(super) fn mentions(&self, device: &str) -> bool {
         let goes_on = |c: char| c.is_alphanumeric() || c == '_';
@@ -146,9 +165,14 @@ fn marked_value(environment: Environment<'_>, name: &str) -> Option<String> {
     marks.split(',').any(|known| known == mark(name, &value)).then_some(value)
 }
 
-/// A variable, unless nicsel set it.
-pub(super) fn users_value(environment: Environment<'_>, name: &str) -> Option<String> {
-    environment(name).filter(|_| marked_value(environment, name).is_none())
+/// What the user has given a variable: in the environment, unless nicsel set it there, or else in a library's file.
+pub(super) fn users_value(process: Process<'_>, name: &str) -> Option<Naming> {
+    let Process { environment, written, .. } = process;
+    if let Some(text) = environment(name).filter(|_| marked_value(environment, name).is_none()) {
+        return Some(Naming { place: name.into(), text });
+    }
+    let found = written.iter().find(|written| written.name == name)?;
+    Some(Naming { place: format!("{name} in {}", found.place), text: found.value.clone() })
 }
 
 /// The variables that nicsel set, and that still have its values.
@@ -170,7 +194,8 @@ mod tests {
 
     #[test]
     fn a_device_is_mentioned_only_by_its_whole_name() {
-        let mentions = |text: &str, device| Naming { place: "", text: text.into() }.mentions(device);
+        let mentions =
+            |text: &str, device| Naming { place: String::new(), text: text.into() }.mentions(device);
         for arguments in ["-d\0mlx5_1\0", "-dmlx5_1\0", "-x\0--ib-dev=mlx5_1:1\0", "mlx5_10,mlx5_1"] {
             assert!(mentions(arguments, "mlx5_1"), "{arguments:?}");
         }

@@ -1,5 +1,6 @@
 //! How far a list may be cut, and in which case.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Request;
@@ -8,7 +9,7 @@ use crate::base::Result;
 use crate::base::parse::{self, Environment};
 use crate::config::{Config, MODE_VARIABLE};
 use crate::model::Kind;
-use crate::select::{Offer, Selection};
+use crate::select::{Nic, Offer, Selection};
 
 /// The value of `NICSEL_PRELOAD`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,8 @@ pub enum Client {
     Ucx,
     /// NCCL, one of its kin, or one of their network plugins.
     Nccl,
+    /// NVSHMEM, or one of its transports.
+    Nvshmem,
     /// A user of libfabric, which takes one entry of a list.
     Libfabric,
     /// librdmacm or libfabric itself, in search of a device that a route or the program has chosen.
@@ -43,15 +46,16 @@ pub enum Client {
 }
 
 /// Why a list is cut as it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Case {
     Forced(Mode),
-    NamedIn(&'static str),
+    NamedIn(String),
     Resolver,
     CannotUse(Kind),
     Nccl,
     NoRank,
     UnknownPlanes,
+    NoEvidence,
     UnknownGpu,
     Rank,
     OuterRun,
@@ -68,7 +72,7 @@ pub(super) enum Cut {
     BestFirst,
     /// The node's rails, in the list's order.
     Rails,
-    /// The rank's share.
+    /// The rank's share, and what else the client would have used.
     Share,
 }
 
@@ -104,20 +108,23 @@ pub(super) fn decide(
     rails: &Selection,
 ) -> Case {
     let fabric = rails.nics.first().map(|nic| nic.kind);
+    let has_own_nics = request.rank.placement.gpu.is_some() && !may_be_planes(rails);
     if matches!(mode, Mode::Pin | Mode::Filter | Mode::Prune) {
         Case::Forced(mode)
     } else if let Some(naming) = naming {
-        Case::NamedIn(naming.place)
+        Case::NamedIn(naming.place.clone())
     } else if client == Client::Resolver {
         Case::Resolver
     } else if let Some(kind) = fabric.filter(|&kind| !can_use(client, offer, kind)) {
         Case::CannotUse(kind)
-    } else if client == Client::Nccl {
+    } else if client == Client::Nccl || (client == Client::Nvshmem && !has_own_nics) {
         Case::Nccl
     } else if !request.rank.is_rank {
         Case::NoRank
     } else if may_be_planes(rails) {
         Case::UnknownPlanes
+    } else if !are_joined(request, rails) {
+        Case::NoEvidence
     } else if !request.rank.possible_gpus.is_empty() {
         Case::UnknownGpu
     } else {
@@ -131,7 +138,9 @@ pub(super) fn can_use(client: Client, offer: &Offer, fabric: Kind) -> bool {
     match (client, offer) {
         (_, Offer::Entries(_)) => true,
         (Client::Ucx, _) => matches!(fabric, Kind::InfiniBand | Kind::Roce | Kind::OmniPath | Kind::Unknown),
-        (Client::Nccl, _) => !matches!(fabric, Kind::Efa | Kind::Slingshot | Kind::Usnic | Kind::Ethernet),
+        (Client::Nccl | Client::Nvshmem, _) => {
+            !matches!(fabric, Kind::Efa | Kind::Slingshot | Kind::Usnic | Kind::Ethernet)
+        }
         _ => true,
     }
 }
@@ -142,16 +151,36 @@ fn may_be_planes(rails: &Selection) -> bool {
     subnets.any(|subnet| Some(subnet) != first)
 }
 
+/// Whether the rails of each Ethernet subnet are known to reach each other. Two switches without a cable between them
+/// may share a subnet, and a stock job that keeps to one switch works there.
+fn are_joined(request: Request<'_>, rails: &Selection) -> bool {
+    let mut first_in_subnet = BTreeMap::new();
+    let mut crossings = Vec::new();
+    // A host address has no subnet, and its routes have placed it in a plane.
+    let is_in_doubt = |nic: &&Nic| nic.kind.is_ethernet() && (nic.subnet.is_some() || nic.plane.is_none());
+    for nic in rails.nics.iter().filter(is_in_doubt) {
+        let Some(interface) = &nic.interface else { continue };
+        let first = *first_in_subnet.entry(nic.subnet).or_insert(interface);
+        if first != interface {
+            crossings.push((first.clone(), interface.clone()));
+        }
+    }
+    crossings.is_empty() || request.config.criteria.declares_planes() || (request.are_heard)(crossings)
+}
+
 impl Case {
-    pub(super) fn cut(self, client: Client) -> Cut {
+    pub(super) fn cut(&self, client: Client) -> Cut {
         match self {
             // NCCL numbers NICs by their place in the list, and its ranks exchange those numbers.
-            Self::Forced(Mode::Filter) if client != Client::Nccl => Cut::BestFirst,
+            Self::Forced(Mode::Filter) if !matches!(client, Client::Nccl | Client::Nvshmem) => Cut::BestFirst,
+            // An unknown program's code may name any device.
+            Self::UnknownGpu | Self::Rank if client == Client::Program => Cut::BestFirst,
+            Self::NoEvidence if client == Client::Program => Cut::RailsFirst,
             Self::Forced(Mode::Pin) | Self::UnknownGpu | Self::Rank => Cut::Share,
             Self::Forced(_) | Self::NamedIn(_) | Self::Resolver | Self::CannotUse(_) | Self::OuterRun => {
                 Cut::Prune
             }
-            Self::Nccl => Cut::Rails,
+            Self::Nccl | Self::NoEvidence => Cut::Rails,
             Self::NoRank | Self::UnknownPlanes => Cut::RailsFirst,
         }
     }
@@ -169,6 +198,9 @@ impl fmt::Display for Case {
             Self::Nccl => "NCCL needs one list on every rank",
             Self::NoRank => "no local rank is known",
             Self::UnknownPlanes => "the ports span subnets, and no routes are known",
+            Self::NoEvidence => {
+                "rails of one subnet have not heard each other; if one switch joins them, set NICSEL_PLANES=one"
+            }
             Self::UnknownGpu => {
                 "the local rank is known, but not its GPU, so every visible GPU's NICs follow its own"
             }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::rule::Case;
-use super::{Client, JudgedList, Mode, Process, Request};
+use super::{Client, JudgedList, Mode, Process, Request, named};
 use crate::base::Result;
 use crate::base::order::go_round;
 use crate::job::{CheckedPlacement, Job, Rank};
 use crate::model::PortId;
+use crate::policy::Policy;
 use crate::select::{Nic, Selection};
 
 /// The plane of each of the node's rails.
@@ -19,11 +20,11 @@ pub(super) fn ports(
     process: Process<'_>,
     client: Client,
     list: &JudgedList<'_>,
-    case: Case,
+    case: &Case,
 ) -> Result<(Option<Selection>, Vec<PortId>)> {
     let planes = Planes(list.rails.nics.iter().map(|nic| (nic.id(), nic.plane)).collect());
     let mut rank = steered(request.rank);
-    if case != Case::Forced(Mode::Filter) {
+    if *case != Case::Forced(Mode::Filter) {
         rank.rails = rank.rails.or(Some(rails_wanted(request, case, &planes)));
     }
 
@@ -36,15 +37,64 @@ pub(super) fn ports(
             (Some(selection), ports)
         }
     };
-    if case == Case::UnknownGpu {
-        ports.extend(of_possible_gpus(request, list, &rank)?);
-        let mut seen = HashSet::new();
-        ports.retain(|port| seen.insert(port.clone()));
+    if client == Client::Ucx && is_widened(request, case) {
+        widen(request, list, &rank, &mut ports, ucx_stripe(process))?;
+    }
+    if *case == Case::UnknownGpu {
+        add(&mut ports, of_possible_gpus(request, list, &rank)?, usize::MAX);
     }
     if client == Client::Libfabric {
         planes.keep_first(&mut ports);
     }
     Ok((selection, ports))
+}
+
+/// Appends those of `more` that `ports` lacks, until there are `most`.
+pub(super) fn add(ports: &mut Vec<PortId>, more: impl IntoIterator<Item = PortId>, most: usize) {
+    let mut seen: HashSet<PortId> = ports.iter().cloned().collect();
+    let room = most.saturating_sub(ports.len());
+    ports.extend(more.into_iter().filter(|port| seen.insert(port.clone())).take(room));
+}
+
+/// Over how many rails UCX stripes a large message when nicsel tells it nothing.
+pub(super) fn ucx_stripe(process: Process<'_>) -> usize {
+    let users = named::users_value(process, "UCX_MAX_RNDV_RAILS");
+    users.and_then(|rails| rails.text.trim().parse().ok()).unwrap_or(2)
+}
+
+/// A GPU keeps to its own NICs, and a user who gives a mode, a number of rails or a policy gets just that.
+fn is_widened(request: Request<'_>, case: &Case) -> bool {
+    let Request { config, rank, .. } = request;
+    !matches!(case, Case::Forced(_))
+        && rank.placement.gpu.is_none()
+        && rank.rails.is_none()
+        && config.policy == Policy::Auto
+}
+
+/// Gives a rank `stripe` rails, since a lone sender with fewer would be slower than stock, as in a broadcast.
+///
+/// The rails that follow the rank's best on that one's socket come first. Each rank thus moves one step along the same
+/// ring, and the load stays as even as the shares are.
+fn widen(
+    request: Request<'_>,
+    list: &JudgedList<'_>,
+    rank: &Rank,
+    ports: &mut Vec<PortId>,
+    stripe: usize,
+) -> Result<()> {
+    let (rails, machine) = (&list.rails.nics, request.scope.inputs.machine);
+    let Some(best) = rails.iter().position(|nic| ports.first() == Some(&nic.id())) else { return Ok(()) };
+    let socket = |nic: &Nic| {
+        let topology = &machine.topology;
+        machine.device(&nic.device).map(|device| topology.socket_cpus(&topology.numa_near(&device.place)))
+    };
+    let (home, stripe) = (socket(&rails[best]), stripe.min(rails.len()));
+    let ring = rails[best..].iter().chain(&rails[..best]);
+    add(ports, ring.filter(|nic| socket(nic) == home).map(Nic::id), stripe);
+    if ports.len() < stripe {
+        add(ports, best_first(&list.select(&rank.with_rails(Some(stripe as u32)))?), stripe);
+    }
+    Ok(())
 }
 
 /// Naming a GPU does not tell whom an unmodified program will talk to.
@@ -54,9 +104,9 @@ pub(super) fn steered(rank: &Rank) -> Rank {
 
 /// A share, if it can be told how many there are to share with. Otherwise a launcher's rank may be alone,
 /// and its share is everything; but whoever places a rank by hand wants it on its nearest NICs.
-fn rails_wanted(request: Request<'_>, case: Case, planes: &Planes) -> u32 {
+fn rails_wanted(request: Request<'_>, case: &Case, planes: &Planes) -> u32 {
     let rank = &request.rank.report;
-    let is_by_hand = rank.launcher.is_none() || case == Case::Forced(Mode::Pin);
+    let is_by_hand = rank.launcher.is_none() || *case == Case::Forced(Mode::Pin);
     if is_by_hand && rank.local_size.is_none() && rank.gpu.is_none() {
         planes.count().max(1) as u32
     } else {

@@ -1,5 +1,6 @@
 //! What nicsel asks of the operating system, behind safe functions.
 
+pub mod hearing;
 pub mod lock;
 pub mod netlink;
 pub mod os;

@@ -1,17 +1,21 @@
-//! The kernel's addresses, and its routes in every table. Any user may ask for them.
+//! The kernel's addresses, its neighbours, and its routes in every table. Any user may ask for them.
 //!
 //! A node may have tens of thousands, so only the attributes that nicsel needs are decoded.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::ops::Range;
+use std::time::Duration;
 
 use ipnet::IpNet;
+use libc::{NDA_CACHEINFO, NDA_DST};
 use netlink_packet_core::{
     ErrorBuffer, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer, NlasIterator, parse_u32,
 };
 use netlink_packet_route::AddressFamily;
 use netlink_packet_route::address::{AddressHeader, AddressMessageBuffer};
+use netlink_packet_route::neighbour::{NeighbourHeader, NeighbourMessageBuffer, NeighbourState};
 use netlink_packet_route::route::{RouteHeader, RouteMessageBuffer, RouteType};
 use netlink_sys::Socket;
 use netlink_sys::protocols::NETLINK_ROUTE;
@@ -73,6 +77,31 @@ pub(crate) fn routes() -> io::Result<Vec<Route>> {
     // Without the objects some routes are missing, and a missing route would mean that there is no path.
     objects.transpose()?;
     Ok(routes)
+}
+
+/// The neighbours, by interface index and address, that the kernel has sought in vain for a time within `ages`.
+pub(crate) fn unanswered_neighbours(ages: Range<Duration>) -> io::Result<Vec<(u32, IpAddr)>> {
+    let unanswered = |message: &[u8]| {
+        let header = NeighbourHeader::parse(message).ok()?;
+        let attributes = &message[size_of::<NeighbourMessageBuffer>()..];
+        // The third number of `struct nda_cacheinfo` is the time since the state changed, in hundredths of a second.
+        let ticks = parse_u32(attribute(attributes, NDA_CACHEINFO)?.get(8..12)?).ok()?;
+        let age = Duration::from_millis(10 * u64::from(ticks));
+        let is_unanswered = match header.state {
+            NeighbourState::Incomplete => ages.contains(&age),
+            NeighbourState::Failed => age < ages.end,
+            _ => false,
+        };
+        Some((header.ifindex, ip_address(attribute(attributes, NDA_DST)?)?)).filter(|_| is_unanswered)
+    };
+    let mut found = Vec::new();
+    dump(
+        &Socket::new(NETLINK_ROUTE)?,
+        libc::RTM_GETNEIGH,
+        size_of::<NeighbourMessageBuffer>(),
+        &mut |message| found.extend(unanswered(message)),
+    )?;
+    Ok(found)
 }
 
 /// The kernel's next-hop objects, by number. Routing daemons such as FRR make them.

@@ -2,9 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, OsStr, OsString, c_char};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::unix::ffi::OsStrExt;
+
+use libloading::os::unix::Library;
 
 use crate::base::limits;
 use crate::model::CpuSet;
@@ -30,6 +32,31 @@ pub(crate) fn raw_variable(name: &str) -> Option<OsString> {
 
 /// The CPUs that the process may run on. This is the main thread's mask, so all threads agree.
 pub(crate) fn affinity() -> Option<CpuSet> {
+    openmp_places().or_else(main_threads_mask)
+}
+
+/// Under `OMP_PROC_BIND`, GCC's libgomp pins the main thread to its first place as it loads. The places together are the
+/// mask that the launcher gave the process. Other runtimes are not asked, since asking makes them bind the thread.
+fn openmp_places() -> Option<CpuSet> {
+    ["OMP_PROC_BIND", "OMP_PLACES"].into_iter().find_map(raw_variable)?;
+    let process = Library::this();
+    // SAFETY: each type is the function's own in OpenMP 4.5, and the array has room for the CPUs of its place.
+    unsafe {
+        process.get::<*const ()>(c"GOMP_PLUGIN_malloc").ok()?;
+        let places = process.get::<unsafe extern "C" fn() -> c_int>(c"omp_get_num_places").ok()?;
+        let size = process.get::<unsafe extern "C" fn(c_int) -> c_int>(c"omp_get_place_num_procs").ok()?;
+        let fill = process.get::<unsafe extern "C" fn(c_int, *mut u32)>(c"omp_get_place_proc_ids").ok()?;
+        let cpus_of = |place| {
+            let mut cpus = vec![0; size(place).try_into().unwrap_or(0)];
+            fill(place, cpus.as_mut_ptr());
+            cpus
+        };
+        let cpus: CpuSet = (0..places()).flat_map(cpus_of).filter(|&cpu| cpu < limits::CPUS).collect();
+        Some(cpus).filter(|cpus| !cpus.is_empty())
+    }
+}
+
+fn main_threads_mask() -> Option<CpuSet> {
     const BITS: u32 = libc::c_ulong::BITS;
     let mut mask = [0 as libc::c_ulong; (limits::CPUS / BITS) as usize];
     // SAFETY: the kernel writes at most the size that it is given.

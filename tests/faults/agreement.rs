@@ -93,7 +93,7 @@ impl<'a> Paths<'a> {
     }
 
     /// `env` gives a rank all that `select` gives it, and sets libfabric's one device to a NIC among those. UCX gets
-    /// further rails only for other planes, and for the GPUs that the rank may yet take.
+    /// further rails only for its stripe, for other planes, and for the GPUs that the rank may yet take.
     fn compare_env(&mut self, job: &Job, selected: &[String], what: &str) {
         let (selection, changes) = steering::select(&self.context, job, "").unwrap();
         let (steered, devices) = (names(&selection.nics), ask::devices(&selection.nics));

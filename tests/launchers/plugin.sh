@@ -67,6 +67,7 @@ arguments_are_defaults() {
 
 is_turned_off_and_on() {
     gives "$unsteered" srun -n 2 --nicsel=off "$steered"
+    NICSEL_PRELOAD=off gives "$unsteered" srun -n 2 "$steered"
     batch_gives "$unsteered" "srun -n 2 $steered" -n 2 --nicsel=off
     gives "$unsteered" salloc -Q -n 2 --nicsel=off srun "$steered"
     plug default=off include=mlx5_4
@@ -95,7 +96,7 @@ inner_steps_replace() {
 
 slurm_is_the_innermost_launcher() {
     OMPI_COMM_WORLD_LOCAL_RANK=1 OMPI_COMM_WORLD_LOCAL_SIZE=2 gives $'mlx5_0:1\nmlx5_3:1' \
-        srun -n 2 --gres gpu:2 printenv UCX_NET_DEVICES
+        srun -n 2 --gres gpu:2 sh -c 'echo ${UCX_NET_DEVICES%%,lo,*}'
 }
 
 # The ranks have a SLURM_STEP_ID only if the launcher started its daemon with srun.
@@ -115,7 +116,7 @@ prted_is_as_stock() {
 lone_task() {
     local rails
     rails=$(printf '%s:1\n' "${nic_of_gpu[@]}" | paste -sd ,)
-    gives "=$rails $rails" srun -n 1 --gres gpu:8 sh -c 'echo $NCCL_IB_HCA $UCX_NET_DEVICES'
+    gives "=$rails $rails" srun -n 1 --gres gpu:8 sh -c 'echo $NCCL_IB_HCA ${UCX_NET_DEVICES%%,lo,*}'
 }
 
 bad_variable() {
@@ -139,7 +140,13 @@ bad_arguments() {
 no_nic() {
     NICSEL_EXCLUDE='*' is_refused_with .
     echo '{"format": "nicsel-capture", "version": 1, "machine": {"devices": []}}' >"$work/bare.json"
-    NICSEL_EXAMPLE='' NICSEL_FROM=$work/bare.json is_refused_with '.*no RDMA device'
+    NICSEL_EXAMPLE='' NICSEL_FROM=$work/bare.json gives "$unsteered" srun -n 2 "$steered" 2>"$work/said"
+    same "$(<"$work/said")" ""
+}
+
+misspelt_variable() {
+    NICSEL_INCLDUE=mlx5_4 gives "$(nics_of 0 1)" srun -n 2 --gres gpu:2 "$steered" 2>"$work/said"
+    same "$(grep -c 'nicsel: warning: NICSEL_INCLDUE is not a setting' "$work/said")" 1
 }
 
 # nicsel_steer() is replaced, to stand for a bug or a driver that never answers. The task must inherit no child.
@@ -165,7 +172,7 @@ works_as_the_user() {
     echo NICSEL_INCLUDE=mlx5_5 >"$work/site.conf"
     export NICSEL_CONF=$work/site.conf
     chmod 644 "$NICSEL_CONF"
-    gives mlx5_5:1 "${user[@]}" /usr/bin/printenv UCX_NET_DEVICES
+    gives =mlx5_5:1 "${user[@]}" /usr/bin/printenv NCCL_IB_HCA
     chmod 600 "$NICSEL_CONF"
     gives ran "${user[@]}" /bin/echo ran 2>"$work/said"
     contains "$(<"$work/said")" "ermission denied"
@@ -185,6 +192,7 @@ check "another launcher's variables do not mislead it" plugged slurm_is_the_inne
 check_with mpich "Hydra's proxy gets nothing" plugged mpi_ranks_are_as_stock "$hydra"
 check_with openmpi5 "nor does prted" plugged prted_is_as_stock
 check "a lone task, as torchrun is, gets every rail, and no storage port" plugged lone_task
+check "a misspelt variable gets one warning for a step" plugged misspelt_variable
 check "a bad variable or option fails no job" plugged bad_variable
 check "nor does a bad site file" plugged bad_site_file
 check "nor does a bad argument" when_idle bad_arguments

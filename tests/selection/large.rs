@@ -124,8 +124,14 @@ fn a_rank_of_a_large_node_is_steered_to_nics_of_its_socket() {
         let context = context(source.clone(), &format!("local-rank=2047 local-size=2048 rails=8 {place}"));
         let environment = &environment("");
         let mode = Mode::read(environment, None).unwrap();
-        let process =
-            Process { environment, arguments: "", mode, earlier_shares: &[], wants_explanation: false };
+        let process = Process {
+            environment,
+            written: &[],
+            arguments: "",
+            mode,
+            earlier_shares: &[],
+            wants_explanation: false,
+        };
         let changes = steering::variables(&context, process, &Job::default()).unwrap();
         let (_, devices) = changes.1.set.iter().find(|(name, _)| *name == "UCX_NET_DEVICES").unwrap();
         let number = |device: &str| device.strip_prefix("mlx5_")?.strip_suffix(":1")?.parse().ok();

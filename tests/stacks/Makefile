@@ -4,12 +4,23 @@ FLAGS := -O1 -g -Wall -Wextra -Werror
 installed = $(patsubst $(TOOLS)/%/installed,%,$(wildcard $(1:%=$(TOOLS)/%/installed)))
 
 all: $(addprefix $(O)/all_to_all-,$(call installed,mpich openmpi5 openmpi-nicsel))
+all: $(addprefix $(O)/traffic-,$(call installed,mpich openmpi5))
+all: $(if $(call installed,openmpi5),$(O)/ucx_listener)
 all: $(if $(call installed,nccl),$(O)/nccl_devices) $(O)/libbroken_nicsel.so
 
 # The MPI library needs a newer C++ runtime than the system's, and brings it.
+LINK_MPI = $(CC) $(FLAGS) -rdynamic -I$(TOOLS)/$*/include -o $@ $< nap.c \
+	-L$(TOOLS)/$*/lib -Wl,-rpath,$(TOOLS)/$*/lib -lmpi -Wl,--allow-shlib-undefined
+
 $(O)/all_to_all-%: all_to_all.c nap.c $(TOOLS)/%/installed | $(O)
-	$(CC) $(FLAGS) -rdynamic -I$(TOOLS)/$*/include -o $@ all_to_all.c nap.c \
-		-L$(TOOLS)/$*/lib -Wl,-rpath,$(TOOLS)/$*/lib -lmpi -Wl,--allow-shlib-undefined
+	$(LINK_MPI)
+
+$(O)/traffic-%: traffic.c nap.c $(TOOLS)/%/installed | $(O)
+	$(LINK_MPI)
+
+$(O)/ucx_listener: ucx_listener.c $(TOOLS)/openmpi5/installed | $(O)
+	$(CC) $(FLAGS) -I$(TOOLS)/openmpi5/include -o $@ $< \
+		-L$(TOOLS)/openmpi5/lib -Wl,-rpath,$(TOOLS)/openmpi5/lib -lucp -lucs -Wl,--allow-shlib-undefined
 
 $(O)/libbroken_nicsel.so: broken_nicsel.c ../../include/nicsel.h | $(O)
 	$(CC) $(FLAGS) -shared -fPIC -I../../include -o $@ $<

@@ -15,14 +15,15 @@ network() { # LAB-NET-ARGUMENT...
 }
 
 # Sets $launcher, and $settings to the variables that make the stack use Soft-RoCE and nothing else.
-# Ranks are bound to cores: to all four of a node, or to the first of each socket.
+# Unless $binding is "unbound", ranks are bound to cores: to all four of a node, or to the first of each socket.
 use_stack() { # STACK HOSTS
-    local cores=core by=core
+    local cores=core by=core to=core
     [[ $2 == *:4* ]] || cores=user:0,2 by=package
+    [[ ${binding:-} != unbound ]] || cores=none by=slot to=none
     case $1 in
     openmpi*)
         launcher=("$tools/openmpi5/bin/mpiexec" --prtemca plm_ssh_agent lab-rsh --prtemca prte_if_include mgmt
-            --host "$2" --map-by "$by" --rank-by slot --bind-to core)
+            --host "$2" --map-by "$by" --rank-by slot --bind-to "$to")
         settings=(OMPI_MCA_btl=self OMPI_MCA_osc=^ucx OMPI_MCA_mpi_yield_when_idle=1)
         ;;&
     mpich-*)
@@ -40,10 +41,12 @@ use_stack() { # STACK HOSTS
     esac
 }
 
-# Runs all_to_all, and leaves its lines in /tmp/ranks, which is empty if the job failed. The launcher's
-# status says nothing, as MPI_Finalize may hang. "around" is `nicsel run` outside the launcher, and
-# "stock" and "linked" add nothing.
-launch() { # STACK stock|linked|preload|run|around HOSTS [VARIABLE=VALUE...]
+# Runs a client, and leaves the output in /tmp/job. The launcher's status says nothing, as MPI_Finalize may hang.
+# "around" is `nicsel run` outside the launcher, and "stock" and "linked" add nothing.
+start() { # 'CLIENT [ARGUMENT...]' STACK stock|linked|preload|run|around HOSTS [VARIABLE=VALUE...]
+    local client
+    read -ra client <<<"$1"
+    shift
     local launcher settings outside=() inside=() counts=${3//node?:/}
     use_stack "$1" "$3"
     case $2 in
@@ -51,12 +54,29 @@ launch() { # STACK stock|linked|preload|run|around HOSTS [VARIABLE=VALUE...]
     run) inside=(nicsel run --) ;;
     around) outside=(nicsel run --) ;;
     esac
+    [[ $* != *NICS_IN_TURN=* ]] || inside=("$PWD/tests/stacks/nic-in-turn")
     "${outside[@]}" timeout -k 5 $((job_seconds + 30)) "${launcher[@]}" -n $((${counts/,/+})) \
         env -u UCX_IB_GID_INDEX "PATH=$PATH" "${settings[@]}" "${@:4}" "${inside[@]}" \
-        "$CLIENTS/all_to_all-${1%-*}" "$job_seconds" </dev/null >/tmp/job 2>&1 || :
+        "$CLIENTS/${client[0]}-${1%-*}" "$job_seconds" "${client[@]:1}" </dev/null >/tmp/job 2>&1 || :
     sed -i 's/\x0//g' /tmp/job # PRRTE ends a help message with a NUL.
     cat /tmp/job
+}
+
+# Runs all_to_all, and leaves its lines in /tmp/ranks, which is empty if the job failed.
+launch() { # STACK WAY HOSTS [VARIABLE=VALUE...]
+    start all_to_all "$@"
     sed -n 's/^rank \([0-9] node\)/\1/p' /tmp/job >/tmp/ranks
+}
+
+# Runs traffic, and leaves its lines in /tmp/traffic. Smaller pools of buffers start faster under emulation, and shaped
+# queues need a longer time-out. None of these settings chooses a NIC.
+carry() { # 'PATTERN...' STACK WAY HOSTS [VARIABLE=VALUE...]
+    local left=${4%,*} settings=(UCX_RC_TIMEOUT=8s UCX_IB_RX_QUEUE_LEN=256 UCX_IB_RX_BUFS_GROW=128 UCX_IB_TX_BUFS_GROW=128
+        UCX_WARN_UNUSED_ENV_VARS=n FI_OFI_RXM_MSG_RX_SIZE=32 FI_OFI_RXM_MSG_TX_SIZE=64)
+    # Within a node, a broadcast has to go through shared memory.
+    [[ $2 != mpich-* ]] || settings+=(MPIR_CVAR_NOLOCAL=0 'UCX_TLS=rc,sm,self')
+    start "traffic ${left#*:} $1" "${@:2:3}" "${settings[@]}" "${@:5}"
+    sed -n 's/^traffic //p' /tmp/job >/tmp/traffic
 }
 
 # The devices of each rank of the last job, as in "1 1 2 3 | 1 1 2 3".

@@ -30,12 +30,42 @@ fn a_rank_gets_its_share_nearest_first() {
     let share = |variables: &str| Steered::on(flat().source(), variables).devices(Client::Ucx, FOUR);
     assert_eq!(share(&format!("{} NICSEL_CPUS=8", rank(0, 1))), "n2 n3 n0 n1");
     assert_eq!(share(&format!("{} NICSEL_CPUS=8", rank(1, 2))), "n2 n3");
-    assert_eq!(share(&rank(1, 8)), "n1");
+    assert_eq!(share(&format!("{} NICSEL_RAILS=1", rank(1, 8))), "n1");
     assert_eq!(share(&format!("{} NICSEL_RAILS=2", rank(1, 8))).split(' ').count(), 2);
     assert_eq!(share("OMPI_COMM_WORLD_LOCAL_RANK=0"), FOUR, "it may be alone");
-    assert_eq!(share("NICSEL_LOCAL_RANK=3"), "n3", "it was placed by hand");
-    assert_eq!(on_gpu_node(Client::Program, "NICSEL_GPU=5", "012345678"), "5");
-    assert_eq!(on_gpu_node(Client::Program, &rank(5, 8), "012345678"), "5");
+    assert_eq!(share("NICSEL_LOCAL_RANK=3"), "n3 n2", "it was placed by hand");
+}
+
+#[test]
+fn a_known_gpu_gets_its_own_nics_with_or_without_a_local_rank() {
+    for variables in ["NICSEL_GPU=5", &rank(5, 8), "CUDA_VISIBLE_DEVICES=5"] {
+        for client in [Client::Ucx, Client::Nvshmem] {
+            assert_eq!(on_gpu_node(client, variables, "012345678"), "5", "{variables}");
+        }
+    }
+    assert_eq!(on_gpu_node(Client::Nvshmem, &rank(2, 3), "012345678"), "1234567");
+}
+
+#[test]
+fn a_ucx_rank_has_as_many_rails_as_stock_would_stripe_over() {
+    let lists = |node: &Node, more: &str| {
+        let of_rank = |number: usize| {
+            let variables = format!("{} NICSEL_CPUS={} {more}", rank(number, 4), number / 2 * 8 + number % 2);
+            Steered::on(node.source(), &variables).devices(Client::Ucx, FOUR)
+        };
+        join((0..4).map(of_rank), ", ")
+    };
+    assert_eq!(lists(&flat(), ""), "n0 n1, n1 n0, n2 n3, n3 n2");
+    assert_eq!(lists(&flat(), "UCX_MAX_RNDV_RAILS=1"), "n0, n1, n2, n3");
+    assert!(lists(&flat(), "UCX_MAX_RNDV_RAILS=4").split(", ").all(|list| list.len() == FOUR.len()));
+    assert_eq!(lists(&flat(), "NICSEL_PRELOAD=pin"), "n0, n1, n2, n3");
+    assert_eq!(lists(&flat(), "NICSEL_EXCLUDE=n0"), "n1 n2, n1 n3, n2 n3, n3 n2");
+}
+
+#[test]
+fn an_unknown_program_keeps_every_live_port_with_its_best_first() {
+    assert_eq!(on_gpu_node(Client::Program, &rank(5, 8), "801235"), "51238");
+    assert_eq!(on_gpu_node(Client::Program, &format!("{} NICSEL_PRELOAD=pin", rank(5, 8)), "801235"), "5");
 }
 
 #[test]
@@ -59,7 +89,7 @@ fn a_rank_whose_gpu_is_unknown_keeps_the_nics_of_every_visible_gpu() {
 
 #[test]
 fn a_process_that_is_no_rank_gets_the_whole_node_wherever_it_runs() {
-    for variables in ["", "NICSEL_GPU=none", "CUDA_VISIBLE_DEVICES=5", "SLURM_LOCALID=0 SLURM_JOB_ID=7"] {
+    for variables in ["", "NICSEL_GPU=none", "CUDA_VISIBLE_DEVICES=5,6", "SLURM_LOCALID=0 SLURM_JOB_ID=7"] {
         assert_eq!(on_gpu_node(Client::Program, variables, "801762"), "17628", "{variables}");
     }
 }
@@ -90,12 +120,16 @@ fn devices_named_for_one_library_do_not_stop_another_from_being_pinned() {
         ("MPIR_CVAR_CH4_OFI_NIC_LIST=n0", "libfabric"),
     ] {
         let process = || Steered::on(flat().source(), &format!("{} {variable}", rank(3, 4)));
-        for (client, list) in [
-            ("ucx", process().devices(Client::Ucx, FOUR)),
-            ("program", process().devices(Client::Program, FOUR)),
-            ("libfabric", process().domains(Client::Program, FOUR)),
+        for (client, list, steered) in [
+            ("ucx", process().devices(Client::Ucx, FOUR), "n3 n2"),
+            ("program", process().devices(Client::Program, FOUR), "n3 n0 n1 n2"),
+            ("libfabric", process().domains(Client::Program, FOUR), "n3"),
         ] {
-            assert_eq!(list, if stopped.contains(client) { FOUR } else { "n3" }, "{variable} for {client}");
+            assert_eq!(
+                list,
+                if stopped.contains(client) { FOUR } else { steered },
+                "{variable} for {client}"
+            );
         }
     }
 }
@@ -104,6 +138,8 @@ fn devices_named_for_one_library_do_not_stop_another_from_being_pinned() {
 fn a_named_device_stays_against_the_lists_unless_it_is_dead() {
     let named = "NICSEL_GPU=5 NICSEL_EXCLUDE=mlx5_8,mlx5_2 UCX_NET_DEVICES=mlx5_8:1,mlx5_0:1";
     assert_eq!(on_gpu_node(Client::Ucx, named, "80125"), "815");
+    let warnings = Steered::example("gpu-node", named).changes().warnings;
+    assert_has(&warnings[0].detail, &["UCX_NET_DEVICES names mlx5_0:1, but the port is DOWN"]);
     let mut process = Steered::on(flat().source(), &rank(3, 4));
     process.arguments = "-dn1\0".into();
     assert_eq!(process.devices(Client::Program, FOUR), FOUR);
@@ -157,6 +193,7 @@ fn a_device_that_cannot_be_described_stays_unless_its_name_is_left_out() {
     let list = |variables: &str| {
         Steered::on(flat().source(), &format!("{} {variables}", rank(1, 2))).devices(Client::Ucx, "new n0 n3")
     };
+    let list = |variables: &str| list(&format!("UCX_MAX_RNDV_RAILS=1 {variables}"));
     assert_eq!(list(""), "n3 new");
     assert_eq!(list("NICSEL_INCLUDE=kind=roce"), "n3 new");
     assert_eq!(list("NICSEL_INCLUDE=n0,n3"), "n3");
@@ -168,7 +205,7 @@ fn a_later_list_gives_the_same_nic_though_it_offers_fewer() {
     let process = || Steered::on(flat().source(), &rank(2, 4));
     let mut seasoned = process();
     assert_eq!(seasoned.devices(Client::Program, "n1"), "n1", "a list of one is served and forgotten");
-    assert_eq!(seasoned.devices(Client::Program, FOUR), "n2");
+    assert_eq!(seasoned.devices(Client::Program, FOUR), "n2 n0 n1 n3");
     assert_eq!(seasoned.domains(Client::Program, "n1 n2 n3"), "n2");
     assert_eq!(process().domains(Client::Program, "n1 n2 n3"), "n3");
 }
@@ -196,8 +233,8 @@ fn a_rank_is_not_pinned_to_a_port_that_an_inherited_variable_forbids() {
         );
         Steered::on(flat().source(), &variables).devices(Client::Ucx, FOUR)
     };
-    assert_eq!(inherited(""), "n3");
-    assert_eq!(inherited(&rank(3, 4)), "n3");
+    assert_eq!(inherited(""), "n3 n2");
+    assert_eq!(inherited(&rank(3, 4)), "n3 n2");
     assert_eq!(inherited("NICSEL_EXCLUDE=n3"), FOUR);
 }
 

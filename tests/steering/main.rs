@@ -3,12 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod files;
 mod lists;
 mod properties;
 mod variables;
 
 use std::collections::BTreeMap;
 
+use nicsel::edge::library_files;
 use nicsel::edge::steering::{self, Changes, Client, Edit, Mode, Process};
 use nicsel::model::PortId;
 use nicsel::text::join;
@@ -39,6 +41,7 @@ impl Steered {
         let shares: Vec<&[PortId]> = self.shares.iter().map(Vec::as_slice).collect();
         work(Process {
             environment,
+            written: &library_files::read(environment, self.context.config(), &[]),
             arguments: &self.arguments,
             mode,
             earlier_shares: &shares,
@@ -68,6 +71,12 @@ impl Steered {
 
     fn changes(&self) -> Changes {
         self.with_process(|process| steering::variables(&self.context, process, &Job::default())).unwrap().1
+    }
+
+    /// The RDMA ports that `UCX_NET_DEVICES` has, or "all" if the variable is not set.
+    fn ucx_ports(&self) -> String {
+        let Some(list) = self.set().remove("UCX_NET_DEVICES") else { return "all".into() };
+        join(list.split(',').filter(|name| name.contains(':') && !name.starts_with("cuda")), ",")
     }
 
     fn set(&self) -> BTreeMap<&'static str, String> {

@@ -71,6 +71,14 @@ impl Case {
         join((0..self.nics.len()).map(|nic| format!("n{nic}")), " ")
     }
 
+    /// The ports that the variables leave to UCX.
+    fn ucx_ports(&self, process: &Steered) -> String {
+        match process.ucx_ports().as_str() {
+            "all" => join(self.live().into_iter().map(|nic| format!("n{nic}")), " "),
+            ports => ports.into(),
+        }
+    }
+
     fn node(&self) -> Node {
         let mut node = Node::default();
         for (number, nic) in self.nics.iter().enumerate() {
@@ -124,9 +132,10 @@ proptest! {
         let mut first = None;
         for (mut process, _) in case.processes("") {
             let set = process.set();
-            first = first.or(planes(&set["UCX_NET_DEVICES"]).first().copied());
-            for list in [process.devices(Client::Ucx, &case.names()), set["UCX_NET_DEVICES"].clone()] {
-                prop_assert_eq!(planes(&list).first().copied(), first);
+            let listed = process.devices(Client::Ucx, &case.names());
+            first = first.or(planes(&listed).first().copied());
+            prop_assert_eq!(planes(&listed).first().copied(), first);
+            for list in [listed, case.ucx_ports(&process)] {
                 prop_assert_eq!(&planes(&list).into_iter().collect::<BTreeSet<_>>(), &all);
             }
             // A user of libfabric may take any entry.
@@ -145,12 +154,21 @@ proptest! {
         for (mut process, socket) in case.processes("") {
             let near: Vec<usize> = case.live().into_iter().filter(|&nic| Some(case.nics[nic].socket) == socket).collect();
             stock.extend(if near.is_empty() { case.live() } else { near });
-            by_variable.extend(numbers(&process.set()["UCX_NET_DEVICES"]));
+            by_variable.extend(numbers(&case.ucx_ports(&process)));
             by_list.extend(numbers(&process.devices(Client::Ucx, &case.names())));
         }
         prop_assert!(by_list.is_superset(&stock), "{by_list:?} of {stock:?}");
         prop_assert!(by_list.iter().all(|&nic| case.nics[nic].is_up));
         prop_assert_eq!(by_list, by_variable);
+    }
+
+    /// Stock UCX stripes a large message over two rails.
+    #[test]
+    fn a_rank_without_a_gpu_can_stripe_as_stock_does(case in cases()) {
+        for (mut process, _) in case.processes("NICSEL_GPU=none") {
+            let rails = numbers(&process.devices(Client::Ucx, &case.names()));
+            prop_assert!(rails.len() >= case.live().len().min(2), "{rails:?}");
+        }
     }
 
     #[test]

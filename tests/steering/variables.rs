@@ -25,8 +25,8 @@ fn warned(process: &Steered) -> String {
 fn a_rank_gets_its_share_and_nccl_the_node() {
     let process = Steered::example("dgx-storage", &rank(1, 8));
     let rails = "mlx5_0:1,mlx5_3:1,mlx5_4:1,mlx5_5:1,mlx5_6:1,mlx5_9:1,mlx5_10:1,mlx5_11:1";
-    assert_eq!(named(&process, "UCX"), "UCX_NET_DEVICES=mlx5_3:1");
-    assert_eq!(named(&process, "HCA"), format!("NCCL_IB_HCA=={rails} NVSHMEM_HCA_LIST={rails}"));
+    assert_eq!(process.ucx_ports(), "mlx5_3:1");
+    assert_eq!(named(&process, "HCA"), format!("NCCL_IB_HCA=={rails} NVSHMEM_HCA_LIST=mlx5_3:1"));
     assert_eq!(named(&process, "FI_"), "FI_VERBS_DEVICE_NAME=mlx5_3");
     assert_eq!(named(&process, "PSM3"), "PSM3_NIC=mlx5_3");
 }
@@ -36,7 +36,7 @@ fn neither_a_launcher_nor_a_lone_rank_is_put_on_one_nic() {
     let mut node = Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24", "10.1.0.3/24"]);
     for variables in ["", &rank(0, 1), &format!("{} NICSEL_PRELOAD=prune", rank(0, 4))] {
         let process = Steered::on(node.source(), variables);
-        assert_eq!(process.set()["UCX_NET_DEVICES"], "n0:1,n1:1,n2:1");
+        assert_eq!(process.ucx_ports(), "all");
         assert_eq!(named(&process, "FI_") + &named(&process, "PSM3"), "");
     }
     node = Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24"]).set("state", "down").clone();
@@ -44,12 +44,100 @@ fn neither_a_launcher_nor_a_lone_rank_is_put_on_one_nic() {
 }
 
 #[test]
-fn tcp_is_not_turned_off_where_ucx_counts_on_it() {
+fn ucx_loses_only_rdma_ports() {
+    let mut machine = crate::support::example("gpu-node");
+    for (name, address, is_up) in
+        [("eno1", "192.0.2.1/24", true), ("eno2", "192.0.3.1/24", false), ("veth", "fe80::1/64", true)]
+    {
+        let mut interface = nicsel::model::Interface::default();
+        (interface.name, interface.addresses, interface.up) =
+            (name.into(), vec![address.parse().unwrap()], Some(is_up));
+        machine.interfaces.push(interface);
+    }
+    machine.interfaces.retain(|interface| ["eno1", "eno2", "veth"].contains(&interface.name.as_str()));
+    let process =
+        Steered::on(crate::support::captured(&machine), &format!("{} CUDA_VISIBLE_DEVICES=2,5", rank(1, 2)));
+    assert_eq!(
+        named(&process, "UCX"),
+        "UCX_NET_DEVICES=mlx5_5:1,lo,eno1,cuda1-mlx5_5:1,cuda0-mlx5_5:1 UCX_WARN_INVALID_CONFIG=n"
+    );
+}
+
+#[test]
+fn ucx_is_given_no_more_names_than_it_takes() {
+    let list = Steered::example("dgx-storage", &rank(0, 1)).set().remove("UCX_NET_DEVICES").unwrap();
+    assert_eq!(list.split(',').count(), 64);
+    assert_has(&list, &["mlx5_11:1,lo,", "cuda0-mlx5_0:1", "cuda7-mlx5_11:1"]);
+
+    let mut node = Node::default();
+    (0..72).for_each(|number| _ = node.infiniband(number % 2, 1));
+    let process = Steered::on(node.source(), "NICSEL_EXCLUDE=n0");
+    assert_eq!(process.ucx_ports(), "all");
+    assert_has(&warned(&process), &["only 64 names"]);
+}
+
+#[test]
+fn ucx_is_told_to_use_all_of_a_wide_share() {
+    let mut node = Node::default();
+    (0..8).for_each(|number| _ = node.infiniband(number / 4, 1));
+    let stripe = |node: &Node, variables: &str| named(&Steered::on(node.source(), variables), "RAILS");
+    assert_eq!(stripe(&node, &rank(0, 1)), "UCX_MAX_RNDV_RAILS=4");
+    assert_eq!(stripe(&node, &format!("{} NICSEL_INCLUDE=n0,n1,n2", rank(0, 1))), "UCX_MAX_RNDV_RAILS=3");
+    for variables in
+        [&rank(0, 4), "", "OMPI_COMM_WORLD_LOCAL_RANK=0", &format!("{} UCX_MAX_RNDV_RAILS=1", rank(0, 1))]
+    {
+        assert_eq!(stripe(&node, variables), "", "{variables}");
+    }
+    assert_eq!(
+        stripe(node.clone().gpu(0).gpu(1), &rank(0, 1)),
+        "",
+        "the rank may start a worker for each GPU"
+    );
+
+    let mut rail_only = Node::default();
+    (0..4).for_each(|number| _ = rail_only.infiniband(number / 2, number as u16 + 1));
+    assert_eq!(stripe(&rail_only, &rank(0, 1)), "UCX_MAX_RNDV_RAILS=4");
+    assert_eq!(stripe(&rail_only, &rank(0, 8)), "");
+}
+
+#[test]
+fn libraries_are_told_to_keep_within_planes() {
+    let told = |node: &Node| {
+        let process = Steered::on(node.source(), &rank(0, 2));
+        named(&process, "SUBNET") + " " + &named(&process, "CROSS")
+    };
+    let mut node = Node::with_addresses(&["10.1.0.1/24", "10.2.0.1/24"]);
+    assert_eq!(told(&node), "UCX_IB_ROCE_LOCAL_SUBNET=y NCCL_CROSS_NIC=0");
+    assert_eq!(
+        told(node.route(0, "10.1.0.0/16").route(1, "10.2.0.0/16")),
+        " NCCL_CROSS_NIC=0",
+        "peers are routed"
+    );
+    assert_eq!(told(&Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24"])), " ");
+}
+
+#[test]
+fn off_and_observe_set_nothing_and_prune_adds_nothing() {
+    let under = |mode| Steered::example("dgx-storage", &format!("{} NICSEL_PRELOAD={mode}", rank(1, 8)));
+    assert_eq!((under("off").set().len(), under("observe").set().len()), (0, 0));
+    assert_has(&under("observe").changes().explanation.concat(), &["would set UCX_NET_DEVICES=mlx5_3:1,"]);
+    assert_eq!(under("prune").set()["NCCL_IB_HCA"], under("").set()["NCCL_IB_HCA"]);
+}
+
+#[test]
+fn nvshmem_gets_no_list_that_leaves_nothing_out() {
+    let node = Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24"]);
+    assert_eq!(named(&Steered::on(node.source(), ""), "NVSHMEM"), "");
+    assert_eq!(named(&Steered::on(node.source(), "NICSEL_EXCLUDE=n0"), "NVSHMEM"), "NVSHMEM_HCA_LIST=n1:1");
+}
+
+#[test]
+fn ucx_gets_a_list_if_it_may_use_an_rdma_transport() {
     for (transports, is_set) in [
         ("tcp,self", false),
-        ("rc,TCP", false),
         ("^ib", false),
-        ("^rc_verbs,ud", false),
+        ("rc,TCP", true),
+        ("^rc_gda", true),
         ("rc,sm,self", true),
         ("^tcp", true),
         ("^cuda_ipc", true),
@@ -126,7 +214,7 @@ fn a_gid_is_named_only_where_the_library_would_take_another() {
     let gids = |variables: &str| named(&Steered::on(tree.source(), variables), "GID");
     assert_eq!(gids(""), "");
     let second = "NICSEL_INCLUDE=10.2.0.0/24";
-    assert_eq!(gids(&format!("{second} {}", rank(1, 2))), "UCX_IB_GID_INDEX=7");
+    assert_eq!(gids(&format!("{second} {} NICSEL_RAILS=1", rank(1, 2))), "UCX_IB_GID_INDEX=7");
     assert_has(&warned(&Steered::on(tree.source(), second)), &["UCX may choose other GIDs", "NCCL may"]);
     let one = format!("{second} NICSEL_EXCLUDE=n1");
     assert_eq!(gids(&one), "NCCL_IB_GID_INDEX=5 NVSHMEM_IB_GID_INDEX=5 UCX_IB_GID_INDEX=5");
@@ -145,7 +233,10 @@ fn a_gid_is_named_only_where_the_library_would_take_another() {
     }
     let with_prefixes = Steered::on(crate::support::captured(&machine), second);
     assert_eq!(named(&with_prefixes, "SUBNETS"), "UCX_IB_ROCE_SUBNETS=10.2.0.0/24");
-    assert_eq!(named(&with_prefixes, "RANGE"), "NCCL_IB_ADDR_RANGE=10.2.0.0/24");
+    assert_eq!(
+        named(&with_prefixes, "RANGE"),
+        "NCCL_IB_ADDR_RANGE=10.2.0.0/24 NVSHMEM_IB_ADDR_RANGE=10.2.0.0/24"
+    );
 }
 
 #[test]
@@ -163,7 +254,7 @@ fn a_library_whose_devices_the_user_named_gets_none_named() {
     );
     assert_eq!(
         process.set().into_keys().collect::<Vec<_>>(),
-        ["NCCL_IB_HCA", "NICSEL_MARKS", "UCX_NET_DEVICES"]
+        ["NCCL_IB_HCA", "NICSEL_MARKS", "UCX_NET_DEVICES", "UCX_WARN_INVALID_CONFIG"]
     );
 }
 

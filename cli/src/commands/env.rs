@@ -48,7 +48,9 @@ struct Json<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let context = flags::context(&[&args.source, &args.policy, &args.rank])?;
-    let (selection, Changes { set, unset, .. }) = steering::select(&context, &Job::default(), "")?;
+    let (selection, Changes { set, unset, explanation, .. }) =
+        steering::select(&context, &Job::default(), "")?;
+    explanation.iter().for_each(output::note);
     if args.json {
         output::json(&Json { variables: set.into_iter().collect(), unset, selection: &selection })?;
     } else {

@@ -48,8 +48,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     let survey = nicsel::survey(&machine, context.config());
     let failure = survey.failure();
-    let mut map =
-        Map { gpus: Vec::new(), rejected: survey.rejected, warnings: survey.warnings, rails: survey.nics };
+    let mut map = Map {
+        gpus: Vec::new(),
+        rejected: survey.rejected,
+        warnings: survey.warnings,
+        rails: survey.nics,
+        is_gid_forced: context.config().is_gid_forced(),
+    };
     if !machine.gpus.is_empty() {
         add_gpus(&mut map, &machine, context.config())?;
     }
@@ -62,10 +67,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     let (name, written) = match args.program {
         Some(Program::Vllm) => ("vLLM", programs::vllm(&machine, &map)),
-        Some(Program::Sglang) => ("SGLang", programs::sglang(&map, &visible_gpus(&context))),
-        Some(Program::Mooncake) => {
-            ("Mooncake", programs::mooncake(&map, &visible_gpus(&context), &numa_nodes(&machine, settings)?))
-        }
+        Some(Program::Sglang) => ("SGLang", programs::sglang(&machine, &map, &visible_gpus(&context))),
+        Some(Program::Mooncake) => (
+            "Mooncake",
+            programs::mooncake(&machine, &map, &visible_gpus(&context), &numa_nodes(&machine, settings)?),
+        ),
         None => {
             output::lines(map::lines(&map))?;
             return Ok(output::conclude(&map.warnings, None));

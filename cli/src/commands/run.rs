@@ -10,21 +10,20 @@ use anyhow::{Context as _, Result, bail};
 use nicsel::edge::log;
 use nicsel::edge::steering::{self, Changes};
 use nicsel::text::Label;
-use nicsel::{Context, Job, LogLevel, Settings};
+use nicsel::{Context, Job, LogLevel, Settings, WarningCode};
 
 use crate::flags::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
 use crate::output::{self, Outcome};
 use crate::sigpipe;
 
+const LONGEST_WARNING: usize = 160;
 const PRELOAD: &str = "libnicsel-preload.so";
 
-/// Commands that start ranks on other nodes, where this node's variables may not fit. Any that is missing
-/// here is still no rank, and so gets the whole node.
+/// Commands that start ranks on other nodes, where this node's variables may not fit. Any other launcher, such as
+/// torchrun, is no rank, and so gets the whole node's variables.
 const LAUNCHERS: &[&str] = &[
-    "accelerate",
     "aprun",
     "bsub",
-    "deepspeed",
     "flux",
     "horovodrun",
     "ibrun",
@@ -37,11 +36,9 @@ const LAUNCHERS: &[&str] = &[
     "prterun",
     "prun",
     "qsub",
-    "ray",
     "salloc",
     "sbatch",
     "srun",
-    "torchrun",
 ];
 
 #[derive(clap::Args)]
@@ -49,7 +46,7 @@ pub struct Args {
     /// The command and its arguments. For a launcher such as mpirun, only the preload library is set
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
-    /// Set only the variables, as a program with a shared AddressSanitizer needs
+    /// Set only the variables
     #[arg(long)]
     no_preload: bool,
     #[command(flatten)]
@@ -137,11 +134,20 @@ fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Change
         for line in selection.rank.iter().flat_map(|rank| rank.explanation()) {
             log::print_line(&line);
         }
-        for (name, value) in &variables.set {
-            log::print_line(&format!("setting {name}={value}"));
+    }
+    variables.explanation.iter().for_each(|line| log::print_line(line));
+
+    // Every rank of a node would say the same, except of its own distance to its NIC.
+    let is_first = selection.rank.as_ref().and_then(|rank| rank.local_rank).unwrap_or(0) == 0;
+    for warning in
+        selection.warnings.iter().filter(|warning| is_first || warning.code == WarningCode::RemoteNic)
+    {
+        match warning.detail.split_once("; ").filter(|_| warning.detail.len() > LONGEST_WARNING) {
+            Some((start, _)) => output::note(format_args!("warning: {start}; see nicsel explain")),
+            None => output::note(format_args!("warning: {}", warning.detail)),
         }
     }
-    output::conclude(&selection.warnings, selection.failure());
+    output::conclude(&[], selection.failure());
     variables
 }
 
@@ -150,6 +156,10 @@ fn preload(command: &mut Command) -> Result<()> {
     if std::env::var_os("LD_PRELOAD").is_some_and(|list| list.to_string_lossy().contains(PRELOAD)) {
         return Ok(());
     }
+    // A shared AddressSanitizer refuses to start behind any preloaded library, for fear of one that replaces malloc.
+    let options = std::env::var_os("ASAN_OPTIONS").unwrap_or_default();
+    command.env("ASAN_OPTIONS", [OsString::from("verify_asan_link_order=0"), options].join(":".as_ref()));
+
     let (directory, library) = preload_library().with_context(|| {
         format!("{PRELOAD} is neither installed beside this command nor on LD_LIBRARY_PATH")
     })?;

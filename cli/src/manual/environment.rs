@@ -24,10 +24,11 @@ const WITHOUT_A_FLAG: &[(&str, &[&str], &str)] = &[
         &["select", "run"],
         "\"warn\" prints warnings to standard error, and 1 the explanation too",
     ),
+    ("NICSEL_PRELOAD", &["env", "run"], "How far a program is steered: pin, filter, prune, observe or off"),
     (
-        "NICSEL_PRELOAD",
+        "NICSEL_UNSTEERED",
         &["env", "run"],
-        "How far a program is steered: pin, filter or prune; or for the preload library alone, observe or off",
+        "Name no devices for these libraries: ucx, libfabric, nccl, nvshmem",
     ),
     (
         "NICSEL_MARKS",

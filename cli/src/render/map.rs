@@ -15,6 +15,8 @@ pub struct Map {
     /// The ports that the node's GPUs draw from.
     #[serde(skip)]
     pub rails: Vec<Nic>,
+    #[serde(skip)]
+    pub is_gid_forced: bool,
 }
 
 #[derive(Serialize)]

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use nicsel::Nic;
-use nicsel::model::{GpuVendor, Kind, Machine};
+use nicsel::edge::steering::Changes;
+use nicsel::model::{Gid, GpuVendor, Kind, Machine, RoceVersion};
 use nicsel::text::{inert_json, join, join_some};
 use serde_json::json;
 
@@ -39,7 +40,12 @@ pub fn vllm(machine: &Machine, map: &Map) -> Result<Written> {
         ("VLLM_GPU_NIC_PCIE_MAPPING", pairs.join(",")),
         ("VLLM_NIC_SELECTION_VARS", format!("UCX_NET_DEVICES:{port}")),
     ];
-    let lines = variables.map(|(name, value)| format!("export {}", shell::assignment(name, &value)));
+    let mut lines =
+        variables.map(|(name, value)| format!("export {}", shell::assignment(name, &value))).to_vec();
+    // vLLM would keep a list that nicsel has set, behind each worker's own NIC.
+    if Changes::none(&nicsel::variable).unset.iter().any(|name| name == "UCX_NET_DEVICES") {
+        lines.insert(0, "unset UCX_NET_DEVICES".into());
+    }
 
     let mut idle = Vec::new();
     for nic in &map.rails {
@@ -49,12 +55,12 @@ pub fn vllm(machine: &Machine, map: &Map) -> Result<Written> {
     }
     let warning = (!idle.is_empty())
         .then(|| format!("vLLM takes one NIC for each GPU, which leaves out {}", join_some(idle, ", ", 4)));
-    Ok(Written { lines: lines.to_vec(), warning })
+    Ok(Written { lines, warning })
 }
 
 /// One JSON object, from each GPU's ordinal to its devices with commas between.
 /// `visible` has the GPU of each ordinal.
-pub fn sglang(map: &Map, visible: &[usize]) -> Result<Written> {
+pub fn sglang(machine: &Machine, map: &Map, visible: &[usize]) -> Result<Written> {
     let (mut lists, mut used) = (BTreeMap::new(), Vec::new());
     for (ordinal, &gpu) in visible.iter().enumerate() {
         let gpu = &map.gpus[gpu];
@@ -63,12 +69,17 @@ pub fn sglang(map: &Map, visible: &[usize]) -> Result<Written> {
     }
     ensure!(!lists.is_empty(), "no GPU is known to be visible to this process");
     let line = inert_json(&serde_json::to_string(&lists)?);
-    Ok(Written { lines: vec![line], warning: mooncake_port(&used, map)? })
+    Ok(Written { lines: vec![line], warning: mooncake_variables(machine, &used, map)? })
 }
 
 /// One JSON object, from each kind of memory to its preferred devices and its fall-back ones.
 /// `numa_nodes` has each node's number and the NICs nearest to it.
-pub fn mooncake(map: &Map, visible: &[usize], numa_nodes: &[(u32, Vec<Nic>)]) -> Result<Written> {
+pub fn mooncake(
+    machine: &Machine,
+    map: &Map,
+    visible: &[usize],
+    numa_nodes: &[(u32, Vec<Nic>)],
+) -> Result<Written> {
     let mut locations = Vec::new();
     for (node, nics) in numa_nodes {
         locations.push((format!("cpu:{node}"), nics));
@@ -92,7 +103,7 @@ pub fn mooncake(map: &Map, visible: &[usize], numa_nodes: &[(u32, Vec<Nic>)]) ->
         entries.push(inert_json(&format!("  \"{location}\": {}", json!([preferred, fall_back]))));
     }
     let lines = vec!["{".into(), entries.join(",\n"), "}".into()];
-    Ok(Written { lines, warning: mooncake_port(&map.rails.iter().collect::<Vec<_>>(), map)? })
+    Ok(Written { lines, warning: mooncake_variables(machine, &map.rails.iter().collect::<Vec<_>>(), map)? })
 }
 
 fn require_verbs(nic: &Nic) -> Result<()> {
@@ -131,8 +142,30 @@ fn common_port(nics: &[&Nic], map: &Map) -> Result<u32> {
     )
 }
 
-/// Mooncake, which SGLang also sends through, opens port 1 unless told otherwise.
-fn mooncake_port(nics: &[&Nic], map: &Map) -> Result<Option<String>> {
+/// Unless told otherwise, Mooncake opens port 1, uses partition index 0 and takes the first RoCE v2 GID with an IPv4
+/// address. SGLang sends through Mooncake.
+fn mooncake_variables(machine: &Machine, nics: &[&Nic], map: &Map) -> Result<Option<String>> {
+    let own_choice = |nic: &Nic| {
+        let port = machine.device(&nic.device)?.ports.iter().find(|port| port.number == nic.port)?;
+        let is_usual =
+            |gid: &&Gid| gid.version == Some(RoceVersion::V2) && gid.address.to_ipv4_mapped().is_some();
+        port.gids.iter().flatten().find(is_usual).map(|gid| gid.index)
+    };
+    let gid_differs =
+        |nic: &&Nic| nic.kind == Kind::Roce && (map.is_gid_forced || nic.gid_index != own_choice(nic));
+
+    let mut variables = Vec::new();
     let port = common_port(nics, map)?;
-    Ok((port != 1).then(|| format!("the map cannot name a port, so also set MC_IB_PORT={port}")))
+    if port != 1 {
+        variables.push(format!("MC_IB_PORT={port}"));
+    }
+    if let Some(index) = nics.iter().copied().find(gid_differs).and_then(|nic| nic.gid_index) {
+        let is_common = nics.iter().all(|nic| nic.gid_index == Some(index));
+        variables.extend(is_common.then(|| format!("MC_GID_INDEX={index}")));
+    }
+    if let Some(nic) = nics.iter().find(|nic| nic.pkey_index != 0) {
+        variables.push(format!("MC_PKEY_INDEX={}", nic.pkey_index));
+    }
+    let variables = join(variables, " and ");
+    Ok((!variables.is_empty()).then(|| format!("the map names only devices, so also set {variables}")))
 }

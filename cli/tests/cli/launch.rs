@@ -11,7 +11,10 @@ fn each_format_spells_the_same_variables() {
     let env = |format| nicsel(&format!("env --example roce-pod --cpus 20 --format {format}")).exits(0).stdout;
     assert_has(
         &env("sh"),
-        &["export UCX_NET_DEVICES=mlx5_2:1\n", "export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'\n"],
+        &[
+            "export UCX_NET_DEVICES=mlx5_2:1,mlx5_1:1,lo,net0,net1,net2,net3\n",
+            "export NCCL_IB_HCA='=mlx5_1:1,mlx5_2:1'\n",
+        ],
     );
     assert_eq!(env("slurm"), env("sh").replace('\'', ""));
     assert_eq!(env("plain"), env("slurm").replace("export ", ""));
@@ -22,7 +25,8 @@ fn an_inner_nicsel_replaces_the_variables_of_an_outer_one_but_not_the_users() {
     let script = |between: &str, inner: &str| {
         let nicsel = env!("CARGO_BIN_EXE_nicsel");
         let mut run = command("run --example gpu-node --gpu 6 -- sh -c");
-        run.arg(format!("{between}; {inner}; echo \"$UCX_NET_DEVICES/$PSM3_NIC\"")).env("nicsel", nicsel);
+        run.arg(format!("{between}; {inner}; echo \"${{UCX_NET_DEVICES%%,lo,*}}/$PSM3_NIC\""))
+            .env("nicsel", nicsel);
         finish(&mut run).exits(0).stdout
     };
     assert_eq!(script(":", "eval \"$($nicsel env --gpu 2)\""), "mlx5_2:1/mlx5_2\n");
@@ -31,7 +35,7 @@ fn an_inner_nicsel_replaces_the_variables_of_an_outer_one_but_not_the_users() {
         "mlx5_1:1,mlx5_2:1/\n"
     );
     assert_eq!(script("UCX_NET_DEVICES=mine", "eval \"$($nicsel env --gpu 2)\""), "mine/mlx5_2\n");
-    assert_eq!(script(":", "exec $nicsel run --gpu 3 -- printenv UCX_NET_DEVICES"), "mlx5_3:1\n");
+    assert_eq!(script(":", "exec $nicsel run --gpu 3 -- printenv NVSHMEM_HCA_LIST"), "mlx5_3:1\n");
 }
 
 #[test]
@@ -80,7 +84,7 @@ fn a_shell_reads_any_name_back_as_it_is() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, nicsel::capture::write(&machine)).unwrap();
     let script =
-        finish(command("env --gpu 1 --from").arg(file.path())).exits(0).stdout + "printenv UCX_NET_DEVICES";
+        finish(command("env --gpu 1 --from").arg(file.path())).exits(0).stdout + "printenv NVSHMEM_HCA_LIST";
     assert_eq!(finish(Command::new("sh").args(["-c", &script])).stdout, format!("{name}:1\n"));
 }
 
@@ -92,7 +96,7 @@ fn run_becomes_the_command() {
         run
     };
     assert_eq!(
-        finish(&mut shell("echo $UCX_NET_DEVICES $NICSEL_GPU; exit 7")).exits(7).stdout,
+        finish(&mut shell("echo ${UCX_NET_DEVICES%%,lo,*} $NICSEL_GPU; exit 7")).exits(7).stdout,
         "mlx5_6:1 6\n"
     );
     assert_eq!(shell("kill -TERM $$").output().unwrap().status.signal(), Some(15));
@@ -131,4 +135,43 @@ fn a_launcher_gets_no_single_ranks_nic() {
     )
     .exits(0);
     assert!(run.stdout.contains("NICSEL_EXAMPLE=gpu-node") && !run.stdout.contains("UCX_NET_DEVICES"));
+}
+
+#[test]
+fn a_launcher_of_local_workers_gets_the_nodes_variables() {
+    let directory = tempfile::tempdir().unwrap();
+    for name in ["torchrun", "ray", "accelerate", "deepspeed"] {
+        std::os::unix::fs::symlink("/bin/sh", directory.path().join(name)).unwrap();
+        let mut run = command(&format!("run --example roce-pod -- ./{name} -c printenv"));
+        assert_has(
+            &finish(run.current_dir(&directory)).exits(0).stdout,
+            &["NCCL_IB_HCA==mlx5_1:1,mlx5_2:1\n"],
+        );
+    }
+}
+
+#[test]
+fn run_warns_of_the_node_once_and_briefly() {
+    let said = |rank| {
+        nicsel(&format!("run --no-preload --example two-planes --local-rank {rank} --local-size 8 -- true"))
+            .stderr
+    };
+    assert_has(&said(0), &["2 planes"]);
+    assert!(said(0).len() < 200, "{}", said(0));
+    assert_eq!(said(1), "");
+}
+
+#[test]
+fn vllms_map_takes_the_place_of_nicsels_own_list() {
+    let map = ["map", "--for", "vllm"];
+    let mut run = command("run --no-preload --example dgx-storage --gpu 1 --");
+    let script = finish(run.arg(env!("CARGO_BIN_EXE_nicsel")).args(map)).exits(0).stdout;
+    assert!(script.starts_with("unset UCX_NET_DEVICES\nexport VLLM_"), "{script}");
+}
+
+#[test]
+fn mooncakes_map_tells_of_a_forced_gid_index() {
+    let warnings = |flag| nicsel(&format!("map --for mooncake --example two-planes {flag}")).exits(0).stderr;
+    assert_has(&warnings("--gid-index 3"), &["also set MC_GID_INDEX=3"]);
+    assert!(!warnings("").contains("MC_"));
 }

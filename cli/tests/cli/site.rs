@@ -88,7 +88,7 @@ fn only_a_flag_that_names_no_machine_stops_a_job() {
 fn it_may_hold_the_mode_of_steering() {
     let devices = |variables| {
         let run = with_file("NICSEL_PRELOAD=prune", "env --json --example gpu-node --gpu 2", variables);
-        run.exits(0).json()["variables"]["UCX_NET_DEVICES"].as_str().unwrap().split(',').count()
+        run.exits(0).json()["variables"]["FI_VERBS_DEVICE_NAME"].as_str().map(String::from)
     };
-    assert_eq!((devices(&[]), devices(&[("NICSEL_PRELOAD", "pin")])), (8, 1));
+    assert_eq!((devices(&[]), devices(&[("NICSEL_PRELOAD", "pin")])), (None, Some("mlx5_2".into())));
 }

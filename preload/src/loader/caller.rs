@@ -48,7 +48,7 @@ pub(super) fn client(call_site: Address) -> Option<Client> {
 }
 
 /// They match all of a node's accelerators to all of its NICs. nccom is NCCL for Trainium.
-const NCCL_AND_KIN: [&str; 5] = ["libnccl", "librccl", "libnccom", "libnvshmem", "nvshmem_transport_"];
+const NCCL_AND_KIN: [&str; 3] = ["libnccl", "librccl", "libnccom"];
 
 fn classify(file: &str, function: &str) -> Option<Client> {
     let is_any = |stems: &[&str]| stems.iter().any(|stem| file.starts_with(stem));
@@ -56,6 +56,7 @@ fn classify(file: &str, function: &str) -> Option<Client> {
         // It searches the list for a device that another process opened.
         "ibv_import_device" => None,
         _ if is_any(&NCCL_AND_KIN) => Some(Client::Nccl),
+        _ if is_any(&["libnvshmem", "nvshmem_transport_"]) => Some(Client::Nvshmem),
         _ if is_any(&["librdmacm", "libfabric"]) || file.ends_with("-fi.so") => Some(Client::Resolver),
         _ if file.starts_with("libuct") => Some(Client::Ucx),
         _ => Some(Client::Program),
@@ -68,10 +69,11 @@ mod tests {
 
     #[test]
     fn libraries_are_known_by_their_files_even_when_renamed() {
-        for file in
-            ["libnccl-net-ofi.so", "libnccom-net.so", "libnvshmem_host.so.3", "nvshmem_transport_ibrc.so.3"]
-        {
+        for file in ["libnccl-net-ofi.so", "libnccom-net.so"] {
             assert_eq!(classify(file, ""), Some(Client::Nccl), "{file}");
+        }
+        for file in ["libnvshmem_host.so.3", "nvshmem_transport_ibrc.so.3"] {
+            assert_eq!(classify(file, ""), Some(Client::Nvshmem), "{file}");
         }
         assert_eq!(classify("librdmacm-3f2a9c.so.1.3", "rdma_get_devices"), Some(Client::Resolver));
         assert_eq!(classify("libuct_ib.so.0", "uct_ib_query_md_resources"), Some(Client::Ucx));

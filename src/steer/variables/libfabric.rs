@@ -1,7 +1,7 @@
 //! The variables of libfabric's providers.
 
-use super::Writer;
 use super::addressing::common;
+use super::{Writer, has_planes};
 use crate::base::text::join;
 use crate::model::{AddressClass, Kind, Machine};
 use crate::select::{Nic, Reason};
@@ -41,8 +41,7 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
 fn gets_one_device(steering: &Steering, nics: &[&Nic]) -> bool {
     let is_one_device = common(nics.iter().map(|nic| &nic.device)).is_some();
     // Left to itself, a rank might take a device in another plane than its peers'.
-    let has_planes = common(steering.rails.nics.iter().map(|nic| nic.plane)).is_none();
-    (is_one_device && is_narrowed(steering)) || (has_planes && steering.cut == Cut::Share)
+    (is_one_device && is_narrowed(steering)) || (has_planes(steering) && steering.cut == Cut::Share)
 }
 
 /// Whether more than dead ports go. The one port that lives on a launcher's node may be dead on another.
@@ -81,8 +80,7 @@ fn write_one_device(writer: &mut Writer<'_>, nic: &Nic) {
         writer.set("HFI_UNIT", unit);
     }
     // Over sockets, PSM3's NICs are interfaces.
-    let is_over_verbs =
-        (writer.environment)("PSM3_HAL").is_none_or(|hal| !hal.eq_ignore_ascii_case("sockets"));
+    let is_over_verbs = writer.users_value("PSM3_HAL").is_none_or(|hal| !hal.eq_ignore_ascii_case("sockets"));
     if nic.kind != Kind::Iwarp && is_over_verbs {
         writer.set("PSM3_NIC", device);
     }

@@ -1,7 +1,7 @@
 //! The variables of NCCL and NVSHMEM, which match GPUs to NICs themselves.
 
 use super::addressing::{Gids, common};
-use super::{Writer, port_list};
+use super::{Writer, has_planes, port_list, takes_away};
 use crate::policy::Policy;
 use crate::steer::Steering;
 use crate::steer::named::{self, Library};
@@ -15,15 +15,16 @@ const NCCL_GID_VARIABLES: [&str; 4] =
 
 pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
     let nics = steering.nics();
-    let environment = writer.environment;
-    let is_ours = |library| named::in_variables(environment, library).next().is_none();
+    let is_ours = named::in_variables(writer.process, Library::Nccl).next().is_none();
     let is_forced = writer.forced_gid_index(&nics).is_some();
-    let gids = writer.gids(Policy::Nccl, &nics);
 
     // "=" means whole names.
     writer.set("NCCL_IB_HCA", format!("={}", port_list(&nics)));
-    if is_forced || (is_ours(Library::Nccl) && !NCCL_GID_VARIABLES.iter().any(|name| writer.is_users(name))) {
-        match &gids {
+    if is_ours && has_planes(steering) {
+        writer.set("NCCL_CROSS_NIC", 0);
+    }
+    if is_forced || (is_ours && !NCCL_GID_VARIABLES.iter().any(|name| writer.is_users(name))) {
+        match writer.gids(Policy::Nccl, &nics) {
             Gids::Agreed => {}
             Gids::Index(index) => writer.set("NCCL_IB_GID_INDEX", index),
             Gids::Subnets(subnets) => match subnets[..] {
@@ -33,7 +34,7 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
             },
         }
     }
-    if is_ours(Library::Nccl) || writer.named_pkey(&nics).is_some() {
+    if is_ours || writer.named_pkey(&nics).is_some() {
         match common(nics.iter().map(|nic| nic.pkey_index)) {
             Some(0) => {}
             Some(index) => writer.set("NCCL_IB_PKEY", index),
@@ -42,13 +43,26 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
             }
         }
     }
+}
 
-    if is_ours(Library::Nvshmem) && nics.len() <= MOST_FOR_NVSHMEM {
+pub(super) fn write_for_nvshmem(writer: &mut Writer<'_>, steering: &Steering) {
+    let nics = steering.nics();
+    let is_ours = named::in_variables(writer.process, Library::Nvshmem).next().is_none();
+    // A list makes NVSHMEM ignore any mapping that a wrapper sets later, so a list is set only where it matters.
+    if is_ours && nics.len() <= MOST_FOR_NVSHMEM && takes_away(steering, &nics) {
         writer.set("NVSHMEM_HCA_LIST", port_list(&nics));
     }
-    if let Gids::Index(index) = gids
-        && (is_forced || is_ours(Library::Nvshmem))
-    {
-        writer.set("NVSHMEM_IB_GID_INDEX", index);
+    // NVSHMEM seeks a GID as NCCL does.
+    match writer.gids(Policy::Nccl, &nics) {
+        Gids::Index(index) if is_ours || writer.forced_gid_index(&nics).is_some() => {
+            writer.set("NVSHMEM_IB_GID_INDEX", index);
+        }
+        Gids::Subnets(subnets) if is_ours && subnets.len() == 1 && subnets[0].addr().is_ipv4() => {
+            writer.set("NVSHMEM_IB_ADDR_RANGE", subnets[0]);
+        }
+        _ => {}
+    }
+    if !writer.request.scope.inputs.machine.gpus.is_empty() && nics.iter().any(|nic| nic.pkey_index != 0) {
+        writer.warn("NVSHMEM cannot be told the partition, and uses that of index 0".into());
     }
 }

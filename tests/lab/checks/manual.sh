@@ -23,13 +23,16 @@ with_the_example() {
     cc -Wall -Wextra -Werror -shared -fPIC -o select.so ompi_ofi_select.c $(pkg-config --cflags --libs nicsel libfabric)
     mpirun -x LD_PRELOAD="$PWD/select.so" --bind-to core --mca pml cm --mca mtl ofi ./app
 }
-uses_near_nics() { # FUNCTION
+# UCX's second rail on socket 0 has to be a far one.
+uses_near_nics() { # FUNCTION DEVICES-OF-EACH-RANK
     in_a_users_directory "$1"
-    same "$(paste -sd , output)" "0 0 rxe1,1 0 rxe1,2 1 rxe2,3 1 rxe3"
+    same "$(cut -d ' ' -f 2 output | xargs)" "0 0 1 1"
+    same "$(cut -d ' ' -f 3 output | xargs)" "$2"
 }
-check "the README's preload line" uses_near_nics with_the_preload
-check "nicsel run under mpirun" uses_near_nics with_run
-check "the migration guide's lines for Open MPI" uses_near_nics with_the_example
+striped='rxe1,rxe2 rxe1,rxe3 rxe2,rxe3 rxe2,rxe3'
+check "the README's preload line" uses_near_nics with_the_preload "$striped"
+check "nicsel run under mpirun" uses_near_nics with_run "$striped"
+check "the migration guide's lines for Open MPI" uses_near_nics with_the_example "rxe1 rxe1 rxe2 rxe3"
 
 check_the_cluster() {
     mpirun nicsel capture --out nodes

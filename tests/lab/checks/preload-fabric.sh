@@ -32,14 +32,15 @@ pingpong() {
 one_share_wherever_the_process_moves() {
     # shellcheck disable=SC2016
     local move='taskset -cp 0 $PPID >/dev/null' bound=(NICSEL_LOCAL_RANK=1 NICSEL_LOCAL_SIZE=2 taskset -c 2)
-    same "$(steered "${bound[@]}" both_lists verbs "$move" fabric verbs)" "[ rxe2 rxe3 ][ ][ rxe2 rxe3 ][ rxe2 rxe3 ]"
-    same "$(steered "${bound[@]}" both_lists fabric "$move" verbs)" "[ rxe2 rxe3 ][ ][ rxe2 rxe3 ]"
+    same "$(steered "${bound[@]}" both_lists verbs "$move" fabric verbs)" \
+        "[ rxe2 rxe3 rxe1 ][ ][ rxe2 rxe3 ][ rxe2 rxe3 rxe1 ]"
+    same "$(steered "${bound[@]}" both_lists fabric "$move" verbs)" "[ rxe2 rxe3 ][ ][ rxe2 rxe3 rxe1 ]"
     same "$(steered "${bound[@]}" both_lists "$move" verbs)" "[ ][ rxe1 rxe2 rxe3 ]"
 }
 
 a_named_domain_still_opens() {
     same "$(steered "${rank[@]}" DOMAIN=rxe1 both_lists verbs named fabric rdmacm)" \
-        "[ rxe3 ][ rxe1 ][ rxe3 ][ rxe1 rxe2 rxe3 ]"
+        "[ rxe3 rxe1 rxe2 ][ rxe1 ][ rxe3 ][ rxe1 rxe2 rxe3 ]"
 }
 
 a_dead_port_is_replaced() {

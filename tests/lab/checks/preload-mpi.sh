@@ -24,10 +24,11 @@ spreads() { # core|none OPTION...
     show_ranks steered "$ranks"
 
     same "$(wc -l <<<"$ranks")" 4
-    same "$(cut -d ' ' -f 3 <<<"$ranks" | sort -u | xargs)" "rxe1 rxe2 rxe3"
+    same "$(cut -d ' ' -f 3 <<<"$ranks" | tr , '\n' | sort -u | xargs)" "rxe1 rxe2 rxe3"
+    [[ $binding == core ]] || return 0
+    # Socket 0 has one live NIC, so the second rail of a UCX rank there is on socket 1.
     while read -r _ node devices; do
-        [[ $binding == core ]] || devices=''
-        same "$node" "$([[ $devices ]] && cat "/sys/class/net/nic${devices#rxe}/device/numa_node" || echo -)"
+        same "$node" "$(<"/sys/class/infiniband/${devices%%,*}/device/numa_node")"
     done <<<"$ranks"
 }
 

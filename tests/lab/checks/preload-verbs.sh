@@ -54,13 +54,23 @@ import_finds_a_hidden_device() {
     same "$(steered verbs_import)" "$stock"
 }
 
+# libgomp pins each rank's main thread to CPU 0 before the rank asks for a list.
+under_openmp() {
+    local rank firsts=()
+    for rank in 0 1 2; do
+        firsts+=("$(steered OMP_PROC_BIND=true NICSEL_LOCAL_RANK=$rank NICSEL_LOCAL_SIZE=3 openmp)")
+    done
+    same "${firsts[*]}" "rxe1, 4 places rxe2, 4 places rxe3, 4 places"
+    same "$(steered OMP_PROC_BIND=true NICSEL_LOCAL_RANK=2 NICSEL_LOCAL_SIZE=3 taskset -c 0,1 openmp)" "rxe1, 2 places"
+}
+
 probing() {
-    same "$(steered NICSEL_PROBE=1 NICSEL_LOCAL_RANK=2 verbs_loaded dlsym libibverbs.so.1)" rxe3
+    same "$(steered NICSEL_PROBE=1 NICSEL_LOCAL_RANK=2 verbs_loaded dlsym libibverbs.so.1)" "rxe3 rxe1 rxe2"
 }
 
 no_leak() {
     local output devices references bytes
-    output=$(steered NICSEL_LOCAL_RANK=0 timeout 900 verbs_churn 10000)
+    output=$(steered NICSEL_LOCAL_RANK=0 NICSEL_PRELOAD=pin timeout 900 verbs_churn 10000)
     show steered "$output"
     read -r devices _ references _ bytes _ <<<"$output"
     same "$devices $references" "1 0"
@@ -73,8 +83,10 @@ check "ib_write_bw" fails_stock_works_steered "state is Down" "^ 4096 +50 " ib_w
 check "TensorPipe" tensorpipe
 check "TensorPipe with every port down" nothing_usable
 check "dlvsym, as in NCCL, gets every live device" loaded dlvsym libibverbs.so "rxe1 rxe2 rxe3"
-check "an RTLD_LOCAL plugin gets its rank's devices" loaded plugin_list "$CLIENTS/verbs_plugin.so" "rxe2 rxe3"
+check "an RTLD_LOCAL plugin gets every live device, its rank's first" \
+    loaded plugin_list "$CLIENTS/verbs_plugin.so" "rxe2 rxe3 rxe1"
 check "a device named on the command line stays" named_on_the_command_line
 check "ibv_import_device finds a hidden device" import_finds_a_hidden_device
+check "unbound ranks are spread under OMP_PROC_BIND" under_openmp
 check "NICSEL_PROBE opens devices from inside the hook" probing
 check "10,000 lists from 8 threads leak nothing" no_leak

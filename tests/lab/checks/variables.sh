@@ -3,9 +3,9 @@
 
 steers_ucx() {
     eval "$(nicsel env --cpus 2 --local-rank 1)"
-    same "$(ucx_info -p -u t | grep -o 'rxe[0-9]:1' | sort -u | xargs)" rxe3:1
+    same "$(ucx_info -p -u t | grep -o 'rxe[0-9]:1' | sort -u | xargs)" "rxe2:1 rxe3:1"
 }
-check "UCX 1.13 uses the port in nicsel env" steers_ucx
+check "UCX 1.13 uses the ports in nicsel env" steers_ucx
 
 steers_libfabric() {
     eval "$(nicsel env --cpus 2)"

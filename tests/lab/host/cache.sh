@@ -7,7 +7,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdma-vm
 mkdir -p "$cache"
 
 modules=(virtio_pci virtio_console virtio_net 9pnet_virtio 9p vmxnet3 dummy 8021q vxlan bridge
-         crc32_generic libcrc32c rdma_rxe rdma_ucm)
+         crc32_generic libcrc32c rdma_rxe rdma_ucm sch_tbf)
 
 unpack() { # DIR PACKAGE...
     local dir=$1 deb; shift
@@ -52,23 +52,42 @@ make_kernel() { # the kernel, and the modules we need in load order
     done <"$run/modules"
 }
 
-make_siw() { # Debian's kernels leave siw out: compile it from Debian's source
-    local version series headers src=$run/h/usr/src
-    version=$(<"$kdir/version") series=$(cut -d. -f1,2 "$kdir/version") headers=linux-headers-$version
+unpack_headers() { # PACKAGE...: the kernel's headers and these packages, under $run/h. Sets $headers.
+    local package
+    package=linux-headers-$(<"$kdir/version") headers=$run/h/usr/src/$package
     # shellcheck disable=SC2046
-    unpack "$run/h" "$headers" $(depends "$headers" 'linux-(headers|kbuild)') "linux-source-$series"
-    tar -C "$run" -xf "$src/linux-source-$series.tar.xz" --strip-components=4 \
-        "linux-source-$series/drivers/infiniband/sw/siw"
-    sed -i "s|/usr/src/|$src/|g" "$src/$headers/Makefile"
-    make -j"$(nproc)" -C "$src/$headers" M="$run/siw" CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= \
-        modules >"$run/make.log" 2>&1 || die "cannot compile siw (needs make, gcc, libelf1): $(tail "$run/make.log")"
-    strip -g -o "$1/siw.ko" "$run/siw/siw.ko"
+    unpack "$run/h" "$package" $(depends "$package" 'linux-(headers|kbuild)') "$@"
+    sed -i "s| /usr/src/| $run/h/usr/src/|g" "$headers/Makefile"
+}
+
+compile_module() { # NAME DIR [MAKE-ARGUMENT...]: from $run/NAME into DIR/NAME.ko
+    make -j"$(nproc)" -C "$headers" M="$run/$1" CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules >"$run/make.log" 2>&1 ||
+        die "cannot compile $1 (needs make, gcc, libelf1): $(tail "$run/make.log")"
+    strip -g -o "$2/$1.ko" "$run/$1/$1.ko"
+}
+
+make_parent() {
+    unpack_headers
+    mkdir "$run/rxe_parent"
+    cp "$lab/host/rxe_parent.c" "$run/rxe_parent/"
+    printf '%s\n' 'obj-m = rxe_parent.o' 'ccflags-y = -Werror' >"$run/rxe_parent/Kbuild"
+    compile_module rxe_parent "$1"
+}
+
+make_siw() { # Debian's kernels leave siw out: compile it from Debian's source
+    local source
+    source=linux-source-$(cut -d. -f1,2 "$kdir/version")
+    unpack_headers "$source"
+    tar -C "$run" -xf "$run/h/usr/src/$source.tar.xz" --strip-components=4 "$source/drivers/infiniband/sw/siw"
+    compile_module siw "$1" CONFIG_RDMA_SIW=m
 }
 
 tools=$cache/tools kdir=$cache/$kernel-$(cksum <<<"${modules[*]}" | cut -d" " -f1)
+parent=$kdir/parent-$(cksum <"$lab/host/rxe_parent.c" | cut -d" " -f1)
 {
     flock 9
     cached "$tools" make_tools
     cached "$kdir" make_kernel
+    cached "$parent" make_parent
     [[ -z $siw ]] || cached "$kdir/siw" make_siw
 } 9>"$cache/lock"

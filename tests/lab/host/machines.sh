@@ -11,6 +11,8 @@ share() { # TAG DIR [OPTIONS]
 boot() { # HOST QEMU-OPTION...
     local host=$1 libraries=$tools/usr/lib/x86_64-linux-gnu
     local quick='mitigations=off cryptomgr.notests tsc=reliable no_timer_check'
+    # Under load a guest can misjudge its clock fourfold, and then shapes its links wrongly.
+    quick+=$(awk -F: '/^cpu MHz/ {printf " tsc_early_khz=%d", $2 * 1000; exit}' /proc/cpuinfo)
     shift
     LD_LIBRARY_PATH=$libraries:$tools/lib/x86_64-linux-gnu QEMU_MODULE_DIR=$libraries/qemu \
     exec timeout -k 5 "$limit" "$tools/usr/bin/qemu-system-x86_64" \

@@ -11,10 +11,8 @@ for way in preload run; do
     check_with mpich "MPICH with its first NIC excluded, $way" \
         on_flat '[23] [23] | [23] [23]' mpich-ofi $way node0:2,node1:2 NICSEL_EXCLUDE=rxe1
 done
-check_with mpich "UCX_TLS=tcp,self under run" on_flat '- | -' mpich-ucx run node0:1,node1:1 UCX_TLS=tcp,self
-for stack in mpich-ucx mpich-ofi; do
-    check_with mpich "run around the launcher spreads the ranks of $stack" on_flat '1 1 2 3' $stack around node0:4
-done
+check_with mpich "run around the launcher spreads the ranks of mpich-ofi" on_flat '1 1 2 3' mpich-ofi around node0:4
+check_with mpich "and those of mpich-ucx" on_flat '1[23] 1[23] 23 23' mpich-ucx around node0:4
 
 # The GID index that UCX 1.22 sends from when it connects to itself.
 ucx_gid() { # COMMAND...

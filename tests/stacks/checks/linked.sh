@@ -12,19 +12,19 @@ linked_uses() { # NETWORK PATTERN HOSTS [VARIABLE=VALUE...]
 }
 
 # The same program and libraries, but for one that was compiled from upstream's common_ofi.c.
-stock_crowds_one_nic() {
+stock_sees_the_nics() {
     same "$(nm -D "$built"/stock/*.so | grep nicsel_)" ""
     network flat
-    job_uses '1 1 1 1' openmpi-nicsel-ofi stock node0:4 "LD_LIBRARY_PATH=$built/stock:$built/lib"
+    job_uses '1 1 [23] [23]' openmpi-nicsel-ofi stock node0:4 "LD_LIBRARY_PATH=$built/stock:$built/lib"
 }
-check_with "$needs" "with its own selection, four bound ranks crowd one NIC" stock_crowds_one_nic
+check_with "$needs" "with its own selection, four bound ranks use near NICs" stock_sees_the_nics
 
 spreads() {
     linked_uses flat '1 1 2 3' node0:4
     same "$(cut -d ' ' -f 3 /tmp/ranks | xargs)" "0 1 2 3"
     same "$(grep -i nicsel /tmp/job)" ""
 }
-check_with "$needs" "with nicsel, each has a near one, and nothing is printed" spreads
+check_with "$needs" "with nicsel, they use all three, and nothing is printed" spreads
 check_with "$needs" "and so on two nodes" linked_uses flat '1 1 2 3 | 1 1 2 3' node0:4,node1:4
 check_with "$needs" "on two planes, all ranks keep to one" linked_uses planes '1 1 | 1 1' node0:2,node1:2
 check_with "$needs" "a valid variable counts" \

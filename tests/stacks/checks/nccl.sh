@@ -18,6 +18,12 @@ check_with nccl "the preload library excludes a port for every rank" \
     every_rank_gets "rxe1 rxe3" env LD_PRELOAD="$shim" NICSEL_EXCLUDE=rxe2
 check_with nccl "so do the variables alone" every_rank_gets "rxe1 rxe3" nicsel run --no-preload --exclude rxe2 --
 
+keeps_its_files_device() {
+    echo NCCL_IB_HCA==rxe2 >/tmp/nccl.conf
+    every_rank_gets rxe2 env NCCL_CONF_FILE=/tmp/nccl.conf nicsel run --exclude rxe2 --
+}
+check_with nccl "a device that only nccl.conf names is used" keeps_its_files_device
+
 policy_agrees() { # NCCL_IB_HCA DEVICES
     network flat
     export NCCL_IB_HCA=$1

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A job that nicsel would steer into planes that cannot meet works with the setting that ping prints.
+# A job that fails stock, on planes that share a subnet, works with the setting that ping prints.
 # shellcheck disable=SC2154 # $launcher is set by use_stack.
 
 with_pings_setting() { # STACK WAY

@@ -1,17 +1,17 @@
 # shellcheck shell=bash
 # Planes that a job cannot cross without help.
 
-# Neither node can see these planes, so nicsel has to be told of them, or to leave the order alone.
-in_one_subnet() { # STACK WAY SETTING
+any='+([1-3]) +([1-3]) | +([1-3]) +([1-3])'
+
+# Neither node can tell these planes by their addresses. The rails do not hear each other, so no rank is moved.
+in_one_subnet() { # bound|unbound STACK WAY [SETTING]
     network one-subnet
-    job_uses '+([1-3]) +([1-3]) | +([1-3]) +([1-3])' "$1" "$2" node0:2,node1:2 "$3"
+    binding=$1 job_uses "$any" "$2" "$3" node0:2,node1:2 "${@:4}"
 }
-planes='NICSEL_PLANES=rxe1;rxe2,rxe3'
-check_with openmpi5 "two planes in one subnet: openmpi5-ucx, prune" \
-    in_one_subnet openmpi5-ucx preload NICSEL_PRELOAD=prune
-check_with mpich "two planes in one subnet: mpich-ofi, prune" in_one_subnet mpich-ofi preload NICSEL_PRELOAD=prune
-check_with openmpi5 "two planes in one subnet: openmpi5-ucx, NICSEL_PLANES" in_one_subnet openmpi5-ucx run "$planes"
-check_with mpich "two planes in one subnet: mpich-ofi, NICSEL_PLANES" in_one_subnet mpich-ofi preload "$planes"
+check_with openmpi5 "two planes in one subnet: openmpi5-ucx, unbound" in_one_subnet unbound openmpi5-ucx run
+check_with openmpi5 "two planes in one subnet: openmpi5-ofi" in_one_subnet bound openmpi5-ofi preload
+check_with mpich "two planes in one subnet: mpich-ofi, which needs NICSEL_PLANES" \
+    in_one_subnet bound mpich-ofi preload 'NICSEL_PLANES=rxe1;rxe2,rxe3'
 
 # tests/lab/two-nodes/peers.sh crosses this network with nicsel's pairs.
 stock_fails() {

@@ -17,7 +17,12 @@ row() { # STACK NETWORK WAY
     flat)
         network flat
         hosts=node0:4,node1:4 expected='+([1-3 ])|+([1-3 ])'
-        [[ $3 == stock ]] || expected='1 1 2 3 | 1 1 2 3'
+        # UCX also gets the second rail that it would stripe over.
+        case $1/$3 in
+        */stock) ;;
+        *-ucx/*) expected='1[23] 1[23] 23 23 | 1[23] 1[23] 23 23' ;;
+        *) expected='1 1 2 3 | 1 1 2 3' ;;
+        esac
         ;;
     planes) network planes ;;
     rail-down) network flat -d node1:1 ;;

@@ -1,5 +1,5 @@
 # Programs that know nothing of nicsel, for the preload library to steer.
-all: $(addprefix $(O)/,verbs_loaded verbs_plugin.so verbs_churn verbs_import both_lists)
+all: $(addprefix $(O)/,verbs_loaded verbs_plugin.so verbs_churn verbs_import both_lists openmp)
 
 $(O)/%: preload/%.c | $(O)
 	$(CC) $(FLAGS) -o $@ $< $(packages) -ldl
@@ -9,3 +9,5 @@ $(O)/verbs_loaded: $(SUPPORT)/verbs_loaded.c | $(O)
 
 $(O)/verbs_plugin.so: $(SUPPORT)/verbs_plugin.c | $(O)
 	$(CC) $(FLAGS) -O2 -shared -fPIC -o $@ $< $(packages)
+
+$(O)/openmp: FLAGS += -fopenmp
