@@ -28,7 +28,12 @@ pub(super) fn ports(
         rank.rails = rank.rails.or(Some(rails_wanted(request, case, &planes)));
     }
 
-    let mut earlier = process.earlier_shares.iter().map(|share| planes.listed(share));
+    let mut earlier_shares = process.earlier_shares;
+    if client == Client::Nvshmem && !has_plane_for_all_gpus(request, list) {
+        (rank.keeps_to_planes, earlier_shares) = (false, &[]);
+    }
+
+    let mut earlier = earlier_shares.iter().map(|share| planes.listed(share));
     let (selection, mut ports) = match earlier.find(|share| planes.are_covered_by(share, rank.rails)) {
         Some(share) => (None, share),
         None => {
@@ -47,6 +52,19 @@ pub(super) fn ports(
         planes.keep_first(&mut ports);
     }
     Ok((selection, ports))
+}
+
+/// Whether some plane has a NIC under every GPU's switch. On a rail-only network none has, so stock NVSHMEM, which takes
+/// a nearest NIC, does not keep to one plane either.
+fn has_plane_for_all_gpus(request: Request<'_>, list: &JudgedList<'_>) -> bool {
+    let machine = request.scope.inputs.machine;
+    let mut switches = BTreeMap::<Option<u32>, BTreeSet<_>>::new();
+    for nic in &list.rails.nics {
+        let switch = machine.device(&nic.device).and_then(|device| machine.switch_for_gpus(device));
+        switches.entry(nic.plane).or_default().extend(switch);
+    }
+    let of_gpus: BTreeSet<_> = machine.compute_gpus().filter_map(|gpu| gpu.place.outer_switch()).collect();
+    switches.values().any(|of_plane| of_plane.is_superset(&of_gpus))
 }
 
 /// Appends those of `more` that `ports` lacks, until there are `most`.
@@ -73,8 +91,8 @@ fn is_widened(request: Request<'_>, case: &Case) -> bool {
 
 /// Gives a rank `stripe` rails, since a lone sender with fewer would be slower than stock, as in a broadcast.
 ///
-/// The rails that follow the rank's best on that one's socket come first. Each rank thus moves one step along the same
-/// ring, and the load stays as even as the shares are.
+/// The rails that follow the rank's best come first, and for a bound rank only those on the same socket. Each rank thus
+/// moves one step along the same ring, and the load stays as even as the shares are.
 fn widen(
     request: Request<'_>,
     list: &JudgedList<'_>,
@@ -90,7 +108,7 @@ fn widen(
     };
     let (home, stripe) = (socket(&rails[best]), stripe.min(rails.len()));
     let ring = rails[best..].iter().chain(&rails[..best]);
-    add(ports, ring.filter(|nic| socket(nic) == home).map(Nic::id), stripe);
+    add(ports, ring.filter(|nic| rank.placement.cpus.is_none() || socket(nic) == home).map(Nic::id), stripe);
     if ports.len() < stripe {
         add(ports, best_first(&list.select(&rank.with_rails(Some(stripe as u32)))?), stripe);
     }

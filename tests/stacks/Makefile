@@ -19,7 +19,7 @@ $(O)/traffic-%: traffic.c nap.c $(TOOLS)/%/installed | $(O)
 	$(LINK_MPI)
 
 $(O)/ucx_listener: ucx_listener.c $(TOOLS)/openmpi5/installed | $(O)
-	$(CC) $(FLAGS) -I$(TOOLS)/openmpi5/include -o $@ $< \
+	$(CC) $(FLAGS) -isystem $(TOOLS)/openmpi5/include -o $@ $< \
 		-L$(TOOLS)/openmpi5/lib -Wl,-rpath,$(TOOLS)/openmpi5/lib -lucp -lucs -Wl,--allow-shlib-undefined
 
 $(O)/libbroken_nicsel.so: broken_nicsel.c ../../include/nicsel.h | $(O)

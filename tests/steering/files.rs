@@ -56,14 +56,14 @@ fn a_variable_wins_over_a_file_and_one_file_over_another() {
     let files = [("ucx.conf", "UCX_TLS=tcp"), ("lib/ucx.conf", "UCX_TLS=rc")];
     let ports = |variables| with_files(&files, variables, |process| process.ucx_ports());
     assert_eq!(ports("HOME=DIR/"), "all");
-    assert_eq!(ports("HOME=DIR/ UCX_TLS=rc"), "n3:1,n2:1");
-    assert_eq!(ports("HOME=DIR/ UCX_CONFIG_DIR=DIR/lib"), "n3:1,n2:1");
+    assert_eq!(ports("HOME=DIR/ UCX_TLS=rc"), "n3:1,n0:1");
+    assert_eq!(ports("HOME=DIR/ UCX_CONFIG_DIR=DIR/lib"), "n3:1,n0:1");
 }
 
 #[test]
 fn a_stripe_counts_unless_it_is_for_one_model_of_cpu() {
     let ports = |text| with_files(&[("ucx.conf", text)], "HOME=DIR/", |process| process.ucx_ports());
-    assert_eq!(ports("[Vera]\nCPU model=Vera\nUCX_MAX_RNDV_RAILS=4"), "n3:1,n2:1");
+    assert_eq!(ports("[Vera]\nCPU model=Vera\nUCX_MAX_RNDV_RAILS=4"), "n3:1,n0:1");
     assert_eq!(ports("[Vera]\nCPU model=Vera\n[all]\nUCX_MAX_RNDV_RAILS=1"), "n3:1");
 }
 

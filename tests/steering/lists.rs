@@ -33,7 +33,7 @@ fn a_rank_gets_its_share_nearest_first() {
     assert_eq!(share(&format!("{} NICSEL_RAILS=1", rank(1, 8))), "n1");
     assert_eq!(share(&format!("{} NICSEL_RAILS=2", rank(1, 8))).split(' ').count(), 2);
     assert_eq!(share("OMPI_COMM_WORLD_LOCAL_RANK=0"), FOUR, "it may be alone");
-    assert_eq!(share("NICSEL_LOCAL_RANK=3"), "n3 n2", "it was placed by hand");
+    assert_eq!(share("NICSEL_LOCAL_RANK=3"), "n3 n0", "it was placed by hand");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn devices_named_for_one_library_do_not_stop_another_from_being_pinned() {
     ] {
         let process = || Steered::on(flat().source(), &format!("{} {variable}", rank(3, 4)));
         for (client, list, steered) in [
-            ("ucx", process().devices(Client::Ucx, FOUR), "n3 n2"),
+            ("ucx", process().devices(Client::Ucx, FOUR), "n3 n0"),
             ("program", process().devices(Client::Program, FOUR), "n3 n0 n1 n2"),
             ("libfabric", process().domains(Client::Program, FOUR), "n3"),
         ] {
@@ -233,8 +233,8 @@ fn a_rank_is_not_pinned_to_a_port_that_an_inherited_variable_forbids() {
         );
         Steered::on(flat().source(), &variables).devices(Client::Ucx, FOUR)
     };
-    assert_eq!(inherited(""), "n3 n2");
-    assert_eq!(inherited(&rank(3, 4)), "n3 n2");
+    assert_eq!(inherited(""), "n3 n0");
+    assert_eq!(inherited(&rank(3, 4)), "n3 n0");
     assert_eq!(inherited("NICSEL_EXCLUDE=n3"), FOUR);
 }
 

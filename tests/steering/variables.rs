@@ -36,7 +36,7 @@ fn neither_a_launcher_nor_a_lone_rank_is_put_on_one_nic() {
     let mut node = Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24", "10.1.0.3/24"]);
     for variables in ["", &rank(0, 1), &format!("{} NICSEL_PRELOAD=prune", rank(0, 4))] {
         let process = Steered::on(node.source(), variables);
-        assert_eq!(process.ucx_ports(), "all");
+        assert_eq!(process.ucx_ports(), if variables == rank(0, 1) { "n0:1,n1:1,n2:1" } else { "all" });
         assert_eq!(named(&process, "FI_") + &named(&process, "PSM3"), "");
     }
     node = Node::with_addresses(&["10.1.0.1/24", "10.1.0.2/24"]).set("state", "down").clone();
@@ -271,4 +271,15 @@ fn a_source_without_device_names_says_why_nothing_is_set() {
         assert_eq!(process.set().len(), 0);
         assert_has(&warned(&process), &[cause]);
     }
+}
+
+#[test]
+fn on_a_rail_only_network_nvshmem_gets_its_gpus_nic_and_ucx_every_plane() {
+    let tree = Tree::with_gpus(|number, slot| {
+        _ = slot.infiniband(&format!("r{number}"), 400).set("sm_lid", number + 1)
+    });
+    let process = Steered::on(tree.source(), &rank(5, 8));
+    assert_eq!(process.set()["NVSHMEM_HCA_LIST"], "r5:1");
+    assert_eq!(process.set()["NCCL_CROSS_NIC"], "0");
+    assert_eq!(process.ucx_ports(), "all");
 }

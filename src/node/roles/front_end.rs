@@ -1,7 +1,7 @@
 //! The subnet of the default route is the front end, where another network is as fast. A cloud node with a 100 Gb/s
 //! VPC NIC beside its rails is the usual case.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::group::{Group, by_shape, completes};
 use super::{Evidence, Named, Role, name};
@@ -57,7 +57,9 @@ pub(super) fn with_default_route<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> 
 fn is_a_rail_all_the_same(evidence: &Evidence<'_>, own: &Group<'_>, twins: &Group<'_>) -> bool {
     let is_beside_gpus = twins.len() > 1 && twins.links.iter().all(|link| link.is_beside_gpu);
     // Four rails with a subnet each are likelier than three and a front end that is just like them.
-    let is_one_of_a_set = twins.len() > 3 && own.len() == 1 && completes(twins.len() - 1, 1);
+    let subnets: BTreeSet<_> = twins.links.iter().map(|link| link.segment.ok_or(link.port)).collect();
+    let is_one_of_a_set =
+        twins.len() > 3 && subnets.len() > 2 && own.len() == 1 && completes(twins.len() - 1, 1);
 
     let routes = |links: &[&Link<'_>]| links.iter().filter_map(|link| link.default_route).collect::<Vec<_>>();
     let (own_routes, twins_routes) = (routes(&own.links), routes(&twins.links));

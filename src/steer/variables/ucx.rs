@@ -54,7 +54,8 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
 /// The list only takes RDMA ports away, so it also has every other network device that stock UCX would have.
 fn write_devices(writer: &mut Writer<'_>, steering: &Steering) {
     let mut nics = steering.nics();
-    if !takes_away(steering, &nics) {
+    let is_needed = takes_away(steering, &nics);
+    if !is_needed && steering.cut != Cut::Share {
         return;
     }
     if nics.len() > MOST_PORTS {
@@ -66,6 +67,9 @@ fn write_devices(writer: &mut Writer<'_>, steering: &Steering) {
     let mut names: Vec<String> = nics.iter().map(|nic| nic.id().label().as_str().into()).collect();
     names.extend(interfaces(writer.request.scope.inputs.machine));
     names.extend(gpu_initiated(writer, &nics));
+    if names.len() > MOST_NAMES && !is_needed {
+        return;
+    }
     names.truncate(MOST_NAMES);
     writer.set("UCX_NET_DEVICES", names.join(","));
     // UCX would complain of each name that this build of it, or this rank, has no device for.

@@ -30,8 +30,10 @@ reads_little() {
 }
 
 finds_a_later_ipv4_gid() {
-    ip link add link nic1 name nic1.8 up type vlan id 8
-    ip address add 203.0.113.1/24 dev nic1.8
+    for nic in 1 2; do
+        ip link add link nic$nic name nic$nic.8 up type vlan id 8
+        ip address add 203.0.113.$nic/24 dev nic$nic.8
+    done
     gets_gid rxe1 ::ffff:203.0.113.1
     nicsel capture >/tmp/ipv6.json
     same "$(nicsel explain --rails all --cpus unbound 2>&1)" \
@@ -46,6 +48,7 @@ check "an IPv6 node's tables are read only up to their best GID" reads_little
 check "an IPv4 address on a VLAN is still found after it" finds_a_later_ipv4_gid
 
 ip link del nic1.8
+ip link del nic2.8
 for nic in 1 2 3; do ip address del "2001:db8::1$nic/64" dev "nic$nic"; done
 # Later checks count on the slots that the addresses had at boot.
 slots_are_free() {

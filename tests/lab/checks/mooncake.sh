@@ -14,15 +14,14 @@ mooncake_uses() { # CPUS EXPECTED [FLAG...]
     same "$devices" "$2"
 }
 
-# Soft-RoCE has no NUMA node that Mooncake can find, so what follows is the map's doing.
 mooncake_without_a_map() {
     local devices
     devices=$(mooncake_write 2,3)
-    same "$devices" "opened rxe1 rxe2 rxe3;sent on rxe1 rxe2 rxe3"
+    same "$devices" "opened rxe1 rxe2 rxe3;sent on rxe2 rxe3"
 }
 
-check_with mooncake "without a map, Mooncake sends on every device" mooncake_without_a_map
-check_with mooncake "with one, on those of the memory's NUMA node" \
+check_with mooncake "without a map, Mooncake sends on the devices of the memory's NUMA node" mooncake_without_a_map
+check_with mooncake "a map keeps that" \
     mooncake_uses 2,3 "opened rxe1 rxe2 rxe3;sent on rxe2 rxe3"
 check_with mooncake "it does not open a device that the map leaves out" \
     mooncake_uses 0,1 "opened rxe1 rxe3;sent on rxe1" --exclude rxe2

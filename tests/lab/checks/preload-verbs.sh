@@ -70,10 +70,10 @@ probing() {
 
 no_leak() {
     local output devices references bytes
-    output=$(steered NICSEL_LOCAL_RANK=0 NICSEL_PRELOAD=pin timeout 900 verbs_churn 10000)
+    output=$(steered NICSEL_LOCAL_RANK=0 timeout 900 verbs_churn 10000)
     show steered "$output"
     read -r devices _ references _ bytes _ <<<"$output"
-    same "$devices $references" "1 0"
+    same "$devices $references" "3 0"
     # The smallest allocation, lost once a call, would be 320,000.
     ((bytes < 20000))
 }
