@@ -13,11 +13,9 @@ check_with openmpi5 "two planes in one subnet: openmpi5-ofi" in_one_subnet bound
 check_with mpich "two planes in one subnet: mpich-ofi, which needs NICSEL_PLANES" \
     in_one_subnet bound mpich-ofi preload 'NICSEL_PLANES=rxe1;rxe2,rxe3'
 
-# tests/lab/two-nodes/peers.sh crosses this network with nicsel's pairs.
-stock_fails() {
-    network planes -d node1:1
-    launch openmpi5-ucx stock node0:2,node1:2
-    same "$(</tmp/ranks)" ""
-    grep -E 'UCX +ERROR' /tmp/job
+on_planes() { # PATTERN STACK WAY [LAB-NET-OPTION...]
+    network planes "${@:4}"
+    job_uses "$1" "$2" "$3" node0:2,node1:2
 }
-check_with openmpi5 "two planes, and a rail down on one node: stock Open MPI fails" stock_fails
+check_with openmpi5 "two planes, and one node has lost the first: the ranks meet in the second" \
+    on_planes '[23] [23] | [23] [23]' openmpi5-ucx run -d node1:1

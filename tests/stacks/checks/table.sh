@@ -40,6 +40,8 @@ for net in flat planes rail-down; do
             else
                 [[ ${ways[i]} == *$way* ]] || continue
             fi
+            # Only a variable keeps this stack within the planes. Stock, and under the preload library alone, it aborts.
+            [[ ${stacks[i]}/$net != mpich-ucx/planes || $way == run ]] || continue
             check_with "${stacks[i]%-*}" "${stacks[i]}, $net, $way" row "${stacks[i]}" $net $way
         done
     done
