@@ -88,8 +88,8 @@ static void bad_records_are_refused(void) {
     CHECK_INT(count, 0);
     theirs.record[20] ^= 1;
     CHECK_FAILS(PAIR(52), NICSEL_ERR_ARGUMENT, "garbled");
-    theirs.record[2] = 2;
-    CHECK_FAILS(PAIR(52), NICSEL_ERR_UNSUPPORTED, "version 2");
+    theirs.record[2] = 3;
+    CHECK_FAILS(PAIR(52), NICSEL_ERR_UNSUPPORTED, "version 3");
     theirs.record[0] = 0;
     CHECK_FAILS(PAIR(52), NICSEL_ERR_ARGUMENT, "not a record");
     CHECK_FAILS(nicsel_record_pair(NULL, 0, &ours, 52, &pair, 1, &count), NICSEL_ERR_ARGUMENT, "ours is NULL");

@@ -30,6 +30,8 @@ pub(super) struct Link<'a> {
     pub port: usize,
     pub at: PortRef<'a>,
     pub shape: Shape,
+    /// The rate that the link itself reports, or 0.
+    own_mbps: u32,
     /// The link's own segment, or that of its likes.
     pub segment: Option<usize>,
     pub network: Option<usize>,
@@ -131,6 +133,7 @@ pub(super) fn links<'a>(
             port,
             at,
             shape,
+            own_mbps: shape.mbps,
             segment,
             network: segment.map(|segment| networks.segments[segment].network),
             is_guessed: false,
@@ -254,7 +257,7 @@ fn guess_rates(links: &mut [Link<'_>]) {
 impl Link<'_> {
     /// The link's own rate, where that is more than the usual one of its segment.
     pub(super) fn mbps(&self) -> u32 {
-        self.shape.mbps.max(true_rate(self.at).unwrap_or(0))
+        self.shape.mbps.max(self.own_mbps)
     }
 
     /// Whether the two have one model of card in one sort of place, as far as the source tells.

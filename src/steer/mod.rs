@@ -79,8 +79,8 @@ struct JudgedList<'a> {
     items: Vec<Item>,
     /// The node's rails among the items.
     rails: Selection,
-    /// The rank's first selection from it, and the `rails` that this asked for. Most clients ask alike.
-    first_share: OnceCell<(Option<u32>, Result<Selection>)>,
+    /// The rank's first selection from it, with the `rails` and `keeps_to_planes` that were asked for. Most clients ask alike.
+    first_share: OnceCell<(Option<u32>, bool, Result<Selection>)>,
 }
 
 /// What becomes of such a list for one client.
@@ -135,8 +135,10 @@ impl<'a> JudgedList<'a> {
 
     /// `rank` is the request's, with rails that depend on the client.
     fn select(&self, rank: &Rank) -> Result<Selection> {
-        let (rails, first) = self.first_share.get_or_init(|| (rank.rails, self.selector.select(rank)));
-        if *rails == rank.rails { first.clone() } else { self.selector.select(rank) }
+        let (rails, keeps_to_planes, first) =
+            self.first_share.get_or_init(|| (rank.rails, rank.keeps_to_planes, self.selector.select(rank)));
+        let is_same_request = (*rails, *keeps_to_planes) == (rank.rails, rank.keeps_to_planes);
+        if is_same_request { first.clone() } else { self.selector.select(rank) }
     }
 }
 

@@ -48,10 +48,19 @@ pub(super) fn ports(
     if *case == Case::UnknownGpu {
         add(&mut ports, of_possible_gpus(request, list, &rank)?, usize::MAX);
     }
-    if client == Client::Libfabric {
+    if client == Client::Libfabric || (client == Client::Ucx && would_cross_planes(request, list)) {
         planes.keep_first(&mut ports);
     }
     Ok((selection, ports))
+}
+
+/// UCX joins the nearest NICs of two bound ranks unless their subnets differ, and so cannot keep within Ethernet planes
+/// that share a subnet.
+fn would_cross_planes(request: Request<'_>, list: &JudgedList<'_>) -> bool {
+    let mut planes = BTreeMap::new();
+    let mut on_ethernet = list.rails.nics.iter().filter(|nic| nic.kind.is_ethernet() && nic.subnet.is_some());
+    request.rank.placement.cpus.is_some()
+        && on_ethernet.any(|nic| *planes.entry(nic.subnet).or_insert(nic.plane) != nic.plane)
 }
 
 /// Whether some plane has a NIC under every GPU's switch. On a rail-only network none has, so stock NVSHMEM, which takes

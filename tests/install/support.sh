@@ -37,7 +37,8 @@ build_lister() {
 
 steers() { # NICSEL [LOADER...]
     build_lister
-    same "$(LD_LIBRARY_PATH='' "$1" run --example gpu-node --gpu 5 -- "${@:2}" "$work/lister" dlsym "$work/verbs.so")" mlx5_5
+    same "$(LD_LIBRARY_PATH='' "$1" run --example gpu-node --gpu 5 -- "${@:2}" "$work/lister" dlsym "$work/verbs.so" |
+        cut -d ' ' -f 1)" mlx5_5
 }
 
 # The README's program and the command work from packages that are unpacked under ROOT.
@@ -73,6 +74,8 @@ snapshot() { # DIR
 # Optimising takes minutes, so a build that proves only its own steps goes without.
 without_optimising() {
     export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
+    # The library has a level of its own, which no variable of a profile overrides.
+    export RUSTFLAGS=-Copt-level=0
 }
 
 with_the_oldest_rust() {

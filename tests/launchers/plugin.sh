@@ -172,7 +172,7 @@ works_as_the_user() {
     echo NICSEL_INCLUDE=mlx5_5 >"$work/site.conf"
     export NICSEL_CONF=$work/site.conf
     chmod 644 "$NICSEL_CONF"
-    gives =mlx5_5:1 "${user[@]}" /usr/bin/printenv NCCL_IB_HCA
+    gives '=mlx5_5:1' "${user[@]}" /usr/bin/printenv NCCL_IB_HCA
     chmod 600 "$NICSEL_CONF"
     gives ran "${user[@]}" /bin/echo ran 2>"$work/said"
     contains "$(<"$work/said")" "ermission denied"

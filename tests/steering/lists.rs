@@ -179,6 +179,16 @@ fn a_share_goes_round_the_planes_and_libfabric_gets_only_the_first() {
 }
 
 #[test]
+fn bound_ucx_ranks_keep_to_the_first_of_two_planes_in_one_subnet() {
+    let list = |cpus| {
+        let variables = format!("{} NICSEL_PLANES=n0,n2;n1,n3 NICSEL_CPUS={cpus}", rank(1, 2));
+        Steered::on(flat().source(), &variables).devices(Client::Ucx, FOUR)
+    };
+    assert_eq!(list("8"), "n2");
+    assert_eq!(list("unbound").split(' ').count(), 2);
+}
+
+#[test]
 fn a_fabric_that_the_client_would_fall_back_on_stays() {
     let mut node = Node::default();
     node.infiniband(0, 1).set("kind", "efa").infiniband(1, 1).set("kind", "efa").roce(0, "10.1.0.1/24");

@@ -15,7 +15,7 @@ pub(super) struct Planes<'a> {
     names: HashMap<&'a Label, Name>,
     /// Those that are rails on half the nodes or more.
     usual: Vec<&'a Label>,
-    /// For each group that is some name's home, the plane that selection gives the first such name there.
+    /// For each group that has most ports of some device name, the plane that selection gives the first such name there.
     described: HashMap<Group, Option<u32>>,
     most_rails: usize,
 }

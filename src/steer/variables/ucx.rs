@@ -118,7 +118,7 @@ fn write_stripe(writer: &mut Writer<'_>, steering: &Steering) {
     let Some(share) = steering.share.as_ref().filter(|_| steering.cut == Cut::Share) else { return };
     let (rank, machine) = (writer.request.rank, writer.request.scope.inputs.machine);
     let owners = if rank.placement.gpu.is_some() { Some(machine.gpus.len() as u32) } else { rank.local_size };
-    let mut rails = share.nics.len().min(MOST_RAILS);
+    let mut rails = share.nics.len().min(steering.chosen.len()).min(MOST_RAILS);
     if rank.rails.is_none_or(|rails| rails == Job::RAILS_SHARE) {
         let Some(owners) = owners.filter(|_| steering.case != Case::UnknownGpu) else { return };
         if has_planes(steering) {
