@@ -12,12 +12,12 @@ linked_uses() { # NETWORK PATTERN HOSTS [VARIABLE=VALUE...]
 }
 
 # The same program and libraries, but for one that was compiled from upstream's common_ofi.c.
-stock_sees_the_nics() {
+stock_crowds_one_nic() {
     same "$(nm -D "$built"/stock/*.so | grep nicsel_)" ""
     network flat
-    job_uses '1 1 [23] [23]' openmpi-nicsel-ofi stock node0:4 "LD_LIBRARY_PATH=$built/stock:$built/lib"
+    job_uses '1 1 1 1' openmpi-nicsel-ofi stock node0:4 "LD_LIBRARY_PATH=$built/stock:$built/lib"
 }
-check_with "$needs" "with its own selection, four bound ranks use near NICs" stock_sees_the_nics
+check_with "$needs" "with its own selection over Debian's libfabric, four bound ranks crowd one NIC" stock_crowds_one_nic
 
 spreads() {
     linked_uses flat '1 1 2 3' node0:4
