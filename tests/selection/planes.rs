@@ -219,3 +219,11 @@ fn declared_planes_hold_while_a_standby_manager_takes_over() {
     assert_eq!(planes("rails=all"), "0 1 0 1");
     assert_eq!(planes("rails=all planes=one"), "0 0 0 0");
 }
+
+#[test]
+fn a_routed_rail_that_gains_a_default_route_is_told_from_a_front_end_just_like_it() {
+    let mut node = Node::with_addresses(&["10.8.0.1/24", "10.8.1.1/24", "10.0.0.1/24"]);
+    node.route(0, "10.8.0.0/16").route(1, "10.8.0.0/16").default_route(2).default_route(0);
+    let rails = select(&node.machine(), "rails=all").nics;
+    assert_eq!(join(rails.iter().map(|nic| &nic.device), " "), "n0 n1");
+}

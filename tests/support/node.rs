@@ -69,6 +69,12 @@ impl Node {
         self
     }
 
+    /// In the main table.
+    pub fn default_route(&mut self, nic: usize) -> &mut Self {
+        self.routes.push(json!({"destination": "0.0.0.0/0", "interface": format!("eth{nic}"), "table": 254}));
+        self
+    }
+
     pub fn source(&self) -> Source {
         self.capture(json!(self.routes))
     }

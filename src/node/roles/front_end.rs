@@ -23,17 +23,16 @@ pub(super) fn with_default_route<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> 
 
     let mut groups = by_shape(evidence.links);
     let best_worth = groups[0].worth();
-    let is_of_best = |links: &Vec<&Link<'_>>| {
-        groups.iter().any(|group| group.shape == links[0].shape && group.worth() == best_worth)
-    };
+    let best_shapes: Vec<_> =
+        groups.iter().filter(|group| group.worth() == best_worth).map(|group| group.shape).collect();
+    let is_of_best = |links: &Vec<&Link<'_>>| best_shapes.contains(&links[0].shape);
     // Two subnets that are as good as each other, each with a default route: nothing tells which is the front end.
     let is_toss_up = subnets.len() == 2 && subnets.values().all(is_of_best);
     let mut named = Vec::new();
     for links in subnets.into_values() {
         let own = Group { shape: links[0].shape, links };
         let Some(twins) = groups.iter().position(|group| group.shape == own.shape) else { continue };
-        let is_best = groups[twins].worth() == best_worth;
-        if is_best && is_a_rail_all_the_same(evidence, &own, &groups[twins]) {
+        if is_of_best(&own.links) && is_a_rail_all_the_same(evidence, &own, &groups[twins]) {
             let is_doubtful = is_toss_up && !own.links[0].is_beside_gpu;
             named.extend(name(own.links, Role::Rail, is_doubtful));
             continue;
@@ -60,6 +59,18 @@ fn is_a_rail_all_the_same(evidence: &Evidence<'_>, own: &Group<'_>, twins: &Grou
     let subnets: BTreeSet<_> = twins.links.iter().map(|link| link.segment.ok_or(link.port)).collect();
     let is_one_of_a_set =
         twins.len() > 3 && subnets.len() > 2 && own.len() == 1 && completes(twins.len() - 1, 1);
+
+    // Of two twins with a default route, the rail is the one that is routed to a further twin without such a route.
+    let is_routed = |link: &Link<'_>| {
+        let mut plain = twins.links.iter().filter(|twin| twin.default_route.is_none());
+        plain.any(|twin| {
+            twin.segment != link.segment && twin.network.is_some() && twin.network == link.network
+        })
+    };
+    let mut rivals = twins.links.iter().filter(|twin| twin.default_route.is_some());
+    if !is_beside_gpus && rivals.any(|rival| is_routed(rival) != is_routed(own.links[0])) {
+        return is_routed(own.links[0]);
+    }
 
     let routes = |links: &[&Link<'_>]| links.iter().filter_map(|link| link.default_route).collect::<Vec<_>>();
     let (own_routes, twins_routes) = (routes(&own.links), routes(&twins.links));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{gid, items, partition, standby};
 use crate::base::text::join_some;
-use crate::model::PortId;
+use crate::model::{Kind, PortId};
 use crate::node::{Handicap, Role, Standing};
 use crate::select::pool::{Candidate, Inputs, Pool, PortRef};
 use crate::select::verdict::{Reason, WarningCode};
@@ -106,8 +106,10 @@ fn warn_of_lost_rails(inputs: Inputs<'_>, pool: &mut Pool<'_>, best: Standing) {
             && (node.machine.routes.is_some() || !at.port.kind.is_ethernet());
         let network = node.facts(*at).network.filter(|_| is_known);
         // A port that is down shows no rate, so a node's only rail may then look like storage.
-        let is_rival =
-            at.port.fault.is_some() || (!at.port.is_up() && network.is_some() && network != first_in_use);
+        let live = pool.candidates.raw[0].at;
+        let is_other_card = at.port.kind == Kind::InfiniBand && at.device.pci_id != live.device.pci_id;
+        let is_apart = network.map_or(is_other_card, |_| network != first_in_use);
+        let is_rival = at.port.fault.is_some() || (!at.port.is_up() && is_apart);
         (network.is_some() && network < first_in_use)
             || (is_rival && pool.candidates.len() == 1 && inputs.criteria.include.items.is_empty())
     };
