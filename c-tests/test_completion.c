@@ -73,6 +73,7 @@ static void provider_operation_and_codes_all_count(void) {
         {"efa", FI_MSG | FI_SEND, FI_ENORX, 10, NICSEL_FAULT_RETRY, "no receive posted"},
         {"efa", FI_MSG | FI_SEND, FI_EHOSTUNREACH, 15, NICSEL_FAULT_PEER_LOST, "cannot be reached"},
         {"efa", FI_MSG | FI_RECV, FI_ETRUNC, -FI_ETRUNC, NICSEL_FAULT_TRUNCATED, "longer"},
+        {"efa", FI_MSG | FI_RECV, FI_ECANCELED, 4127, NICSEL_FAULT_CANCELLED, "peer aborted"},
         {"efa", FI_MSG | FI_SEND, FI_EIO, 1, NICSEL_FAULT_CANCELLED, "flushed"},
         {"efa", FI_RMA | FI_READ, FI_EIO, 3, NICSEL_FAULT_LOCAL, "does not support"},
         {"efa", FI_MSG | FI_SEND, FI_EIO, 4, NICSEL_FAULT_LOCAL, "address handle"},

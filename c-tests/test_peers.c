@@ -1,17 +1,19 @@
-/* Records and pairs, through the example that stands for usnic's peer matching. */
-#include "../examples/usnic_peers.c"
-
+/* Records and pairs. */
 #include "selection.h"
 
-static char made[256];
-
-static void note(uint32_t module, uint32_t peer_module, uint32_t mbps) {
-    sprintf(made + strlen(made), "%u-%u at %u;", module, peer_module, mbps);
-}
+/* It has one length everywhere, as for an allgather. */
+struct modex {
+    unsigned char record[1024];
+};
 
 static const char *endpoints(const struct modex *ours, const struct modex *theirs) {
+    static char made[256];
+    nicsel_pair pairs[4];
+    size_t count;
     made[0] = 0;
-    match_peer(ours, theirs, note);
+    nicsel_record_pair(ours, sizeof *ours, theirs, sizeof *theirs, pairs, 4, &count);
+    for (size_t i = 0; i < count; i++)
+        sprintf(made + strlen(made), "%u-%u at %u;", pairs[i].rail, pairs[i].peer_rail, pairs[i].bandwidth_mbps);
     return made;
 }
 
@@ -37,8 +39,9 @@ static struct modex modex_of(int host, const char *include) {
     struct modex modex = {{0}};
     nicsel_context *context = node(host, include);
     nicsel_selection *rails;
+    size_t size;
     nicsel_select(context, NULL, &rails);
-    CHECK_INT(modex_fill(context, rails, &modex), 0);
+    CHECK_OK(nicsel_record_export(context, rails, &modex, sizeof modex, &size));
     nicsel_selection_free(rails);
     nicsel_context_free(context);
     return modex;
@@ -60,16 +63,16 @@ static void an_export_never_overruns(void) {
     nicsel_context *context = node(1, "");
     nicsel_selection *rails;
     const nicsel_nic *second;
-    unsigned char room[51] = {0};
+    unsigned char room[57] = {0};
     size_t size;
     CHECK_OK(nicsel_select(context, NULL, &rails));
     second = nicsel_selection_nic(rails, 1);
     CHECK(second->plane == 1 && second->preference == 1 && second->node_index == 1);
 
     CHECK_OK(nicsel_record_export(context, rails, NULL, 0, &size));
-    CHECK_INT(size, 10 + 2 * 21);
-    CHECK_FAILS(nicsel_record_export(context, rails, room, sizeof room, &size), NICSEL_ERR_LENGTH, "takes 52 bytes");
-    CHECK(size == 52 && room[0] == 0);
+    CHECK_INT(size, 16 + 2 * 21);
+    CHECK_FAILS(nicsel_record_export(context, rails, room, sizeof room, &size), NICSEL_ERR_LENGTH, "takes 58 bytes");
+    CHECK(size == 58 && room[0] == 0);
     CHECK_FAILS(nicsel_record_export(context, NULL, room, sizeof room, &size), NICSEL_ERR_ARGUMENT, "selection is NULL");
     CHECK_FAILS(nicsel_record_export(context, rails, NULL, 99, &size), NICSEL_ERR_ARGUMENT, "record is NULL");
     CHECK_FAILS(nicsel_record_export(context, rails, room, sizeof room, NULL), NICSEL_ERR_ARGUMENT, "size is NULL");
@@ -82,18 +85,18 @@ static void bad_records_are_refused(void) {
     nicsel_pair pair;
     size_t count;
 #define PAIR(size) nicsel_record_pair(&ours, sizeof ours, &theirs, size, &pair, 1, &count)
-    CHECK_OK(PAIR(52));
+    CHECK_OK(PAIR(58));
     CHECK(count == 1 && pair.bandwidth_mbps == 40000 && pair.path == NICSEL_PATH_DIRECT);
-    CHECK_FAILS(PAIR(51), NICSEL_ERR_ARGUMENT, "the peer's record: it is cut short, at 51 of 52 bytes");
+    CHECK_FAILS(PAIR(57), NICSEL_ERR_ARGUMENT, "the peer's record: it is cut short, at 57 of 58 bytes");
     CHECK_INT(count, 0);
     theirs.record[20] ^= 1;
-    CHECK_FAILS(PAIR(52), NICSEL_ERR_ARGUMENT, "garbled");
+    CHECK_FAILS(PAIR(58), NICSEL_ERR_ARGUMENT, "garbled");
     theirs.record[2] = 3;
-    CHECK_FAILS(PAIR(52), NICSEL_ERR_UNSUPPORTED, "version 3");
+    CHECK_FAILS(PAIR(58), NICSEL_ERR_UNSUPPORTED, "version 3");
     theirs.record[0] = 0;
-    CHECK_FAILS(PAIR(52), NICSEL_ERR_ARGUMENT, "not a record");
-    CHECK_FAILS(nicsel_record_pair(NULL, 0, &ours, 52, &pair, 1, &count), NICSEL_ERR_ARGUMENT, "ours is NULL");
-    CHECK_FAILS(nicsel_record_pair(&ours, 52, &ours, 52, NULL, 1, &count), NICSEL_ERR_ARGUMENT, "pairs is NULL");
+    CHECK_FAILS(PAIR(58), NICSEL_ERR_ARGUMENT, "not a record");
+    CHECK_FAILS(nicsel_record_pair(NULL, 0, &ours, 58, &pair, 1, &count), NICSEL_ERR_ARGUMENT, "ours is NULL");
+    CHECK_FAILS(nicsel_record_pair(&ours, 58, &ours, 58, NULL, 1, &count), NICSEL_ERR_ARGUMENT, "pairs is NULL");
 }
 
 int main(void) {

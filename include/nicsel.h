@@ -31,7 +31,7 @@ struct ibv_device;
 /**
  * It goes up when something is added.
  */
-#define NICSEL_VERSION_MINOR 1
+#define NICSEL_VERSION_MINOR 2
 
 /**
  * For nicsel_config_ignore(): every NICSEL_* variable, NICSEL_CONF too. Since 1.1.
@@ -494,6 +494,10 @@ typedef struct nicsel_nic {
      * The local rank that it is for; -1 if unknown. Since 1.1.
      */
     int32_t local_rank;
+    /**
+     * The partition key at `pkey_index`, with its membership bit; 0 if unknown, or on Ethernet. Since 1.2.
+     */
+    uint32_t pkey;
 } nicsel_nic;
 
 /**
@@ -611,6 +615,20 @@ typedef struct nicsel_rank {
  * with no lock held, and must return normally.
  */
 typedef void (*nicsel_log_fn)(void *user, nicsel_log_level level, const char *line);
+
+/**
+ * A setting, as for nicsel_config_set(). An array of them ends with a NULL name. This struct never grows. Since 1.2.
+ */
+typedef struct nicsel_setting {
+    /**
+     * Such as "exclude" or "btl_openib_if_include".
+     */
+    const char *name;
+    /**
+     * NULL leaves it unset.
+     */
+    const char *value;
+} nicsel_setting;
 
 /**
  * An entry of a GID table. This struct will never grow.
@@ -852,6 +870,17 @@ const struct nicsel_nic *nicsel_selection_nic(const struct nicsel_selection *sel
 const struct nicsel_verdict *nicsel_selection_verdict(const struct nicsel_selection *selection, size_t index);
 
 /**
+ * Look up one port. Since 1.2.
+ *
+ * @param[out] verdict NULL, or set to why the port was not chosen. That is NULL for a chosen or an unknown port.
+ * @return The NIC if the rank was given that port, and otherwise NULL.
+ */
+const struct nicsel_nic *nicsel_selection_find(const struct nicsel_selection *selection,
+                                               const char *device,
+                                               uint32_t port,
+                                               const struct nicsel_verdict **verdict);
+
+/**
  * One of the warnings. NULL past the last, or for a NULL selection.
  */
 const struct nicsel_warning *nicsel_selection_warning(const struct nicsel_selection *selection, size_t index);
@@ -873,6 +902,12 @@ const struct nicsel_rank *nicsel_selection_rank(const struct nicsel_selection *s
 const char *nicsel_selection_explanation(const struct nicsel_selection *selection);
 
 /**
+ * One rank's selection as `nicsel select --json` prints it, for a binding in another language. It belongs to the
+ * selection; "null" for NULL, and for the selection of a whole node. Since 1.2.
+ */
+const char *nicsel_selection_json(const struct nicsel_selection *selection);
+
+/**
  * Release a selection, or NULL, and all that was read from it.
  */
 void nicsel_selection_free(struct nicsel_selection *selection);
@@ -891,7 +926,8 @@ nicsel_status nicsel_config_new(struct nicsel_config **config);
  * @param name  A flag of the command line without its dashes: "include", "exclude", "policy",
  *              "spread", "rails", "gid-index", "pkey", "probe", "from", "local-rank" and so on. Or an
  *              upstream setting that a policy honours, such as "UCX_NET_DEVICES".
- * @param value As on the command line. "" means the default, whatever the variable says.
+ * @param value As on the command line. "" means the default, whatever the variable says. Since 1.2, NULL
+ *              leaves the setting unset.
  * @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case
  *         the earlier value holds. An upstream setting is checked by nicsel_context_new().
  */
@@ -954,6 +990,32 @@ void nicsel_config_free(struct nicsel_config *config);
 nicsel_status nicsel_context_new(const struct nicsel_config *config, struct nicsel_context **context);
 
 /**
+ * Make a context in one call, for a transport that must not be lost over a user's slip: a malformed NICSEL_* variable
+ * or site file is ignored, and each selection has a warning for it. Since 1.2.
+ *
+ * @param policy       The policy, unless the user or the site names another. NULL for "auto".
+ * @param settings     NULL, or the caller's own settings, which win over the variables.
+ * @param log, user    As for nicsel_config_set_log().
+ * @param[out] context Release with nicsel_context_free().
+ * @return As for nicsel_context_new().
+ */
+nicsel_status nicsel_context_open(const char *policy,
+                                  const struct nicsel_setting *settings,
+                                  nicsel_log_fn log,
+                                  void *user,
+                                  struct nicsel_context **context);
+
+/**
+ * Judge the machine that `base` has read under further settings, without reading it again. The source stays that of
+ * `base`, and no failure that was reported to `base` carries over. Since 1.2.
+ *
+ * @param[out] context Release with nicsel_context_free(), before or after `base`.
+ */
+nicsel_status nicsel_context_derive(const struct nicsel_context *base,
+                                    const struct nicsel_setting *settings,
+                                    struct nicsel_context **context);
+
+/**
  * Read the machine again, as after a port event or a failed completion, and then select again.
  *
  * Ranks whose port has died get another on the same fabric, spread evenly. Every other rank gets
@@ -978,7 +1040,7 @@ nicsel_status nicsel_config_add_port(struct nicsel_config *config, const struct 
 
 /**
  * Write the record of a rank's rails, to be sent to its peers as any address is. It is the same on every
- * architecture, and takes 10 bytes and some tens for each rail. Since 1.1.
+ * architecture, and takes 16 bytes and some tens for each rail. Since 1.1.
  *
  * @param context     The one that made `selection`, or NULL if that was NULL.
  * @param selection   One rank's, of at most 255 NICs. One with none has a record too.
@@ -995,7 +1057,8 @@ nicsel_status nicsel_record_export(const struct nicsel_context *context,
 /**
  * Find which of this rank's rails to connect to which of a peer's: as many pairs as there can be with no
  * rail in two, and of those lists the fastest, best pair first. The peer gets the same list with the
- * ends exchanged, so when a pair fails, both go on to the next. It reads nothing but its arguments, and
+ * ends exchanged, so when a pair fails, both go on to the next. Pairs that either record has as failed
+ * are left out, unless no other is left. It reads nothing but its arguments, and
  * keeps no memory. Since 1.1.
  *
  * @param ours, theirs Records from nicsel_record_export(). Padding after either is ignored.
@@ -1043,6 +1106,62 @@ nicsel_fault nicsel_cq_error_classify(const char *provider,
  * Threads: any. It allocates nothing and takes no lock.
  */
 nicsel_fault nicsel_wc_status_classify(int status, const char **cause);
+
+/**
+ * Tell the context that a port would not open. While the port rests, selections give the rank the next port, and
+ * NICSEL_NO_NIC once none is left. Since 1.2.
+ *
+ * @param selection One rank's, which `context` made.
+ * @param rail      An index for nicsel_selection_nic().
+ */
+nicsel_status nicsel_report_unopened(struct nicsel_context *context,
+                                     const struct nicsel_selection *selection,
+                                     size_t rail);
+
+/**
+ * Tell the context that an operation on a pair has failed, or with NICSEL_FAULT_NONE that the pair works.
+ *
+ * A pair that fails rests. If a port fails with three nodes, the port rests. A flushed operation and a mistake of the
+ * caller's count against nothing, so every failed completion may be reported. It reads no file. Since 1.2.
+ *
+ * @param pair   From nicsel_record_pair(), with the record of `selection` and `theirs`.
+ * @param fault  A nicsel_fault.
+ * @param cause  NULL, or the sentence that came with `fault`. It tells a peer that refused from one that is silent.
+ * @return NICSEL_OK, or NICSEL_ERR_ARGUMENT for an unknown rail or class or a bad record, and then nothing changes.
+ */
+nicsel_status nicsel_report_pair(struct nicsel_context *context,
+                                 const struct nicsel_selection *selection,
+                                 const void *theirs,
+                                 size_t theirs_size,
+                                 const struct nicsel_pair *pair,
+                                 int fault,
+                                 const char *cause);
+
+/**
+ * Like nicsel_record_export(), for one peer. The record also says which pairs have failed between the two, so that
+ * nicsel_record_pair() gives both ends the same working pairs, whichever of them reported. Since 1.2.
+ *
+ * @param theirs Any earlier record of that peer.
+ */
+nicsel_status nicsel_record_export_for(const struct nicsel_context *context,
+                                       const struct nicsel_selection *selection,
+                                       const void *theirs,
+                                       size_t theirs_size,
+                                       void *record,
+                                       size_t capacity,
+                                       size_t *size);
+
+/**
+ * Read the machine again, as nicsel_context_refresh() does, and say whether the rank's own ports, GIDs or indexes have
+ * changed. A port that the rank has lost rests, so a flapping link is not taken back each time it returns. Since 1.2.
+ *
+ * @param selection    One rank's, which `context` made. It stays valid.
+ * @param[out] changed NULL if nothing has changed. Otherwise the answer to the same request now, which may have no NIC:
+ *                     export its record, and release it with nicsel_selection_free().
+ */
+nicsel_status nicsel_selection_refresh(struct nicsel_context *context,
+                                       const struct nicsel_selection *selection,
+                                       struct nicsel_selection **changed);
 
 /**
  * Choose the API version to pass to fi_getinfo(): the compiled one, raised to 1.1, but never newer

@@ -1,6 +1,6 @@
 .PHONY: bench bench-staged
 
-# ONLY=NAME runs one of: cold, files, list, routes, lab, limits, plan, peers, prefix, shim, check, ping, bandwidth.
+# ONLY=NAME runs one of: cold, files, list, routes, lab, limits, plan, peers, reports, prefix, shim, check, ps, ping, ucx, bandwidth.
 bench:
 	scripts/install-packages build verbs bench
 	$(MAKE) bench-staged

@@ -21,6 +21,10 @@ $(BUILD)/manual: $(BUILD)/nicsel include/nicsel.h
 .PHONY: install-cli demo
 install-cli: $(BUILD)/nicsel $(BUILD)/manual
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/nicsel"
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/share/nicsel" examples/slurm-prolog examples/slurm-task-prolog
+	for page in packaging/man/*; do \
+		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; \
+	done
 	for file in $$(cd $(BUILD) && find share -type f); do \
 		install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; \
 	done

@@ -1,6 +1,6 @@
 # ONLY=NAME fuzzes one of these. Keep what is found in tests/fuzz/inputs, under a name that starts with "NAME-".
 # What is found for ping goes into cli/tests/ping/inputs.
-FUZZ_TARGETS = settings site visible hosts source sysfs netlink record ping calls
+FUZZ_TARGETS = settings site files visible hosts source sysfs netlink record ping calls
 FUZZ_SECONDS ?= 300
 # "none" is several times faster, and enough for the parsers, which have no unsafe code.
 FUZZ_SANITIZER ?= address

@@ -12,5 +12,5 @@ install: all
 	ln -sf $(SHARED) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libnicsel.so"
 	install -m 644 $(BUILD)/libnicsel.a "$(DESTDIR)$(LIBDIR)/"
-	install -m 644 include/nicsel.h "$(DESTDIR)$(PREFIX)/include/"
+	install -m 644 include/nicsel.h include/nicsel-dl.h "$(DESTDIR)$(PREFIX)/include/"
 	scripts/install-paths $(VERSION) "$(PREFIX)" "$(LIBDIR)" "$(DESTDIR)"

@@ -54,6 +54,7 @@ pub use select::{
     Entry, Locality, Nic, NicLoad, Offer, Plan, RankPlan, Reason, Rejection, Selection, Warning, WarningCode,
 };
 pub use source::Source;
+pub use transport::completion;
 
 // For the command, the preload library and the tests. These are no part of the Rust API.
 #[doc(hidden)]

@@ -235,3 +235,20 @@ fn no_read_changes_a_later_answer_and_no_bystander_moves() {
     });
     outcome.unwrap();
 }
+
+/// A garbled slot shows whether it was read.
+#[test]
+fn a_mirror_reads_a_gid_table_no_further_than_it_needs() {
+    let _turn = TURN.lock().unwrap();
+    let node = Node::new();
+    node.ports[0].slots(64).dir("gids").set("40", "garbled");
+    node.revive(0);
+    let has_read_it = |settings| {
+        let selection = node.tree.context(settings).select(&Job::default()).unwrap();
+        support::warnings(&selection).contains("garbled")
+    };
+    for policy in ["policy=ucx", "policy=nccl", "policy=tensorpipe"] {
+        assert!(!has_read_it(policy), "{policy}");
+    }
+    assert!(has_read_it("policy=ucx UCX_IB_GID_INDEX=40"));
+}

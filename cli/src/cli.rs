@@ -29,13 +29,15 @@ pub enum Command {
     Map(commands::map::Args),
     /// Write the machine as JSON, to replay with --from or attach to a bug report
     Capture(commands::capture::Args),
-    /// Name what is wrong with this node, or with the nodes of these captures
+    /// Name what is wrong with this node or the nodes of these captures, and with the job's settings
     Check(commands::check::Args),
+    /// List the processes that use RDMA, with the ports that they use and each port's traffic
+    Ps(commands::ps::Args),
     /// Send real packets between the rails of several nodes, and name planes, swapped cables and lossy paths
     Ping(commands::ping::Args),
     /// Print one rank's choice as variables for UCX, NCCL and libfabric
     Env(commands::env::Args),
-    /// Run a command under those variables and the preload library
+    /// Run a command on its rank's NICs, by the variables of `env` and the preload library
     Run(commands::run::Args),
     /// Write the man pages and shell completions
     #[command(hide = true)]

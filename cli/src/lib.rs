@@ -9,6 +9,7 @@ mod flags;
 mod manual;
 mod output;
 pub mod ping;
+mod ps;
 mod render;
 mod sigpipe;
 
@@ -30,6 +31,7 @@ pub fn run() -> ExitCode {
         Command::Map(args) => commands::map::run(&args),
         Command::Capture(args) => commands::capture::run(&args),
         Command::Check(args) => commands::check::run(&args),
+        Command::Ps(args) => commands::ps::run(&args),
         Command::Ping(args) => commands::ping::run(&args),
         Command::Env(args) => commands::env::run(&args),
         Command::Run(args) => commands::run::run(&args),

@@ -78,6 +78,8 @@ pub struct nicsel_nic {
     pub node_index: u32,
     /// The local rank that it is for; -1 if unknown. Since 1.1.
     pub local_rank: i32,
+    /// The partition key at `pkey_index`, with its membership bit; 0 if unknown, or on Ethernet. Since 1.2.
+    pub pkey: u32,
 }
 
 /// Why a port was not chosen. It belongs to its selection, and later releases may add fields at its end.
@@ -225,6 +227,7 @@ impl nicsel_nic {
             preference: nic.preference,
             node_index: nic.node_index,
             local_rank: or_minus_one(local_rank),
+            pkey: nic.pkey.unwrap_or(0).into(),
         }
     }
 }

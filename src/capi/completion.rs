@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
+use crate::base::{Error, Result};
 use crate::edge::fi_abi::{fi_cq_err_entry, name_bytes};
 use crate::transport::completion::{self, Class, Diagnosis, ErrorEntry};
 
@@ -35,22 +36,32 @@ pub enum nicsel_fault {
     NICSEL_FAULT_NEW_SENDER = 10,
 }
 
+const CLASSES: [(nicsel_fault, Class); 11] = [
+    (nicsel_fault::NICSEL_FAULT_NONE, Class::Success),
+    (nicsel_fault::NICSEL_FAULT_UNKNOWN, Class::Unknown),
+    (nicsel_fault::NICSEL_FAULT_REPOST, Class::Repost),
+    (nicsel_fault::NICSEL_FAULT_RETRY, Class::Retry),
+    (nicsel_fault::NICSEL_FAULT_CANCELLED, Class::Cancelled),
+    (nicsel_fault::NICSEL_FAULT_TRUNCATED, Class::Truncated),
+    (nicsel_fault::NICSEL_FAULT_PEER_LOST, Class::PeerLost),
+    (nicsel_fault::NICSEL_FAULT_LOCAL, Class::Local),
+    (nicsel_fault::NICSEL_FAULT_FATAL, Class::Fatal),
+    (nicsel_fault::NICSEL_FAULT_NO_MATCH, Class::NoMatch),
+    (nicsel_fault::NICSEL_FAULT_NEW_SENDER, Class::NewSender),
+];
+
 impl From<Class> for nicsel_fault {
     fn from(class: Class) -> Self {
-        match class {
-            Class::Success => Self::NICSEL_FAULT_NONE,
-            Class::Unknown => Self::NICSEL_FAULT_UNKNOWN,
-            Class::Repost => Self::NICSEL_FAULT_REPOST,
-            Class::Retry => Self::NICSEL_FAULT_RETRY,
-            Class::Cancelled => Self::NICSEL_FAULT_CANCELLED,
-            Class::Truncated => Self::NICSEL_FAULT_TRUNCATED,
-            Class::PeerLost => Self::NICSEL_FAULT_PEER_LOST,
-            Class::Local => Self::NICSEL_FAULT_LOCAL,
-            Class::Fatal => Self::NICSEL_FAULT_FATAL,
-            Class::NoMatch => Self::NICSEL_FAULT_NO_MATCH,
-            Class::NewSender => Self::NICSEL_FAULT_NEW_SENDER,
-        }
+        CLASSES
+            .iter()
+            .find(|(_, ours)| *ours == class)
+            .map_or(Self::NICSEL_FAULT_UNKNOWN, |(theirs, _)| *theirs)
     }
+}
+
+pub(super) fn class_of(fault: c_int) -> Result<Class> {
+    let found = CLASSES.iter().find(|(theirs, _)| *theirs as c_int == fault).map(|(_, ours)| *ours);
+    found.ok_or_else(|| Error::argument(format!("fault is {fault}, which this library does not know")))
 }
 
 /// Give the result of fi_cq_readerr() one meaning on every version of libfabric.

@@ -7,7 +7,7 @@ use super::guard;
 use super::log::{Logger, nicsel_log_fn};
 use super::pointer::{self, Output, exclusive, null_argument, required_str};
 use super::status::nicsel_status::{self, NICSEL_OK};
-use crate::base::{Error, limits};
+use crate::base::{Error, Result, limits};
 use crate::config::Settings;
 use crate::edge::fi_abi::name_bytes;
 use crate::source::Source;
@@ -42,7 +42,8 @@ pub unsafe extern "C" fn nicsel_config_new(config: *mut *mut nicsel_config) -> n
 /// @param name  A flag of the command line without its dashes: "include", "exclude", "policy",
 ///              "spread", "rails", "gid-index", "pkey", "probe", "from", "local-rank" and so on. Or an
 ///              upstream setting that a policy honours, such as "UCX_NET_DEVICES".
-/// @param value As on the command line. "" means the default, whatever the variable says.
+/// @param value As on the command line. "" means the default, whatever the variable says. Since 1.2, NULL
+///              leaves the setting unset.
 /// @return NICSEL_OK, or NICSEL_ERR_SETTING for an unknown name or a malformed value, in which case
 ///         the earlier value holds. An upstream setting is checked by nicsel_context_new().
 #[unsafe(no_mangle)]
@@ -53,17 +54,23 @@ pub unsafe extern "C" fn nicsel_config_set(
 ) -> nicsel_status {
     guard::status(|| {
         // SAFETY: the header's contract.
-        let (config, name) = unsafe { (exclusive(config, "config")?, required_str(name, "name")?) };
-        // SAFETY: the header's contract.
-        match (name, unsafe { name_bytes(value) }) {
-            ("from", Some(path)) if str::from_utf8(path).is_err() => {
-                config.settings.set_source(Source::Path(OsStr::from_bytes(path).into()))
-            }
-            // SAFETY: the header's contract.
-            _ => config.settings.set(name, unsafe { required_str(value, "value") }?)?,
-        };
-        Ok(NICSEL_OK)
+        unsafe { set(&mut exclusive(config, "config")?.settings, name, value) }.map(|()| NICSEL_OK)
     })
+}
+
+/// # Safety
+/// `name` and `value` are NULL or C strings.
+pub(super) unsafe fn set(settings: &mut Settings, name: *const c_char, value: *const c_char) -> Result<()> {
+    // SAFETY: the caller's promise.
+    match unsafe { (required_str(name, "name")?, name_bytes(value)) } {
+        (name, None) => settings.unset(name)?,
+        ("from", Some(path)) if str::from_utf8(path).is_err() => {
+            settings.set_source(Source::Path(OsStr::from_bytes(path).into()));
+        }
+        // SAFETY: the caller's promise.
+        (name, Some(_)) => _ = settings.set(name, unsafe { required_str(value, "value") }?)?,
+    }
+    Ok(())
 }
 
 /// Like nicsel_config_set(), for a value that counts only where neither a variable nor the site's file

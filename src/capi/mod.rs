@@ -21,6 +21,7 @@ pub mod request;
 pub mod peers;
 
 pub mod completion;
+pub mod failures;
 pub mod prefix;
 
 mod guard;

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 
 use super::context::nicsel_context;
 use super::guard;
-use super::pointer::{self, null_argument};
+use super::pointer::{self, null_argument, required};
 use super::selection::nicsel_selection;
 use super::status::nicsel_status::{self, NICSEL_ERR_LENGTH, NICSEL_NO_NIC, NICSEL_OK};
 use super::status::set_last_error;
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::peers::{Pair, Path, Record};
 
 /// How two rails reach each other.
@@ -37,7 +37,7 @@ pub struct nicsel_pair {
 }
 
 /// Write the record of a rank's rails, to be sent to its peers as any address is. It is the same on every
-/// architecture, and takes 10 bytes and some tens for each rail. Since 1.1.
+/// architecture, and takes 16 bytes and some tens for each rail. Since 1.1.
 ///
 /// @param context     The one that made `selection`, or NULL if that was NULL.
 /// @param selection   One rank's, of at most 255 NICs. One with none has a record too.
@@ -54,33 +54,51 @@ pub unsafe extern "C" fn nicsel_record_export(
 ) -> nicsel_status {
     guard::status(|| {
         // SAFETY: the header's contract.
-        let (context, selection, size) =
-            unsafe { (context.as_ref(), selection.as_ref(), zeroed(size, "size")?) };
-        let selection = selection.ok_or_else(|| null_argument("selection"))?;
-        if record.is_null() && capacity > 0 {
-            return Err(null_argument("record"));
+        unsafe {
+            let size = zeroed(size, "size")?;
+            let answer = required(selection, "selection")?.of_one_rank()?;
+            let ours = nicsel_context::with(context.as_ref(), |context| context.context.record(answer))?;
+            write_record(&ours, record, capacity, size)
         }
-        let Some(answer) = &selection.answer else {
-            return Err(Error::argument("selection is for the whole node, and a record is of one rank"));
-        };
-        let ours = nicsel_context::with(context, |context| context.context.record(answer))?;
-        *size = ours.as_bytes().len();
-        if record.is_null() {
-            return Ok(NICSEL_OK);
-        }
-        if capacity < *size {
-            set_last_error(&format!("the record takes {size} bytes, and there is room for {capacity}"));
-            return Ok(NICSEL_ERR_LENGTH);
-        }
-        // SAFETY: the header's contract, and it has been found to fit.
-        unsafe { record.cast::<u8>().copy_from_nonoverlapping(ours.as_bytes().as_ptr(), *size) };
-        Ok(NICSEL_OK)
     })
+}
+
+/// # Safety
+/// `room` is NULL, or writable for `capacity` bytes.
+pub(super) unsafe fn write_record(
+    record: &Record,
+    room: *mut c_void,
+    capacity: usize,
+    size: &mut usize,
+) -> Result<nicsel_status> {
+    if room.is_null() && capacity > 0 {
+        return Err(null_argument("record"));
+    }
+    *size = record.as_bytes().len();
+    if room.is_null() {
+        return Ok(NICSEL_OK);
+    }
+    if capacity < *size {
+        set_last_error(&format!("the record takes {size} bytes, and there is room for {capacity}"));
+        return Ok(NICSEL_ERR_LENGTH);
+    }
+    // SAFETY: the caller's promise, and the record has been found to fit.
+    unsafe { room.cast::<u8>().copy_from_nonoverlapping(record.as_bytes().as_ptr(), *size) };
+    Ok(NICSEL_OK)
+}
+
+/// # Safety
+/// `theirs` is NULL, or readable for `size` bytes.
+pub(super) unsafe fn peers_record(theirs: *const c_void, size: usize) -> Result<Record> {
+    // SAFETY: the caller's promise.
+    let bytes = unsafe { pointer::bytes(theirs, size, "theirs") }?;
+    Record::from_bytes(bytes).map_err(|error| error.about("the peer's record"))
 }
 
 /// Find which of this rank's rails to connect to which of a peer's: as many pairs as there can be with no
 /// rail in two, and of those lists the fastest, best pair first. The peer gets the same list with the
-/// ends exchanged, so when a pair fails, both go on to the next. It reads nothing but its arguments, and
+/// ends exchanged, so when a pair fails, both go on to the next. Pairs that either record has as failed
+/// are left out, unless no other is left. It reads nothing but its arguments, and
 /// keeps no memory. Since 1.1.
 ///
 /// @param ours, theirs Records from nicsel_record_export(). Padding after either is ignored.
@@ -104,14 +122,13 @@ pub unsafe extern "C" fn nicsel_record_pair(
             (
                 zeroed(count, "count")?,
                 pointer::bytes(ours, ours_size, "ours")?,
-                pointer::bytes(theirs, theirs_size, "theirs")?,
+                peers_record(theirs, theirs_size)?,
             )
         };
         if pairs.is_null() && capacity > 0 {
             return Err(null_argument("pairs"));
         }
         let ours = Record::from_bytes(ours).map_err(|error| error.about("this rank's record"))?;
-        let theirs = Record::from_bytes(theirs).map_err(|error| error.about("the peer's record"))?;
         let found = match ours.pairs(&theirs) {
             Ok(found) => found,
             Err(why) => {
@@ -132,7 +149,7 @@ pub unsafe extern "C" fn nicsel_record_pair(
 ///
 /// # Safety
 /// `count` is NULL, or writable during `'a`.
-unsafe fn zeroed<'a>(count: *mut usize, name: &str) -> Result<&'a mut usize> {
+pub(super) unsafe fn zeroed<'a>(count: *mut usize, name: &str) -> Result<&'a mut usize> {
     if count.is_null() {
         return Err(null_argument(name));
     }

@@ -103,6 +103,13 @@ pub(super) unsafe fn write_struct<T: Extensible>(theirs: *mut T, name: &str, our
 }
 
 /// # Safety
+/// `handle` is NULL, or points at a `T` that lives during `'a`.
+pub(super) unsafe fn required<'a, T>(handle: *const T, name: &str) -> Result<&'a T> {
+    // SAFETY: the caller's promise.
+    unsafe { handle.as_ref() }.ok_or_else(|| null_argument(name))
+}
+
+/// # Safety
 /// `handle` is NULL or points at a live `T` that nothing else uses during `'a`.
 pub(super) unsafe fn exclusive<'a, T>(handle: *mut T, name: &str) -> Result<&'a mut T> {
     // SAFETY: the caller's promise.

@@ -3,9 +3,12 @@
 use std::ffi::{CString, c_char};
 use std::ptr;
 
+use once_cell::race::OnceBox;
+
 use super::answer::{Strings, nicsel_nic, nicsel_rank, nicsel_variable, nicsel_verdict, nicsel_warning};
 use super::pointer::{self, c_string};
-use crate::edge::fi_abi::fi_info;
+use crate::base::{Error, Result};
+use crate::edge::fi_abi::{fi_info, name_bytes};
 use crate::edge::lists::ibv_device;
 use crate::job::RankReport;
 use crate::select::{Plan, Rejection, Selection, Warning};
@@ -19,8 +22,12 @@ pub struct nicsel_selection {
     variables: Vec<nicsel_variable>,
     rank: nicsel_rank,
     explanation: CString,
+    json: OnceBox<CString>,
     /// The same answer, for the calls that take it further. `None` if it is for the whole node.
-    pub(super) answer: Option<Selection>,
+    answer: Option<Selection>,
+    /// The caller's list that it was made from, if any.
+    pub(super) devices: Vec<*mut ibv_device>,
+    pub(super) infos: Vec<*mut fi_info>,
     strings: Strings,
 }
 
@@ -37,7 +44,13 @@ impl nicsel_selection {
         for nic in &selection.nics {
             this.nics.push(nicsel_nic::new(nic, rank.local_rank, devices, infos, &mut this.strings));
         }
-        Self { answer: Some(selection), ..this }
+        Self { answer: Some(selection), devices: devices.into(), infos: infos.into(), ..this }
+    }
+
+    pub(super) fn of_one_rank(&self) -> Result<&Selection> {
+        self.answer
+            .as_ref()
+            .ok_or_else(|| Error::argument("selection is for the whole node, and not for one rank"))
     }
 
     pub(super) fn of_node(plan: &Plan) -> Self {
@@ -96,7 +109,10 @@ impl nicsel_selection {
             variables: Vec::new(),
             rank: nicsel_rank::new(rank, &mut strings),
             explanation: c_string(&(lines.join("\n") + "\n")),
+            json: OnceBox::new(),
             answer: None,
+            devices: Vec::new(),
+            infos: Vec::new(),
             strings,
         }
     }
@@ -142,6 +158,30 @@ pub unsafe extern "C" fn nicsel_selection_verdict(
     unsafe { item(selection, |selection| &selection.verdicts, index) }
 }
 
+/// Look up one port. Since 1.2.
+///
+/// @param[out] verdict NULL, or set to why the port was not chosen. That is NULL for a chosen or an unknown port.
+/// @return The NIC if the rank was given that port, and otherwise NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_find(
+    selection: *const nicsel_selection,
+    device: *const c_char,
+    port: u32,
+    verdict: *mut *const nicsel_verdict,
+) -> *const nicsel_nic {
+    // SAFETY: the header's contract, and the selection's own names are C strings.
+    unsafe {
+        let (nics, verdicts) = selection.as_ref().map_or((&[][..], &[][..]), |it| (&it.nics, &it.verdicts));
+        let is_it = |name, number| number == port && name_bytes(name) == name_bytes(device);
+        let nic = nics.iter().find(|nic| is_it(nic.device, nic.port));
+        if !verdict.is_null() {
+            let found = verdicts.iter().find(|verdict| nic.is_none() && is_it(verdict.device, verdict.port));
+            verdict.write(found.map_or(ptr::null(), ptr::from_ref));
+        }
+        nic.map_or(ptr::null(), ptr::from_ref)
+    }
+}
+
 /// One of the warnings. NULL past the last, or for a NULL selection.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_selection_warning(
@@ -174,6 +214,16 @@ pub unsafe extern "C" fn nicsel_selection_rank(selection: *const nicsel_selectio
 pub unsafe extern "C" fn nicsel_selection_explanation(selection: *const nicsel_selection) -> *const c_char {
     // SAFETY: the header's contract.
     unsafe { selection.as_ref() }.map_or(c"".as_ptr(), |selection| selection.explanation.as_ptr())
+}
+
+/// One rank's selection as `nicsel select --json` prints it, for a binding in another language. It belongs to the
+/// selection; "null" for NULL, and for the selection of a whole node. Since 1.2.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn nicsel_selection_json(selection: *const nicsel_selection) -> *const c_char {
+    // SAFETY: the header's contract.
+    let Some(selection) = (unsafe { selection.as_ref() }) else { return c"null".as_ptr() };
+    let write = || Box::new(c_string(&serde_json::to_string(&selection.answer).unwrap_or("null".into())));
+    selection.json.get_or_init(write).as_ptr()
 }
 
 /// Release a selection, or NULL, and all that was read from it.

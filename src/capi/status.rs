@@ -8,7 +8,7 @@ use crate::base::ErrorKind;
 /// The release of this header. nicsel_version() gives that of the running library.
 pub const NICSEL_VERSION_MAJOR: u32 = 1;
 /// It goes up when something is added.
-pub const NICSEL_VERSION_MINOR: u32 = 1;
+pub const NICSEL_VERSION_MINOR: u32 = 2;
 
 /// The result of a call. After any status but NICSEL_OK, nicsel_last_error() names the cause, except
 /// for the inline functions.

@@ -1,7 +1,8 @@
-//! Who is there: hosts that are missing or come twice, and addresses that two of them have.
+//! Who is there: hosts that are missing, stale or come twice, and addresses that two of them have.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::IpAddr;
+use std::time::{Duration, SystemTime};
 
 use super::distinct;
 use super::finding::{Effect, Finding};
@@ -9,6 +10,9 @@ use crate::base::hosts::short_name;
 use crate::base::text::{Label, join_some};
 use crate::model::{AddressClass, Kind, Machine};
 use crate::select::Pool;
+
+/// The captures of one run are written within seconds of each other.
+const STALE_AFTER: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Default)]
 pub(super) struct Attendance {
@@ -26,6 +30,7 @@ struct Entry {
     host: Option<Label>,
     /// Those of its rails.
     addresses: Vec<IpAddr>,
+    written: Option<SystemTime>,
 }
 
 impl Attendance {
@@ -56,7 +61,13 @@ impl Attendance {
         false
     }
 
-    pub(super) fn add(&mut self, name: Label, machine: &Machine, pool: &Pool<'_>) {
+    pub(super) fn add(
+        &mut self,
+        name: Label,
+        machine: &Machine,
+        pool: &Pool<'_>,
+        written: Option<SystemTime>,
+    ) {
         let mut addresses = Vec::new();
         for rail in &pool.candidates {
             match rail.at.port.kind {
@@ -66,11 +77,12 @@ impl Attendance {
         }
         addresses.retain(|&address| AddressClass::of(address) != AddressClass::LinkLocal);
         let host = machine.hostname.clone().filter(|host| !host.is_empty());
-        self.entries.push(Entry { name, host, addresses: distinct(addresses.into_iter()) });
+        self.entries.push(Entry { name, host, addresses: distinct(addresses.into_iter()), written });
     }
 
     pub(super) fn findings(&self) -> Vec<Finding> {
         let mut findings = self.duplicate_addresses();
+        findings.extend(self.stale_captures());
         let absent = self.wanted.iter().flatten().filter(|(_, is_there)| !**is_there);
         let absent: Vec<Label> = absent.map(|(host, _)| host.into()).collect();
         if !absent.is_empty() {
@@ -92,6 +104,16 @@ impl Attendance {
             findings.push(Finding::new(Effect::MayBreak, "duplicate_host", detail, names));
         }
         findings
+    }
+
+    /// Where hosts have to be there, an old file may stand for a host that is down now.
+    fn stale_captures(&self) -> Option<Finding> {
+        let limit = self.entries.iter().filter_map(|entry| entry.written).max()?.checked_sub(STALE_AFTER)?;
+        let stale = self.entries.iter().filter(|entry| entry.written.is_some_and(|time| time < limit));
+        let names: Vec<Label> = stale.map(|entry| entry.name.clone()).collect();
+        let effect = if self.wanted.is_some() { Effect::MayBreak } else { Effect::Differs };
+        let detail = "its capture is over an hour older than the newest; capture it again".into();
+        (!names.is_empty()).then(|| Finding::new(effect, "stale_capture", detail, names))
     }
 
     fn duplicate_addresses(&self) -> Vec<Finding> {

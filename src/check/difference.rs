@@ -1,6 +1,6 @@
 //! What is wrong with one node, before the nodes that share it are gathered into a finding.
 
-use super::finding::{Effect, Finding};
+use super::finding::{Effect, Finding, Mend};
 use crate::base::text::{Label, join_some};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,6 +11,7 @@ pub(super) struct Difference {
     pub subjects: Vec<String>,
     pub detail: String,
     pub ports: Vec<Label>,
+    pub mend: Option<Mend>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -18,7 +19,7 @@ pub(super) struct Differences(pub Vec<Difference>);
 
 impl Difference {
     pub(super) fn of_node(effect: Effect, cause: &'static str, detail: impl Into<String>) -> Self {
-        Self { effect, cause, subjects: Vec::new(), detail: detail.into(), ports: Vec::new() }
+        Self { effect, cause, subjects: Vec::new(), detail: detail.into(), ports: Vec::new(), mend: None }
     }
 
     pub(super) fn of_port(
@@ -39,7 +40,7 @@ impl Difference {
             [] => self.detail,
             subjects => format!("{}: {}", join_some(subjects, ", ", 8), self.detail),
         };
-        Finding { ports: self.ports, ..Finding::new(self.effect, self.cause, detail, nodes) }
+        Finding { ports: self.ports, mend: self.mend, ..Finding::new(self.effect, self.cause, detail, nodes) }
     }
 }
 

@@ -18,6 +18,19 @@ pub struct Finding {
     pub nodes: Vec<Label>,
     /// The ports that it is about, such as `mlx5_0:1`, if it is about any.
     pub ports: Vec<Label>,
+    /// For one of the job's own settings, what mends it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mend: Option<Mend>,
+}
+
+/// A change to one of another library's variables.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Mend {
+    /// Such as `NCCL_IB_HCA`.
+    pub variable: &'static str,
+    /// Its new value. `None` unsets the variable.
+    pub value: Option<Label>,
 }
 
 /// What a finding does to the job. The worst is first, and so compares as the least.
@@ -42,7 +55,7 @@ impl Finding {
     #[doc(hidden)]
     pub fn new(effect: Effect, cause: &'static str, detail: String, mut nodes: Vec<Label>) -> Self {
         nodes.sort();
-        Self { effect, cause, detail, nodes, ports: Vec::new() }
+        Self { effect, cause, detail, nodes, ports: Vec::new(), mend: None }
     }
 
     /// Puts the worst first, and among those of one effect, what most nodes have.

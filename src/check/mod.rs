@@ -7,6 +7,7 @@
 //! | How does this one differ? | `compare`, `counts` |
 //! | Do the nodes reach each other, and GPU by GPU? | `paths`, `gpu_planes` |
 //! | Is each host there, once? | `attendance` |
+//! | Are the job's own settings right? | `settings` |
 //! | Would a setting let the job run? | `remedy` |
 
 mod attendance;
@@ -23,19 +24,24 @@ mod paths;
 mod profile;
 mod reference;
 mod remedy;
+mod settings;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::Serialize;
 
 use self::attendance::Attendance;
 use self::class::Class;
-pub use self::finding::{Effect, Finding};
+use self::difference::Difference;
+pub use self::finding::{Effect, Finding, Mend};
 use self::profile::Profile;
 use self::reference::Reference;
 #[doc(hidden)]
 pub use self::remedy::exclude_list;
+#[doc(hidden)]
+pub use self::settings::JobSettings;
 use crate::base::text::Label;
 use crate::base::{Error, Result};
 use crate::config::Config;
@@ -54,6 +60,9 @@ pub struct Survey<'a> {
     samples: Vec<Machine>,
     index: HashMap<Arc<Profile>, usize>,
     attendance: Attendance,
+    job: JobSettings,
+    /// For each class, what is wrong there with the job's settings.
+    of_job: Vec<Vec<Difference>>,
 }
 
 /// The outcome of a check.
@@ -97,6 +106,8 @@ impl<'a> Survey<'a> {
             samples: Vec::new(),
             index: HashMap::new(),
             attendance: Attendance::default(),
+            job: JobSettings::default(),
+            of_job: Vec::new(),
         }
     }
 
@@ -118,19 +129,32 @@ impl<'a> Survey<'a> {
         Self { attendance: Attendance::of_hosts(hosts), ..self }
     }
 
+    /// Also judges the job's own settings, on the nodes that are added from now on.
+    #[doc(hidden)]
+    pub fn for_job(self, job: JobSettings) -> Self {
+        Self { job, ..self }
+    }
+
     /// Adds a node.
     pub fn add(&mut self, name: Label, machine: Machine) {
+        self.add_dated(name, machine, None);
+    }
+
+    /// The same, with the time at which its description was written.
+    #[doc(hidden)]
+    pub fn add_dated(&mut self, name: Label, machine: Machine, written: Option<SystemTime>) {
         if !self.attendance.admit(&name, machine.hostname.as_ref()) {
             return;
         }
         let node = self.config.node(machine);
         let pool = self.config.rails(&node);
-        self.attendance.add(name.clone(), &node.machine, &pool);
+        self.attendance.add(name.clone(), &node.machine, &pool, written);
         let profile = Profile::new(&node, &pool);
         if let Some(&position) = self.index.get(&profile) {
             self.classes[position].nodes.push(name);
             return;
         }
+        self.of_job.push(self.job.differences(&node, self.config));
         let profile = Arc::new(profile);
         self.index.insert(profile.clone(), self.classes.len());
         self.classes.push(Class::new(profile, &node, self.config, vec![name]));
@@ -148,28 +172,38 @@ impl<'a> Survey<'a> {
     pub fn report(&self) -> Report {
         let expected = self.expected_under(self.config);
         let reference = Reference::new(&self.classes, expected.as_ref(), self.routed);
-        let mut causes = BTreeMap::<_, Vec<Label>>::new();
-        for (class, found) in self.classes.iter().zip(judge::differences(&self.classes, &reference)) {
-            for difference in found.merged() {
-                causes.entry(difference).or_default().extend(class.nodes.iter().cloned());
-            }
-        }
         let mut findings = self.attendance.findings();
+        let breaks = |findings: &[Finding]| findings.iter().any(|finding| finding.effect == Effect::Breaks);
         // No setting brings a host back, or changes its address.
-        let may_have_remedy = findings.iter().all(|finding| finding.effect != Effect::Breaks);
-        findings.extend(causes.into_iter().map(|(difference, nodes)| difference.on(nodes)));
+        let may_have_remedy = !breaks(&findings);
+        findings.extend(
+            self.gather(judge::differences(&self.classes, &reference).into_iter().map(|it| it.merged())),
+        );
+        let setting =
+            if may_have_remedy && breaks(&findings) { remedy::find(self, &reference) } else { None };
+        findings.extend(self.gather(self.of_job.iter().cloned()));
         Finding::sort(&mut findings);
 
-        let breaks = findings.iter().any(|finding| finding.effect == Effect::Breaks);
         let nodes: Vec<&Label> = self.classes.iter().flat_map(|class| &class.nodes).collect();
         Report {
             nodes: nodes.len(),
             alike: alike(&nodes, &findings),
             usual: reference.describe(),
             findings,
-            setting: if breaks && may_have_remedy { remedy::find(self, &reference) } else { None },
+            setting,
             left_out: self.attendance.left_out.clone(),
         }
+    }
+
+    /// One finding for all the nodes that share a difference. `found` has an entry for each class.
+    fn gather(&self, found: impl Iterator<Item = Vec<Difference>>) -> Vec<Finding> {
+        let mut causes = BTreeMap::<_, Vec<Label>>::new();
+        for (class, differences) in self.classes.iter().zip(found) {
+            for difference in differences {
+                causes.entry(difference).or_default().extend(class.nodes.iter().cloned());
+            }
+        }
+        causes.into_iter().map(|(difference, nodes)| difference.on(nodes)).collect()
     }
 
     fn expected_under(&self, config: &Config) -> Option<Class> {

@@ -22,10 +22,14 @@ struct Trial {
 /// For each class, what it lacks. Of two without a path, the one that reaches fewer nodes is blamed.
 pub(super) fn differences(classes: &[&Class]) -> Vec<Vec<Difference>> {
     let trials: Vec<Trial> = (0..classes.len()).map(|own| trial(classes, own)).collect();
+    let have_paths = trials.iter().all(|trial| trial.cut_off.is_empty());
     let judge = |(own, trial): (usize, &Trial)| {
         let mut blamed = trial.cut_off.clone();
         blamed.retain(|&(other, _)| trial.reached <= trials[other].reached);
-        let Some(&(_, obstacle)) = blamed.first() else { return rails_without_routes(classes, own) };
+        let Some(&(_, obstacle)) = blamed.first() else {
+            let ring = if have_paths { ring(classes, own) } else { None };
+            return rails_without_routes(classes, own).into_iter().chain(ring).collect();
+        };
         let whom = if trial.cut_off.len() == partners(classes.len(), own).count()
             && classes[own].nodes.len() == 1
         {
@@ -69,6 +73,18 @@ fn obstacle(ours: &Class, theirs: &Class) -> Option<Obstacle> {
         }
     }
     nearest
+}
+
+/// Nodes that are cabled to each other without a switch have a path each, and no rail that reaches them all.
+fn ring(classes: &[&Class], own: usize) -> Option<Difference> {
+    let reaches_all = |end| {
+        let mut others = partners(classes.len(), own).map(|other| classes[other]);
+        others.all(|other| other.ends.iter().any(|theirs| reach::between(end, theirs).is_ok()))
+    };
+    let detail = "none of its rails reaches all the other nodes, so ranks that take one NIC each, as over libfabric, \
+                  cannot all meet; use UCX or NCCL, or join the nodes by a switch";
+    (!classes[own].ends.iter().any(reaches_all))
+        .then(|| Difference::of_node(Effect::MayBreak, "no_common_network", detail))
 }
 
 /// On a routed fabric, the rails that reach no other node for want of any route.

@@ -22,6 +22,8 @@ pub(super) struct Profile {
     pub standby: Vec<Rail>,
     /// Usable ports that stand by because their address or their network is not the rails'.
     pub astray: Vec<Rail>,
+    /// How many usable ports are taken for the front end.
+    pub front_ends: usize,
     /// Wanted ports that cannot be used, the dead rails first.
     pub faults: Vec<Fault>,
     /// The position of each rail that has a link.
@@ -108,6 +110,7 @@ impl Profile {
             rails: described(&rails),
             standby: described(&slow),
             astray: described(&Vec::from_iter(astray)),
+            front_ends: node.standing_by(|facts| facts.role() == Role::FrontEnd).count(),
             faults,
             alive: node.rails().filter_map(|rail| position(rail.at)).collect(),
             gpus: Gpus::new(machine, &rails),

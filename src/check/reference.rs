@@ -221,11 +221,25 @@ fn designed_rails(census: &Census<'_>, commonest: usize) -> usize {
     for more in distinct(census.iter().map(|class| class.profile.rails.len()).filter(|&it| it > commonest)) {
         let lesser = with(design);
         let lack_rails = 2 * nodes(&those(&lesser, |profile| profile.lacks_rails)) >= nodes(&lesser);
-        if lack_rails || RAREST_DESIGN * nodes(&with(more)) >= nodes(census) {
+        let is_common = RAREST_DESIGN * nodes(&with(more)) >= nodes(census);
+        if lack_rails || (is_common && !has_promoted_ports(&with(more), &lesser)) {
             design = more;
         }
     }
     design
+}
+
+/// Whether nodes have more rails only because a fault has made rails of their storage or front end. They then lack
+/// something that the `lesser` nodes have: the best rate, a subnet, or a front end.
+fn has_promoted_ports(greater: &Census<'_>, lesser: &Census<'_>) -> bool {
+    let best_rate =
+        |census| commonest(census, |profile| profile.rails.iter().filter_map(|rail| rail.mbps).max());
+    let front_ends = |census| commonest(census, |profile| Some(profile.front_ends));
+    let subnets = |census| commonest(census, |profile| Some(profile.subnets()));
+    let rail_subnets = commonest(lesser, |profile| values(profile, |rail| rail.subnet));
+    let has_moved = !rail_subnets.iter().all(|subnet| subnets(greater).contains(subnet))
+        && subnets(greater).iter().all(|subnet| subnets(lesser).contains(subnet));
+    best_rate(greater) < best_rate(lesser) || front_ends(greater) < front_ends(lesser) || has_moved
 }
 
 fn have_own_subnets(census: &Census<'_>) -> bool {

@@ -9,7 +9,8 @@ use super::reference::Reference;
 use super::{Setting, Survey, compare, judge};
 use crate::base::text::{Label, count, gbps, join};
 use crate::config::Config;
-use crate::model::AddressClass;
+use crate::model::{AddressClass, Machine};
+use crate::node::Role;
 use crate::select::{Criteria, PortRef};
 
 const GID_INDEXES: u32 = 8;
@@ -32,6 +33,11 @@ pub(super) fn find(survey: &Survey<'_>, reference: &Reference<'_>) -> Option<Set
         let is_link_local =
             |it: &Reference<'_>| it.families.iter().any(|family| family.0 == AddressClass::LinkLocal);
         let works = (is_link_local(reference) || !is_link_local(&new))
+            && !survey
+                .samples
+                .iter()
+                .zip(&classes)
+                .any(|(machine, class)| leaves_rails(survey, machine, class))
             && !judge::differences(&classes, &new).iter().any(Differences::breaks);
         let left = what_is_left(&classes);
         works.then(|| (left, Setting { variable, value: value.into(), cost: cost(reference, &new, left) }))
@@ -39,6 +45,14 @@ pub(super) fn find(survey: &Survey<'_>, reference: &Reference<'_>) -> Option<Set
     // Of equally good guesses the first wins.
     let working = guesses(survey, reference).into_iter().rev().filter_map(worth);
     working.max_by_key(|(worth, _)| *worth).map(|(_, setting)| setting)
+}
+
+/// Whether a node is given a port that would stand by without the guess, such as storage or the front end.
+fn leaves_rails(survey: &Survey<'_>, machine: &Machine, guessed: &Class) -> bool {
+    let node = survey.config.node(machine.clone());
+    let pool = survey.config.rails(&node);
+    let mut others = pool.standing_by.iter().filter(|nic| node.facts(nic.at).role() != Role::Rail);
+    others.any(|nic| guessed.profile.rails.iter().any(|rail| rail.name == nic.at.id().label()))
 }
 
 /// The bandwidth and the number of the rails, on the best of the nodes that have fewest.

@@ -17,12 +17,14 @@ use crate::model::{Device, Machine};
 use crate::node::Node;
 use crate::policy::{Auto, Policy};
 use crate::select::engine::{self, Scope};
-use crate::select::{Criteria, Inputs, Pool, Rules, ports};
+use crate::select::{Criteria, Inputs, Pool, Rules, WarningCode, ports};
 use crate::source::Source;
 
 /// Settings and variables, checked and ready for selection. [`Settings::resolve`] makes one.
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// What it was made from.
+    pub(crate) settings: Settings,
     pub(crate) source: Source,
     pub(crate) described: Vec<Device>,
     pub(crate) criteria: Criteria,
@@ -74,6 +76,15 @@ impl Config {
         self.criteria.gid_index.is_some()
     }
 
+    /// A slip in the settings that could make `machine` look faulty although it is sound.
+    pub fn slip(&self, machine: &Machine) -> Option<String> {
+        let misspelt =
+            self.criteria.warnings.iter().find(|warning| warning.code == WarningCode::UnknownVariable);
+        let unmatched = ports::items::names_nothing(&self.criteria.include, machine);
+        let unmatched = unmatched.then(|| "NICSEL_INCLUDE names no device or interface of this node".into());
+        misspelt.map(|warning| warning.detail.clone()).or(unmatched)
+    }
+
     /// The node that `machine` is, with the addresses that the settings point to.
     pub(crate) fn node(&self, machine: Machine) -> Node {
         ports::node(machine, &self.criteria)
@@ -82,7 +93,7 @@ impl Config {
     /// All that an answer for `job` on `node` depends on.
     pub(crate) fn scope<'a>(&'a self, node: &'a Node, job: &Job) -> Scope<'a> {
         let inputs = Inputs::new(node, &self.criteria);
-        Scope { inputs, rules: &*self.rules, earlier: None, destination: job.destination }
+        Scope { inputs, rules: &*self.rules, earlier: None, resting: &[], destination: job.destination }
     }
 
     /// The ports of `node` that are usable and wanted.
@@ -100,6 +111,7 @@ impl Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            settings: Settings::default(),
             source: Source::Live,
             described: Vec::new(),
             criteria: Criteria::default(),

@@ -1,7 +1,9 @@
 //! Settings. What the caller sets wins over `NICSEL_*` variables, those over the site's file, and that over
 //! the caller's defaults.
 
-use super::site::SiteFile;
+use std::ffi::OsString;
+
+use super::site::{self, SiteFile};
 use super::table::{SETTINGS, SOURCES};
 use super::{Config, Variables, misspelt};
 use crate::base::parse::Environment;
@@ -11,7 +13,7 @@ use crate::job::gpu::VisibilityVariables;
 use crate::job::launcher::Launch;
 use crate::model::Device;
 use crate::policy::Policy;
-use crate::select::WarningCode;
+use crate::select::{Warning, WarningCode};
 use crate::source::Source;
 
 /// What a caller has set, by the names of the command line's flags.
@@ -23,6 +25,10 @@ pub struct Settings {
     described: Vec<Device>,
     pub(crate) variables: Variables,
     pub(crate) ignores_site_file: bool,
+    /// Whether a malformed value of the user's or the site's is ignored, with a warning.
+    pub(crate) forgives: bool,
+    /// On what has been shut out.
+    warnings: Vec<Warning>,
 }
 
 /// Our settings by name, and upstream's by variable.
@@ -62,6 +68,41 @@ impl Settings {
             matches!((name, source), ("from", Source::Path(_)) | ("example", Source::Example(_)))
         });
         Ok(self)
+    }
+
+    /// Withdraws what [`set`](Self::set) gave `name`, so that its variable counts again.
+    pub(crate) fn unset(&mut self, name: &str) -> Result<()> {
+        self.set(name, "")?.values.0.pop();
+        Ok(())
+    }
+
+    pub(crate) fn is_callers(&self, name: &str) -> bool {
+        self.values.get(name).is_some()
+    }
+
+    /// What to try in turn after `error`: the same without the site's file, without the variables, and without both.
+    pub(crate) fn without_users(&self, error: &Error) -> [Self; 3] {
+        let choices = [
+            (false, true, "the site file"),
+            (true, false, "every NICSEL_* variable"),
+            (true, true, "every NICSEL_* variable and the site file"),
+        ];
+        choices.map(|(hides_variables, hides_site, what)| {
+            let mut fewer = self.clone();
+            fewer.variables.hides_settings |= hides_variables;
+            fewer.ignores_site_file |= hides_site;
+            fewer.warnings.push(WarningCode::IgnoredSetting.saying(format!("{error}; ignoring {what}")));
+            fewer
+        })
+    }
+
+    /// The same settings over the variables of another process. The site's file stays this process's, so that no
+    /// other user can choose a file for this one to open.
+    pub(crate) fn of_another_process(&self, mut variables: Vec<(OsString, OsString)>) -> Self {
+        variables.retain(|(name, _)| name != site::VARIABLE);
+        variables.extend(self.variables.raw(site::VARIABLE).map(|path| (site::VARIABLE.into(), path)));
+        let variables = Variables { given: Some(variables.into()), hides_settings: false };
+        Self { variables, forgives: true, ..self.clone() }
     }
 
     /// Like [`set`](Self::set), for a value that counts only where nobody else gives one.
@@ -110,7 +151,8 @@ impl Settings {
     }
 
     fn resolve_with(&self, environment: Environment<'_>, site: &SiteFile) -> Result<Config> {
-        let mut config = Config { described: self.described.clone(), ..Config::default() };
+        let mut config =
+            Config { settings: self.clone(), described: self.described.clone(), ..Config::default() };
         self.apply(&mut config, environment, site)?;
         if config.job.local_rank.is_none() || config.job.local_size.is_none() {
             let launch = Launch::read(environment);
@@ -128,6 +170,8 @@ impl Settings {
             self.values.get(name).or_else(|| environment(name)).or_else(|| self.defaults.get(name))
         };
         config.rules = config.policy.rules(&upstream)?;
+        config.criteria.warnings.extend(config.policy.unfollowed(environment));
+        config.criteria.warnings.extend_from_slice(&self.warnings);
         Ok(config)
     }
 
@@ -149,15 +193,23 @@ impl Settings {
             }
             // A layer that names a source in either way hides the sources below it.
             let rivals = if is_source { &SOURCES[..] } else { &[name] };
-            let layer = layers.iter().find(|layer| rivals.iter().any(|rival| layer(rival).is_some()));
-            let Some((value, origin)) = of_caller(name).or_else(|| layer?(name)) else { continue };
-            if value.trim().is_empty() {
-                continue;
+            let present = layers.iter().filter(|layer| rivals.iter().any(|rival| layer(rival).is_some()));
+            for given in of_caller(name).map(Some).into_iter().chain(present.map(|layer| layer(name))) {
+                let Some((value, origin)) = given.filter(|(value, _)| !value.trim().is_empty()) else {
+                    break;
+                };
+                if is_source && !config.source.is_live() {
+                    return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
+                }
+                match apply(config, &value).map_err(|error| error.about(origin)) {
+                    Ok(()) => break,
+                    Err(error) if self.forgives => {
+                        let warning = WarningCode::IgnoredSetting.saying(format!("{error}; ignoring it"));
+                        config.criteria.warnings.push(warning);
+                    }
+                    Err(error) => return Err(error),
+                }
             }
-            if is_source && !config.source.is_live() {
-                return Err(Error::setting("NICSEL_FROM and NICSEL_EXAMPLE are both set; keep one"));
-            }
-            apply(config, &value).map_err(|error| error.about(origin))?;
         }
         if let Some(source) = &self.source {
             config.source = source.clone();

@@ -3,21 +3,24 @@
 mod needs;
 mod pure;
 mod reading;
+mod reports;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
-use crate::base::text::Label;
+use self::reports::{Asked, Reports};
+use crate::base::text::{Label, join};
 use crate::base::{Error, Result};
-use crate::config::Config;
+use crate::config::{Config, Settings};
 use crate::job::{Job, Knowledge, Placement, Rank, gpu};
 use crate::model::{Detail, GpuIndex, Machine};
 use crate::node::Node;
 use crate::peers::Record;
 use crate::select::engine::Scope;
 use crate::select::engine::failover::{Earlier, Losses};
+use crate::select::ports::items;
 use crate::select::{Offer, Plan, Selection};
 use crate::source::Source;
 use crate::steer::Request;
@@ -32,6 +35,7 @@ pub struct Context {
     /// How many have begun.
     refreshes: AtomicU64,
     hearings: Latest<Vec<Hearing>>,
+    reports: Reports,
 }
 
 /// Pairs of interfaces that steering has asked about, and whether all were heard.
@@ -62,13 +66,51 @@ impl Context {
             // It is read again later, when the caller may have changed directory.
             *path = std::path::absolute(&path).unwrap_or(path.clone());
         }
-        let first = Readings::new(Reading::new(&config, None)?);
-        Ok(Self {
+        let first = Reading::new(&config, None)?;
+        Ok(Self::of(config, first))
+    }
+
+    /// Reads the machine for a host that must not lose its transport over a user's slip. A malformed `NICSEL_*` variable
+    /// or site file is ignored, and every selection warns of that. Only the caller's own settings can fail.
+    pub fn forgiving(settings: &Settings) -> Result<Self> {
+        let attempt = |settings: &Settings| {
+            let context = Self::new(settings.resolve()?)?;
+            context.with_rank(&Offer::Machine, &Job::default(), false, |scope, _| {
+                let include = &scope.inputs.criteria.include;
+                if settings.is_callers("include") || !items::names_nothing(include, scope.inputs.machine) {
+                    return Ok(());
+                }
+                let list = join(include.items.iter().map(|item| &item.text), ",");
+                Err(Error::setting(format!("NICSEL_INCLUDE: no device or interface is named {list}")))
+            })?;
+            Ok(context)
+        };
+        let mut settings = settings.clone();
+        settings.forgives = true;
+        attempt(&settings).or_else(|error: Error| {
+            settings.without_users(&error).iter().find_map(|fewer| attempt(fewer).ok()).ok_or(error)
+        })
+    }
+
+    /// The same reading of the machine, judged by other settings. Only what those need besides is read, and once.
+    /// The source stays this context's.
+    pub fn derive(&self, mut config: Config) -> Result<Self> {
+        (config.source, config.described) = (self.config.source.clone(), self.config.described.clone());
+        let readings = self.readings.get();
+        let wanted = needs::of_node(&config, &readings.now().node().machine);
+        let machine = self.views(&readings, wanted)?.now.machine.clone();
+        let first = Reading::of(&config, machine, readings.now().detail() | wanted)?;
+        Ok(Self::of(config, first))
+    }
+
+    fn of(config: Config, first: Reading) -> Self {
+        Self {
             config,
-            readings: Latest::new(first),
+            readings: Latest::new(Readings::new(first)),
             refreshes: AtomicU64::new(0),
             hearings: Latest::new(Vec::new()),
-        })
+            reports: Reports::new(),
+        }
     }
 
     /// The settings.
@@ -101,7 +143,9 @@ impl Context {
 
     /// The same, among what the caller's own list offers.
     pub fn select_from(&self, offer: &Offer, job: &Job) -> Result<Selection> {
-        self.with_rank(offer, job, false, |scope, rank| scope.select_from(offer, |rails| rails.select(rank)))
+        let select = |scope: Scope<'_>, rank: &Rank| scope.select_from(offer, |rails| rails.select(rank));
+        let asked = Asked { context: self.reports.context, offer: offer.clone(), job: job.clone() };
+        Ok(Selection { asked: Some(Arc::new(asked)), ..self.with_rank(offer, job, false, select)? })
     }
 
     /// Every local rank's NICs. `job` has the local size, and any placements in its peers.
@@ -113,13 +157,7 @@ impl Context {
         } else {
             (&job.peers, Knowledge::Everyone)
         };
-        let wishes = Job { peers: job.peers.clone(), ..Job::default() };
-        let wishes = Job {
-            rails: job.rails,
-            destination: job.destination,
-            accelerator_rank: job.accelerator_rank,
-            ..wishes
-        };
+        let wishes = Job { local_rank: None, placement: Placement::default(), ..job.clone() };
         let needed = needs::of_job(config, &readings.now().node().machine, &wishes);
         pure::plan_on(
             &self.views(&readings, needed)?.now,
@@ -170,7 +208,8 @@ impl Context {
         let affinity = if config.source.is_live() { os::affinity() } else { None };
         let rank = config.surroundings.rank(&job, &first.as_ref().unwrap_or(&now).machine, affinity)?;
         let earlier = first.as_ref().map(|node| Earlier { node, losses: &readings.losses });
-        work(Scope { earlier, ..config.scope(&now, &job) }, &rank)
+        let resting = &self.reports.with(|failures, now| failures.resting_ports(now));
+        work(Scope { earlier, resting, ..config.scope(&now, &job) }, &rank)
     }
 
     /// What a peer needs to know of a selection that this context made.

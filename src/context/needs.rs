@@ -13,9 +13,8 @@ use crate::select::{Entry, Offer, Selection};
 /// What every answer under `config` needs, on a machine of which the first pass has been read.
 pub(super) fn of_node(config: &Config, machine: &Machine) -> Detail {
     let criteria = &config.criteria;
-    let mut detail = of_job(config, machine, &config.job);
-    if config.policy.reads_whole_tables()
-        || criteria.gid_index.is_some()
+    let mut detail = of_job(config, machine, &config.job) | config.rules.needs();
+    if criteria.gid_index.is_some()
         || criteria.partition.is_some()
         || wanted::picks_gids(machine, criteria)
         || node::may_need_whole_tables(machine)

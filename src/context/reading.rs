@@ -27,20 +27,30 @@ impl Reading {
         if !config.described.is_empty() {
             described::substitute(&mut machine, &config.described)?;
             // Described ports are as the caller gave them, so sysfs must never add to them.
-            detail |= Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::HEALTH;
+            detail |= Detail::FIRST_SLOTS | Detail::TABLES | Detail::SUBNET_MANAGERS | Detail::HEALTH;
         }
 
-        let wanted = needs::of_node(config, &machine) | first.map_or(detail, |first| first.views[0].0);
+        let wanted = needs::of_node(config, &machine) | first.map_or(detail, Self::detail);
         source.extend(&mut machine, wanted - detail)?;
         if let Some(first) = first {
             machine.gpus = first.node().machine.gpus.clone();
         }
+        Self::of(config, machine, wanted | detail)
+    }
+
+    /// The reading of a machine of which `detail` has been read.
+    pub(super) fn of(config: &Config, machine: Machine, detail: Detail) -> Result<Self> {
         let mut node = config.node(machine);
-        if config.criteria.heed_probe && source.is_live() {
+        if config.criteria.heed_probe && config.source.is_live() {
             probe(config, &mut node)?;
             node = config.node(node.machine);
         }
-        Ok(Self { views: vec![(wanted | detail, Arc::new(node))] })
+        Ok(Self { views: vec![(detail, Arc::new(node))] })
+    }
+
+    /// What every request gets.
+    pub(super) fn detail(&self) -> Detail {
+        self.views[0].0
     }
 
     /// The node with the details that every request gets.
@@ -50,7 +60,7 @@ impl Reading {
 
     /// The node with `more` besides, if that has been read.
     pub(super) fn with(&self, more: Detail) -> Option<&Arc<Node>> {
-        let (_, node) = self.views.iter().find(|(detail, _)| *detail == self.views[0].0 | more)?;
+        let (_, node) = self.views.iter().find(|(detail, _)| *detail == self.detail() | more)?;
         Some(node)
     }
 
@@ -59,7 +69,7 @@ impl Reading {
         if let Some(node) = self.with(more) {
             return Ok(node.clone());
         }
-        let wanted = self.views[0].0 | more;
+        let wanted = self.detail() | more;
         let within = self.views.iter().filter(|(detail, _)| wanted.contains(*detail));
         let (had, start) =
             within.max_by_key(|(detail, _)| detail.bits().count_ones()).unwrap_or(&self.views[0]);

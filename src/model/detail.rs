@@ -16,5 +16,17 @@ bitflags::bitflags! {
         const GPU_UUIDS = 1 << 5;
         /// What only `check` needs, with the VPD of every device. It goes with `INTERFACES`.
         const HEALTH = 1 << 6;
+        /// A part of `TABLES`: of each port that is up, the LMC, the PCIe link and the first [`Detail::SLOTS`] GIDs.
+        const FIRST_SLOTS = 1 << 7;
+    }
+}
+
+impl Detail {
+    /// Covers the link-local, IPv4 and IPv6 GIDs of both RoCE versions, and one address more.
+    pub(crate) const SLOTS: u32 = 8;
+
+    /// What shows GID number `index`.
+    pub(crate) fn with_slot(index: u32) -> Self {
+        if index < Self::SLOTS { Self::FIRST_SLOTS } else { Self::TABLES }
     }
 }

@@ -32,11 +32,13 @@ pub struct Interface {
     /// Where its hardware is.
     #[serde(default, skip_serializing_if = "is_default")]
     pub place: Place,
-    /// These two are as the kernel heeds them, and known only of interfaces that carry RDMA.
+    /// These three are as the kernel heeds them, and known only of interfaces that carry RDMA.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) arp_ignore: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) arp_filter: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rp_filter: Option<u32>,
 }
 
 /// What an interface is.

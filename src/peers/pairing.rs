@@ -8,6 +8,7 @@ use pathfinding::kuhn_munkres::kuhn_munkres;
 use pathfinding::matrix::Matrix;
 
 use super::rail::Rail;
+use super::{Record, avoid};
 use crate::base::text::join_some;
 use crate::node::Endpoint;
 use crate::node::reach::{self, Obstacle, Path};
@@ -30,18 +31,47 @@ pub struct Pair {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NoPath(String);
 
-/// The matching with most pairs, and of those the fastest. `ours` is no longer than `theirs`.
-pub(super) fn best(ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
-    if ours.is_empty() {
+/// The pairs to use, best first. `ours` has no more rails than `theirs`.
+pub(super) fn best(ours: &Record, theirs: &Record) -> Vec<Pair> {
+    if ours.rails.is_empty() {
         return Vec::new();
     }
-    // With equal records nothing tells the two sides apart, so only a rail with itself reads the same from both.
+    let paths = paths(&ours.rails, &theirs.rails);
+    let among = |is_allowed: &dyn Fn((usize, usize)) -> bool| {
+        let allowed =
+            Matrix::from_fn(paths.rows, paths.columns, |ends| paths[ends].filter(|_| is_allowed(ends)));
+        matching(&allowed, &ours.rails, &theirs.rails)
+    };
+    let mut pairs = matching(&paths, &ours.rails, &theirs.rails);
+    if ours.failed.is_empty() && theirs.failed.is_empty() {
+        return pairs;
+    }
+
+    // The pairs that work stay as they are. Only when none is left are the rails paired anew.
+    let avoided = avoid::between(ours, theirs);
+    pairs.retain(|pair| avoided[(pair.rail, pair.peer_rail)].is_none());
+    if pairs.is_empty() {
+        pairs = among(&|ends| avoided[ends].is_none());
+    }
+    if pairs.is_empty() {
+        // The last path never rests. The one that failed longest ago gets its turn.
+        let oldest = paths.keys().filter(|&ends| paths[ends].is_some()).max_by_key(|&ends| avoided[ends]);
+        pairs = among(&|ends| Some(ends) == oldest);
+    }
+    pairs
+}
+
+fn paths(ours: &[Rail], theirs: &[Rail]) -> Matrix<Option<Path>> {
+    // With equal rails nothing tells the two sides apart, so only a rail with itself reads the same from both.
     let are_twins = ours == theirs;
-    let may_pair = |a: usize, b: usize| !are_twins || a == b;
     let between = path_finder(ours, theirs);
-    let paths = Matrix::from_fn(ours.len(), theirs.len(), |(a, b)| {
-        between(&ours[a], &theirs[b]).ok().filter(|_| may_pair(a, b))
-    });
+    Matrix::from_fn(ours.len(), theirs.len(), |(a, b)| {
+        between(&ours[a], &theirs[b]).ok().filter(|_| !are_twins || a == b)
+    })
+}
+
+/// The matching with most pairs, and of those the fastest.
+fn matching(paths: &Matrix<Option<Path>>, ours: &[Rail], theirs: &[Rail]) -> Vec<Pair> {
     // A guess serves only where nothing is known to work.
     let is_any_sure = paths.values().any(|path| matches!(path, Some(Path::Direct | Path::Routed)));
     let pair = |(rail, peer_rail): (usize, usize)| {

@@ -49,7 +49,7 @@ pub(crate) fn endpoint(machine: &Machine, destinations: Option<&Destinations<'_>
             Origin::Unlisted => Some(UNLISTED),
         },
         sm_lid: managed.and_then(|port| port.sm_lid),
-        pkey: managed.and_then(|port| port.pkeys.get(nic.pkey_index as usize).copied()),
+        pkey: nic.pkey,
         address,
         prefix_len: address.and(nic.subnet).map(|subnet| subnet.prefix_len()),
         routes,

@@ -1,9 +1,26 @@
-//! A record as bytes. docs/planes.md has the layout; numbers are big-endian, and zero stands for unknown.
+//! A record as bytes. Numbers are big-endian, and zero stands for unknown.
+//!
+//! | Part | Bytes | Hold |
+//! |---|---|---|
+//! | header | 2, 1, 1, 2 | `NS`; the version; the number of rails; the length of the whole record |
+//! | each rail | 1, 1, 1, 4 | its fabric; its RoCE version; its preference; its rate in Mb/s |
+//! | | 2, 2, 2 | its declared plane plus 1, or 65,535 if no list has it; its subnet manager's LID; its partition key |
+//! | | 1, 0 to 16, 1 | the length of its address; the address; its prefix length |
+//! | | 1, 1 | 1 if its routes are exact and 2 if they were widened to fit; their number |
+//! | each route of that rail | 1, 0 to 16 | its prefix length; as many bytes of the network as that covers |
+//! | from version 2 | 4, 2 | the CRC-32 of the host's name; the number of failures |
+//! | each failure | 1, 1 | a rail; 0 for a pair that has failed, 1 for one that rests, 2 for a port that rests |
+//! | of a pair, also | 4, 8 | the key of the peer's rail; the microseconds since the failure |
+//! | trailer | 4 | the CRC-32 of everything before it |
+//!
+//! The version also covers the rules of pairing, since both ends must get the same pairs.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
 
 use ipnet::IpNet;
 
+use super::Record;
 use super::rail::{MOST_ROUTES, Rail};
 use crate::base::checksum::crc32;
 use crate::base::{Error, ErrorKind, Result};
@@ -11,10 +28,12 @@ use crate::model::{Kind, RoceVersion};
 use crate::node::{Endpoint, Routes};
 
 const MAGIC: [u8; 2] = *b"NS";
-/// Version 1 has the same layout. Its readers found no pair after a standby subnet manager had taken over.
+/// Version 1 ends after the rails.
 const VERSION: u8 = 2;
-const HEADER_BYTES: usize = 6;
+pub(super) const HEADER_BYTES: usize = 6;
 const CHECKSUM_BYTES: usize = 4;
+/// Every pair of two ranks with 32 rails each.
+pub(super) const MOST_FAILED_PAIRS: usize = 1024;
 
 /// The code of each is its position.
 const KINDS: [Kind; 9] = [
@@ -30,13 +49,27 @@ const KINDS: [Kind; 9] = [
 ];
 const ROCE_VERSIONS: [Option<RoceVersion>; 3] = [None, Some(RoceVersion::V1), Some(RoceVersion::V2)];
 
-pub(super) fn write(rails: &[Rail]) -> Result<Vec<u8>> {
+/// What a record for one peer says has failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Failed {
+    /// The port of this rail rests.
+    Port { rail: usize },
+    /// This pair has not worked since it failed, `age` ago. `peer_rail` is a [`Record::rail_key`].
+    Pair { rail: usize, peer_rail: u32, age: Duration, is_resting: bool },
+}
+
+pub(super) fn write(rails: &[Rail], host: u32, failed: &[Failed]) -> Result<Vec<u8>> {
     let count = u8::try_from(rails.len()).map_err(|_| {
         Error::setting(format!("a record has room for {} rails, not {}; ask for fewer", u8::MAX, rails.len()))
     })?;
     let mut body = Vec::new();
     for rail in rails {
         write_rail(rail, &mut body);
+    }
+    body.extend(host.to_be_bytes());
+    body.extend((failed.len() as u16).to_be_bytes());
+    for &failed in failed {
+        write_failed(failed, &mut body);
     }
     let length = (HEADER_BYTES + body.len() + CHECKSUM_BYTES) as u16;
     let mut bytes = [&MAGIC[..], &[VERSION, count], &length.to_be_bytes(), &body].concat();
@@ -71,6 +104,17 @@ fn write_rail(Rail { endpoint, preference, mbps }: &Rail, bytes: &mut Vec<u8>) {
     }
 }
 
+fn write_failed(failed: Failed, bytes: &mut Vec<u8>) {
+    match failed {
+        Failed::Port { rail } => bytes.extend([rail as u8, 2]),
+        Failed::Pair { rail, peer_rail, age, is_resting } => {
+            bytes.extend([rail as u8, is_resting.into()]);
+            bytes.extend(peer_rail.to_be_bytes());
+            bytes.extend(u64::try_from(age.as_micros()).unwrap_or(u64::MAX).to_be_bytes());
+        }
+    }
+}
+
 fn code<T: PartialEq>(table: &[T], value: T) -> u8 {
     table.iter().position(|known| *known == value).unwrap_or(0) as u8
 }
@@ -82,8 +126,8 @@ fn octets(address: IpAddr) -> Vec<u8> {
     }
 }
 
-/// The rails of the record that `bytes` starts with, and its length.
-pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Rail>, usize)> {
+/// The record that `bytes` starts with.
+pub(super) fn read(bytes: &[u8]) -> Result<Record> {
     let cut =
         |length: usize| Error::argument(format!("it is cut short, at {} of {length} bytes", bytes.len()));
     let garbled = |what: &str| Error::argument(format!("it is garbled: {what}"));
@@ -111,10 +155,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Rail>, usize)> {
     for position in 0..count {
         rails.push(reader.rail().ok_or_else(|| garbled(&format!("rail {position} is malformed")))?);
     }
+    let tail = if version < 2 { Some((0, Vec::new())) } else { reader.host_and_failures(count) };
+    let (host, failed) = tail.ok_or_else(|| garbled("its list of failures is malformed"))?;
     if version == 0 || !reader.0.is_empty() {
         return Err(garbled("its header does not fit its rails"));
     }
-    Ok((rails, length))
+    Ok(Record { rails, host, failed, bytes: record.to_vec() })
 }
 
 /// What is left of a record. A read gives `None` at its end, or for a value that cannot be.
@@ -155,6 +201,21 @@ impl<'a> Reader<'a> {
             },
         };
         Some(Rail { endpoint, preference: preference.into(), mbps })
+    }
+
+    fn host_and_failures(&mut self, rails: u8) -> Option<(u32, Vec<Failed>)> {
+        let (host, count) = (u32::from_be_bytes(self.array()?), u16::from_be_bytes(self.array()?));
+        Some((host, (0..count).map(|_| self.failed(rails)).collect::<Option<_>>()?))
+    }
+
+    fn failed(&mut self, rails: u8) -> Option<Failed> {
+        let [rail, state] = self.array().filter(|&[rail, state]| rail < rails && state <= 2)?;
+        if state == 2 {
+            return Some(Failed::Port { rail: rail.into() });
+        }
+        let peer_rail = u32::from_be_bytes(self.array()?);
+        let age = Duration::from_micros(u64::from_be_bytes(self.array()?));
+        Some(Failed::Pair { rail: rail.into(), peer_rail, age, is_resting: state == 1 })
     }
 
     /// A network of the family of `like`.

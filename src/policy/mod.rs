@@ -1,5 +1,6 @@
 //! Policies. Each is a set of rules for selection's stages: nicsel's own, or an upstream's.
 
+mod all;
 mod auto;
 mod common;
 mod libfabric;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 pub(crate) use self::auto::Auto;
 use crate::base::parse::{Environment, choose};
 use crate::base::{Error, Result};
-use crate::select::Rules;
+use crate::select::{Rules, Warning, WarningCode};
 
 /// Whose rules to follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,18 +28,20 @@ pub enum Policy {
     /// nicsel's own.
     #[default]
     Auto,
-    /// The choice among libfabric entries of Open MPI's OFI MTL, as on its main branch.
+    /// The choice among libfabric entries of Open MPI's OFI MTL.
     OmpiOfi,
-    /// The port scan of Open MPI 4.1's openib BTL.
+    /// The port scan of Open MPI's openib BTL.
     OmpiOpenib,
-    /// UCX 1.22's port checks, GID choice and bandwidth estimate.
+    /// UCX's port checks, GID choice and bandwidth estimate.
     Ucx,
     /// TensorPipe's first working device, or its GPU's.
     TensorPipe,
-    /// NCCL 2.30's port filters, GID choice and local NIC.
+    /// NCCL's port filters, GID choice and local NIC.
     Nccl,
-    /// The close NICs of MPICH's ch4:ofi, in rotation, as on its main branch after 5.0.
+    /// The close NICs of MPICH's ch4:ofi, in rotation.
     Mpich,
+    /// Every port that works, in the order of the caller's list.
+    All,
 }
 
 impl Policy {
@@ -51,6 +54,7 @@ impl Policy {
         ("tensorpipe", Self::TensorPipe),
         ("nccl", Self::Nccl),
         ("mpich", Self::Mpich),
+        ("all", Self::All),
     ];
 
     /// Reads the upstream settings that the policy honours.
@@ -63,12 +67,49 @@ impl Policy {
             Self::TensorPipe => Arc::new(tensorpipe::TensorPipe),
             Self::Nccl => Arc::new(nccl::Nccl::read(upstream)),
             Self::Mpich => Arc::new(mpich::Mpich::read(upstream)?),
+            Self::All => Arc::new(all::All),
         })
     }
 
-    /// Whether the upstream may use another GID of a port than the best, which is all that the first pass reads.
-    pub(crate) fn reads_whole_tables(self) -> bool {
-        matches!(self, Self::OmpiOpenib | Self::Ucx | Self::TensorPipe | Self::Nccl)
+    /// The upstream that the policy mirrors, with its version.
+    pub fn mirrors(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Auto | Self::All => return None,
+            Self::OmpiOfi => "Open MPI's main branch after 5.0",
+            Self::OmpiOpenib => "Open MPI 4.1",
+            Self::Ucx => "UCX 1.22",
+            Self::TensorPipe => "TensorPipe bb1473a",
+            Self::Nccl => "NCCL 2.30",
+            Self::Mpich => "MPICH's main branch after 5.0",
+        })
+    }
+
+    /// A warning for each variable that is set, that changes upstream's choice, and that the policy does not follow.
+    pub(crate) fn unfollowed(self, environment: Environment<'_>) -> Vec<Warning> {
+        let names: &[&str] = match self {
+            Self::Ucx => {
+                &["UCX_IB_PCI_BW", "UCX_IB_PREFER_NEAREST_DEVICE", "UCX_SELECT_DISTANCE_MD", "UCX_TOPO_PRIO"]
+            }
+            Self::Nccl => &[
+                "NCCL_IB_PKEY",
+                "NCCL_IB_PKEY_VALUE",
+                "NCCL_IB_RAIL_POLICY",
+                "NCCL_IB_SORT_MERGE_NICS",
+                "NCCL_NET_FORCE_MERGE",
+                "NCCL_NET_MERGE_LEVEL",
+                "NCCL_TOPO_FILE",
+            ],
+            Self::Mpich => &["MPIR_CVAR_CH4_OFI_NIC_GPU_AFFINITY", "MPIR_CVAR_CH4_OFI_NIC_LIST"],
+            _ => &[],
+        };
+        let is_set = |name: &&&str| environment(name).is_some_and(|value| !value.is_empty());
+        let upstream = self.mirrors().unwrap_or_default();
+        let warning = |name| {
+            let detail =
+                format!("{name} is set, and the policy {self}, which mirrors {upstream}, does not follow it");
+            WarningCode::SurprisingSetting.saying(detail)
+        };
+        names.iter().filter(is_set).map(warning).collect()
     }
 
     /// The variable behind an upstream setting that some policy honours.

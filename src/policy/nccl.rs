@@ -13,7 +13,7 @@ use super::setting::{INT_MAX, Setting};
 use crate::base::parse::Environment;
 use crate::base::text::quote;
 use crate::job::Rank;
-use crate::model::{Gid, LinkLayer};
+use crate::model::{Detail, Gid, LinkLayer};
 use crate::select::ports;
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
@@ -94,6 +94,14 @@ impl Nccl {
 }
 
 impl Rules for Nccl {
+    fn needs(&self) -> Detail {
+        self.gids.needs()
+    }
+
+    fn lists(&self, at: PortRef<'_>) -> bool {
+        self.hca.check(at).is_ok()
+    }
+
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         if self.disabled {
             return Err(Reason::Excluded.because("NCCL_IB_DISABLE is set"));

@@ -10,7 +10,7 @@ use crate::base::Result;
 use crate::base::parse::{Environment, choose};
 use crate::base::text::join_some;
 use crate::job::Rank;
-use crate::model::{Gid, Kind, LinkLayer, Machine, Port};
+use crate::model::{Detail, Gid, Kind, LinkLayer, Machine, Port};
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
 use crate::select::{
@@ -169,6 +169,14 @@ fn default_prefix_warning(pool: &Candidates<'_>) -> Option<Warning> {
 }
 
 impl Rules for Openib {
+    fn needs(&self) -> Detail {
+        if self.pkey != 0 || self.lists.has_networks() {
+            Detail::TABLES
+        } else {
+            Detail::with_slot(self.gid_index)
+        }
+    }
+
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         let kind = at.port.kind;
         if self.wants_iwarp.is_some_and(|iwarp| iwarp != (kind == Kind::Iwarp)) {

@@ -2,7 +2,7 @@
 
 use super::common;
 use crate::job::Rank;
-use crate::model::{Gid, GpuIndex, Machine};
+use crate::model::{Detail, Gid, GpuIndex, Machine};
 use crate::select::assign::distance::DistancesFrom;
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
@@ -19,6 +19,10 @@ fn distances(machine: &Machine, pool: &Candidates<'_>, gpu: GpuIndex) -> PerNic<
 }
 
 impl Rules for TensorPipe {
+    fn needs(&self) -> Detail {
+        Detail::FIRST_SLOTS
+    }
+
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         common::supported(at, at.port.kind.has_verbs_provider(), "TensorPipe")?;
         usable::usable(inputs, at)

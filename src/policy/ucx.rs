@@ -16,7 +16,7 @@ use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::base::text::gbps;
 use crate::job::Rank;
-use crate::model::{Gid, Kind};
+use crate::model::{Detail, Gid, Kind};
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
 use crate::select::{
@@ -55,6 +55,14 @@ impl Ucx {
 }
 
 impl Rules for Ucx {
+    fn needs(&self) -> Detail {
+        if self.pkey.is_given() { Detail::TABLES } else { self.gids.needs() }
+    }
+
+    fn lists(&self, at: PortRef<'_>) -> bool {
+        self.devices.check(at).is_ok()
+    }
+
     fn check_port(&self, inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
         usable::openable(inputs, at)?;
         common::supported(at, at.port.kind.has_verbs_provider() && at.port.kind != Kind::Iwarp, "UCX")?;

@@ -33,6 +33,6 @@ pub use listed::{Entry, Offer};
 pub(crate) use pool::{Candidate, Candidates, Inputs, Listing, PerNic, Pool, PoolIndex, PortRef};
 pub(crate) use rules::{Choice, Rules};
 pub use selection::{Locality, Nic, Selection};
-pub(crate) use selection::{Origin, warning_lines};
+pub(crate) use selection::{Origin, Request, warning_lines};
 pub(crate) use verdict::{Cause, Check};
 pub use verdict::{Reason, Rejection, Warning, WarningCode};

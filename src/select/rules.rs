@@ -14,11 +14,16 @@ use super::ports::usable;
 use super::selection::Nic;
 use super::verdict::{Cause, Check};
 use crate::job::Rank;
-use crate::model::{Gid, Machine};
+use crate::model::{Detail, Gid, Machine};
 
 /// The methods are in the order in which they run. A pool that one is given is never empty, except in
 /// `choose_fabric`.
 pub(crate) trait Rules: Debug + Send + Sync {
+    /// What the rules look at, beyond each port's best GID and first full partition.
+    fn needs(&self) -> Detail {
+        Detail::empty()
+    }
+
     fn screen_entries(&self, criteria: &Criteria, entries: &[Entry]) -> Screening {
         screen::by_default(criteria, entries)
     }
@@ -26,6 +31,11 @@ pub(crate) trait Rules: Debug + Send + Sync {
     /// Puts the NICs that a libfabric list offers into `listed`.
     fn place_entries(&self, machine: &Machine, competitors: &[Competitor<'_>], listed: &mut EntryNics) {
         place::each_nic_once(machine, competitors, listed);
+    }
+
+    /// Whether upstream's own list of devices has a port, whatever the port's state.
+    fn lists(&self, _: PortRef<'_>) -> bool {
+        true
     }
 
     /// Whether a port is usable, and passes upstream's own lists.

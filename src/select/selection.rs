@@ -1,7 +1,10 @@
 //! The answer for one rank.
 
+use std::any::Any;
 use std::fmt;
 use std::net::Ipv6Addr;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 use serde::Serialize;
@@ -24,7 +27,13 @@ pub struct Selection {
     /// What a [`Context`](crate::Context) found out about the rank.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rank: Option<RankReport>,
+    /// The request, which only the context that answered it can read.
+    #[serde(skip)]
+    pub(crate) asked: Option<Arc<dyn Request>>,
 }
+
+/// What a context keeps of a request.
+pub(crate) trait Request: Any + fmt::Debug + Send + Sync + RefUnwindSafe {}
 
 /// Equal answers are equal, however the rank's place was learnt.
 impl PartialEq for Selection {
@@ -57,6 +66,8 @@ pub struct Nic {
     pub node_index: u32,
     /// The index of the partition key.
     pub pkey_index: u32,
+    /// The partition key at that index, on a fabric that has partitions.
+    pub pkey: Option<u16>,
     /// How many LIDs to use, from the port's base LID.
     pub lid_count: u32,
     /// Its fabric.

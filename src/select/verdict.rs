@@ -108,6 +108,8 @@ coded_enum! {
         Accelerator = "accelerator_port",
         /// It is in a much smaller network than the rails.
         OtherNetwork = "other_network",
+        /// The caller has reported failures on it, and it is left alone for a while.
+        Resting = "resting",
     }
 }
 
@@ -148,6 +150,8 @@ coded_enum! {
         NoVariable = "no_variable",
         /// So little tells a port's role that one fault could change it.
         UncertainRole = "uncertain_role",
+        /// A `NICSEL_*` variable or the site file is malformed, and is ignored.
+        IgnoredSetting = "ignored_setting",
     }
 }
 

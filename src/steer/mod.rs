@@ -14,6 +14,7 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 pub use self::named::Written;
+pub(crate) use self::named::users_value;
 use self::rule::{Case, Cut};
 pub use self::rule::{Client, Mode};
 use crate::base::Result;

@@ -72,15 +72,15 @@ pub(super) const DEVICE_VARIABLES: [(Library, &[&str]); 5] = [
     ),
 ];
 
-/// A variable's value that the user gave outside the environment, as in `nccl.conf`.
+/// A value that the user has given a library's variable.
 #[derive(Clone, Debug)]
 pub struct Written {
     /// The variable.
     pub name: String,
     /// Its value.
     pub value: String,
-    /// The file, or whatever else has the value.
-    pub place: String,
+    /// The file, such as `nccl.conf`, or whatever else has the value. `None` for the environment.
+    pub place: Option<String>,
 }
 
 /// What the user wrote, and where.
@@ -116,7 +116,11 @@ pub(super) fn in_variables(process: Process<'_>, library: Library) -> impl Itera
     let names =
         DEVICE_VARIABLES.iter().filter(move |(reader, _)| *reader == library).flat_map(|(_, names)| *names);
     let settings = names.filter_map(move |name| users_value(process, name));
-    settings.filter(|naming| !["", "all", "any"].contains(&naming.text.trim()))
+    let naming = |Written { name, value, place }| Naming {
+        place: place.map_or(name.clone(), |place| format!("{name} in {place}")),
+        text: value,
+    };
+    settings.filter(|given| !["", "all", "any"].contains(&given.value.trim())).map(naming)
 }
 
 impl Naming {
@@ -166,13 +170,12 @@ fn marked_value(environment: Environment<'_>, name: &str) -> Option<String> {
 }
 
 /// What the user has given a variable: in the environment, unless nicsel set it there, or else in a library's file.
-pub(super) fn users_value(process: Process<'_>, name: &str) -> Option<Naming> {
+pub(crate) fn users_value(process: Process<'_>, name: &str) -> Option<Written> {
     let Process { environment, written, .. } = process;
-    if let Some(text) = environment(name).filter(|_| marked_value(environment, name).is_none()) {
-        return Some(Naming { place: name.into(), text });
+    match environment(name).filter(|_| marked_value(environment, name).is_none()) {
+        Some(value) => Some(Written { name: name.into(), value, place: None }),
+        None => written.iter().find(|written| written.name == name).cloned(),
     }
-    let found = written.iter().find(|written| written.name == name)?;
-    Some(Naming { place: format!("{name} in {}", found.place), text: found.value.clone() })
 }
 
 /// The variables that nicsel set, and that still have its values.

@@ -115,7 +115,10 @@ pub(super) fn decide(
         Case::NamedIn(naming.place.clone())
     } else if client == Client::Resolver {
         Case::Resolver
-    } else if let Some(kind) = fabric.filter(|&kind| !can_use(client, offer, kind)) {
+    } else if let Some(kind) =
+        fabric.filter(|&kind| !client.drives(kind) && !matches!(offer, Offer::Entries(_)))
+    {
+        // The client goes on to another fabric, which therefore has to stay.
         Case::CannotUse(kind)
     } else if client == Client::Nccl || (client == Client::Nvshmem && !has_own_nics) {
         Case::Nccl
@@ -132,16 +135,16 @@ pub(super) fn decide(
     }
 }
 
-/// A client that cannot use the rails goes on to another fabric, which therefore has to stay. UCX learnt
-/// EFA in 1.19, and its version cannot be told.
-pub(super) fn can_use(client: Client, offer: &Offer, fabric: Kind) -> bool {
-    match (client, offer) {
-        (_, Offer::Entries(_)) => true,
-        (Client::Ucx, _) => matches!(fabric, Kind::InfiniBand | Kind::Roce | Kind::OmniPath | Kind::Unknown),
-        (Client::Nccl | Client::Nvshmem, _) => {
-            !matches!(fabric, Kind::Efa | Kind::Slingshot | Kind::Usnic | Kind::Ethernet)
+impl Client {
+    /// Whether the client can use verbs devices of this kind. UCX learnt EFA in 1.19, and its version cannot be told.
+    pub(crate) fn drives(self, fabric: Kind) -> bool {
+        match self {
+            Self::Ucx => matches!(fabric, Kind::InfiniBand | Kind::Roce | Kind::OmniPath | Kind::Unknown),
+            Self::Nccl | Self::Nvshmem => {
+                !matches!(fabric, Kind::Efa | Kind::Slingshot | Kind::Usnic | Kind::Ethernet)
+            }
+            _ => true,
         }
-        _ => true,
     }
 }
 

@@ -11,6 +11,8 @@ use crate::model::PortId;
 use crate::policy::Policy;
 use crate::select::{Nic, Selection};
 
+pub(super) const UCX_STRIPE: &str = "UCX_MAX_RNDV_RAILS";
+
 /// The plane of each of the node's rails.
 struct Planes(HashMap<PortId, Option<u32>>);
 
@@ -85,8 +87,8 @@ pub(super) fn add(ports: &mut Vec<PortId>, more: impl IntoIterator<Item = PortId
 
 /// Over how many rails UCX stripes a large message when nicsel tells it nothing.
 pub(super) fn ucx_stripe(process: Process<'_>) -> usize {
-    let users = named::users_value(process, "UCX_MAX_RNDV_RAILS");
-    users.and_then(|rails| rails.text.trim().parse().ok()).unwrap_or(2)
+    let users = named::users_value(process, UCX_STRIPE);
+    users.and_then(|rails| rails.value.trim().parse().ok()).unwrap_or(2)
 }
 
 /// A GPU keeps to its own NICs, and a user who gives a mode, a number of rails or a policy gets just that.

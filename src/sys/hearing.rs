@@ -34,7 +34,7 @@ fn ask(machine: &Machine, pairs: &[(Label, Label)]) -> io::Result<bool> {
     };
 
     // The kernel's table of neighbours spares the node's later processes the wait.
-    let unanswered = netlink::unanswered_neighbours(PATIENCE..MEMORY)?;
+    let unanswered = netlink::route::unanswered_neighbours(PATIENCE..MEMORY)?;
     let mut awaited = Vec::new();
     for (sender, receiver) in pairs {
         let ((out, from), (arrival, to)) = (end(sender)?, end(receiver)?);

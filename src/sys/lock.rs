@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::lock_api::{GuardSend, Mutex, RawMutex};
 
@@ -60,6 +60,32 @@ impl<T> Latest<T> {
     }
 }
 
+/// A value that is changed in place. A child of `fork` that finds it half changed starts with a new one.
+#[derive(Default)]
+pub(crate) struct Guarded<T: Default> {
+    value: Mutex<HolderProcess, T>,
+    is_changing: AtomicBool,
+}
+
+impl<T: Default> Guarded<T> {
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        let mut value = self.value.lock();
+        if self.is_changing.swap(true, Ordering::AcqRel) {
+            // Its pointers cannot be trusted, even to free them.
+            std::mem::forget(std::mem::take(&mut *value));
+        }
+        let result = work(&mut value);
+        self.is_changing.store(false, Ordering::Release);
+        result
+    }
+}
+
+impl<T: Default> Drop for Guarded<T> {
+    fn drop(&mut self) {
+        self.with(|_| ());
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -69,6 +95,15 @@ mod tests {
         let inherited = HolderProcess(AtomicU32::new(std::process::id() + 1));
         assert!(inherited.try_lock());
         assert!(!inherited.try_lock());
+    }
+
+    #[test]
+    fn a_value_that_was_left_half_changed_starts_anew() {
+        let guarded = Guarded::<u32>::default();
+        guarded.with(|value| *value = 7);
+        assert_eq!(guarded.with(|value| *value), 7);
+        guarded.is_changing.store(true, Ordering::Relaxed);
+        assert_eq!(guarded.with(|value| *value), 0);
     }
 
     #[test]

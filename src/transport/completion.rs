@@ -7,19 +7,31 @@ use std::ffi::CStr;
 
 use super::constants::*;
 
-/// What the host should do. `nicsel_fault` describes each.
+/// What a failed completion calls for. `nicsel_fault` in the C header says more of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Class {
+    /// The operation succeeded.
     Success,
+    /// The code is unknown.
     Unknown,
+    /// A receive ended without a message.
     Repost,
+    /// Nothing was delivered, and the endpoint is sound.
     Retry,
+    /// The operation was cancelled or flushed.
     Cancelled,
+    /// The message did not fit the receive.
     Truncated,
+    /// The connection to one peer is broken.
     PeerLost,
+    /// This process's request is at fault.
     Local,
+    /// The device, the queue or the data cannot be trusted.
     Fatal,
+    /// A peek found no message.
     NoMatch,
+    /// A message came from an unknown address.
     NewSender,
 }
 
@@ -29,8 +41,11 @@ pub type Diagnosis = (Class, &'static CStr);
 /// The fields of an `fi_cq_err_entry` that decide its class.
 #[derive(Clone, Copy, Debug)]
 pub struct ErrorEntry {
+    /// The operation's flags.
     pub flags: u64,
+    /// libfabric's code.
     pub err: i32,
+    /// The provider's own code.
     pub prov_errno: i32,
 }
 
@@ -57,10 +72,11 @@ impl ErrorEntry {
 }
 
 /// 1 for an entry, 0 for none, or the failure. usnic 1.0 returned the entry's size, and 0 for none.
-pub fn entries_read(readerr_result: isize) -> isize {
+pub(crate) fn entries_read(readerr_result: isize) -> isize {
     if readerr_result == -(FI_EAGAIN as isize) { 0 } else { readerr_result.min(1) }
 }
 
+/// Classifies an entry from `fi_cq_readerr`. `provider` is the endpoint's `prov_name`.
 pub fn of_error_entry(provider: &[u8], entry: ErrorEntry) -> Diagnosis {
     let by_provider = match provider {
         b"usnic" => of_usnic(entry),
@@ -71,6 +87,26 @@ pub fn of_error_entry(provider: &[u8], entry: ErrorEntry) -> Diagnosis {
         _ => None,
     };
     by_provider.unwrap_or_else(|| of_code(entry.err, entry.operation()))
+}
+
+/// Whether a failure may be the fault of a port, a cable or a switch. A peer that refuses a request has been reached,
+/// and a queue that overruns is the caller's own. Those share a class with faults of the path, so the sentence tells.
+pub(crate) fn may_be_the_paths(class: Class, cause: &CStr) -> bool {
+    let refusals = [
+        IBV_WC_RNR_RETRY_EXC_ERR,
+        IBV_WC_REM_ACCESS_ERR,
+        IBV_WC_REM_INV_REQ_ERR,
+        IBV_WC_REM_OP_ERR,
+        IBV_WC_REM_ABORT_ERR,
+        IBV_WC_BAD_RESP_ERR,
+    ];
+    let of_libfabric =
+        [FI_ECONNREFUSED, FI_EOVERRUN, FI_ETRUNC].map(|code| of_code(code, Operation::OneSided));
+    let mut mistakes = (refusals.map(of_wc_status).into_iter().chain(of_libfabric))
+        .chain(efa::REFUSALS.into_iter().filter_map(efa::of_status))
+        .chain(cxi::REFUSALS.into_iter().filter_map(cxi::of_return_code));
+    matches!(class, Class::PeerLost | Class::Fatal | Class::Unknown)
+        && !mistakes.any(|(_, sentence)| sentence == cause)
 }
 
 /// Before libfabric 1.2 `err` is always `FI_EIO`, so `prov_errno` decides.
@@ -151,7 +187,7 @@ fn of_code(code: i32, operation: Operation) -> Diagnosis {
     }
 }
 
-/// Any failure stops a connected queue pair, so no status is a `Retry`, `Repost` or `Truncated`.
+/// Classifies an `ibv_wc_status`. Any failure stops a connected queue pair, so no status is a `Retry`, `Repost` or `Truncated`.
 #[rustfmt::skip]
 pub fn of_wc_status(status: i32) -> Diagnosis {
     use Class::*;

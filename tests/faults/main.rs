@@ -18,6 +18,8 @@ mod c_api;
 
 // Properties of every generated node.
 mod agreement;
+mod checking;
+mod mending;
 mod roles;
 
 // Particular machines and requests.

@@ -96,6 +96,22 @@ impl Node {
         self.ports.iter().filter(|port| port.is_live() && matches!(port.network, Network::Plane(_)))
     }
 
+    /// The same node with the addresses of another host.
+    pub fn on_host(&self, host: u8) -> Self {
+        let moved = |address: IpAddr| match address {
+            IpAddr::V4(own) => IpAddr::V4((own.to_bits() + 2 * u32::from(host)).into()),
+            IpAddr::V6(own) => IpAddr::V6((own.to_bits() + 2 * u128::from(host)).into()),
+        };
+        let mut twin = self.clone();
+        for port in &mut twin.ports {
+            if let Link::Roce { address, routes } = &mut port.link {
+                *address = IpNet::new(moved(address.addr()), address.prefix_len()).unwrap();
+                routes.iter_mut().for_each(|route| route.gateway = route.gateway.map(moved));
+            }
+        }
+        twin
+    }
+
     /// The settings that the node runs under.
     pub fn settings(&self) -> String {
         let excluded = self.ports.iter().find(|port| port.is_excluded);

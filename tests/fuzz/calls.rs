@@ -9,6 +9,7 @@ use std::ptr::{null, null_mut};
 use arbitrary::{Arbitrary, Unstructured};
 use nicsel::capi::config::*;
 use nicsel::capi::context::*;
+use nicsel::capi::failures::*;
 use nicsel::capi::log::nicsel_log_level;
 use nicsel::capi::peers::*;
 use nicsel::capi::port::*;
@@ -74,6 +75,13 @@ enum Call {
         pairs: u8,
     },
     Transport(transport_calls::Call),
+    /// A policy and settings, for a context that is opened anew or derived.
+    Open(Option<Text>, Vec<(Text, Text)>),
+    Find(u8, Text, u8),
+    ReportUnopened(u8, u8),
+    /// This rank's selection and the peer's, the rails of the pair, a class and its sentence.
+    Report([u8; 2], [u8; 2], u8, Text),
+    RefreshSelection(u8),
 }
 
 impl Text {
@@ -214,7 +222,7 @@ unsafe fn assert_sound(status: nicsel_status, selection: *const nicsel_selection
 unsafe fn read_and_free(selection: *mut nicsel_selection) {
     // SAFETY: the caller's promise. Each accessor gives NULL past the last item.
     unsafe {
-        let mut texts = vec![nicsel_selection_explanation(selection)];
+        let mut texts = vec![nicsel_selection_explanation(selection), nicsel_selection_json(selection)];
         for nic in (0..).map_while(|index| nicsel_selection_nic(selection, index).as_ref()) {
             texts.extend([nic.device, nic.pci_address, nic.netdev, nic.detail]);
         }
@@ -274,6 +282,35 @@ unsafe fn pair(
     }
 }
 
+/// Reports a completion, and then pairs with the record that tells the peer of it. A report never takes the last pair.
+///
+/// # Safety
+/// The handles are NULL or live, and `cause` is NULL or a C string.
+unsafe fn report(
+    context: *mut nicsel_context,
+    [own, peers]: [*mut nicsel_selection; 2],
+    rails: [u8; 2],
+    fault: i32,
+    cause: *const c_char,
+) -> nicsel_status {
+    const ROOM: usize = 4096;
+    let mut records = [[0u8; ROOM]; 3];
+    let [plain, ours, theirs] = records.each_mut().map(|record| record.as_mut_ptr().cast());
+    let [rail, peer_rail] = rails.map(|rail| u32::from(rail % 4));
+    let pair = nicsel_pair { rail, peer_rail, bandwidth_mbps: 0, path: nicsel_path::NICSEL_PATH_DIRECT };
+    // SAFETY: the caller's promise, and each buffer has the length that is given with it.
+    unsafe {
+        nicsel_record_export(context, own, plain, ROOM, &mut 0);
+        nicsel_record_export(context, peers, theirs, ROOM, &mut 0);
+        let status = nicsel_report_pair(context, own, theirs, ROOM, &pair, fault, cause);
+        if nicsel_record_export_for(context, own, theirs, ROOM, ours, ROOM, &mut 0) == NICSEL_OK {
+            let paired = |record| nicsel_record_pair(record, ROOM, theirs, ROOM, null_mut(), 0, &mut 0);
+            assert_eq!(paired(ours), paired(plain));
+        }
+        status
+    }
+}
+
 /// # Safety
 /// The handles are live.
 unsafe fn perform(
@@ -284,6 +321,8 @@ unsafe fn perform(
     selection: &mut *mut nicsel_selection,
 ) -> nicsel_status {
     let mut arena = Arena::default();
+    let live: Vec<_> = earlier.iter().copied().filter(|selection| !selection.is_null()).collect();
+    let made = |pick: u8| live.get(usize::from(pick) % (live.len() + 1)).copied().unwrap_or(null_mut());
     // SAFETY: the caller's promise; every other pointer is NULL or into something that outlives its call.
     unsafe {
         match call {
@@ -353,11 +392,47 @@ unsafe fn perform(
             Call::SelectAll(request) => nicsel_select_all(*context, &arena.request(request), selection),
             Call::Steer(request) => nicsel_steer(*context, &arena.request(request), selection),
             Call::Pair { selections, record_bytes, pairs } => {
-                let made: Vec<_> = earlier.iter().copied().filter(|selection| !selection.is_null()).collect();
-                let selections = selections.map(|pick| {
-                    made.get(usize::from(pick) % (made.len() + 1)).copied().unwrap_or(null_mut())
-                });
-                pair(*context, selections, usize::from(*record_bytes), usize::from(*pairs))
+                pair(*context, selections.map(made), usize::from(*record_bytes), usize::from(*pairs))
+            }
+            Call::Open(policy, settings) => {
+                let given = settings.iter().map(|(name, value)| [arena.text(name), arena.text(value)]);
+                let all = [[c"example".as_ptr(), c"gpu-node".as_ptr()]]
+                    .into_iter()
+                    .chain(given)
+                    .chain([[null(); 2]]);
+                let all: Vec<_> = all.map(|[name, value]| nicsel_setting { name, value }).collect();
+                let mut new = null_mut();
+                let status = match policy {
+                    Some(policy) => nicsel_context_open(
+                        arena.text(policy),
+                        all.as_ptr(),
+                        Some(read_line),
+                        null_mut(),
+                        &mut new,
+                    ),
+                    None => nicsel_context_derive(*context, all.as_ptr(), &mut new),
+                };
+                nicsel_context_free(if new.is_null() { new } else { std::mem::replace(context, new) });
+                status
+            }
+            Call::Find(pick, device, port) => {
+                let mut verdict = null();
+                let nic =
+                    nicsel_selection_find(made(*pick), arena.text(device), u32::from(port % 3), &mut verdict);
+                assert!(nic.is_null() || verdict.is_null());
+                NICSEL_OK
+            }
+            Call::ReportUnopened(pick, rail) => {
+                nicsel_report_unopened(*context, made(*pick), usize::from(rail % 4))
+            }
+            Call::Report(picks, rails, fault, cause) => {
+                report(*context, picks.map(made), *rails, i32::from(fault % 12), arena.text(cause))
+            }
+            Call::RefreshSelection(pick) => {
+                let mut changed = null_mut();
+                let status = nicsel_selection_refresh(*context, made(*pick), &mut changed);
+                read_and_free(changed);
+                status
             }
             Call::Transport(call) => transport_calls::perform(call),
             Call::SelectDevice(request, names) => {

@@ -23,6 +23,7 @@ pub fn named(name: &str) -> fn(&[u8]) {
     match name {
         "settings" => settings,
         "site" => site,
+        "files" => files,
         "visible" => visible,
         "hosts" => hosts,
         "source" => source,
@@ -55,6 +56,23 @@ pub fn site(input: &[u8]) {
     FILE.with(|file| {
         std::fs::write(file, input).unwrap();
         calls::steer(example_for(input), file.path(), ["SLURM_LOCALID=1"]);
+    });
+}
+
+/// The file of NCCL, and that of UCX, as `check` judges them.
+pub fn files(input: &[u8]) {
+    thread_local!(static HOME: tempfile::TempDir = tempfile::tempdir().unwrap());
+    HOME.with(|home| {
+        for name in [".nccl.conf", "ucx.conf"] {
+            std::fs::write(home.path().join(name), input).unwrap();
+        }
+        let text = String::from_utf8_lossy(input);
+        let environment = |name: &str| match name {
+            "HOME" => Some(home.path().display().to_string()),
+            _ => variable(&text, name).filter(|_| name.starts_with("FI_") || name.starts_with("NVSHMEM_")),
+        };
+        nicsel::edge::job::settings(&environment)
+            .findings(support::example(example_for(input)), &support::config(""));
     });
 }
 
@@ -96,8 +114,9 @@ pub fn hosts(input: &[u8]) {
     }
 }
 
-/// A datagram of the kernel's addresses or routes.
+/// A datagram of the kernel's addresses, routes or queue pairs.
 pub fn netlink(input: &[u8]) {
+    assert!(nicsel::edge::queue_pairs::in_datagram(input).unwrap_or_default().len() <= input.len() / 4);
     if let Ok((addresses, next_hops)) = nicsel::edge::count_in_datagram(input) {
         assert!(addresses + next_hops <= input.len() / 8, "none is made out of nothing");
     }

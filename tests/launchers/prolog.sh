@@ -15,6 +15,17 @@ END
 }
 check "the manual's lines gather and check an allocation's nodes" when_idle gathers_captures
 
+# Installed, it finds the nicsel of its own prefix. Without any, it drains nothing.
+finds_its_nicsel() {
+    local installed
+    installed=$(dirname "$(command -v nicsel)")/../share/nicsel/slurm-prolog
+    ln -s "$installed" "$work/linked-prolog"
+    contains "$(NICSEL_SPREAD=sockets "$work/linked-prolog" 2>&1)" "the node was not checked: nicsel: NICSEL_SPREAD"
+    cp "$installed" "$work/copied-prolog"
+    [[ -e /usr/bin/nicsel || -e /usr/local/bin/nicsel ]] || contains "$("$work/copied-prolog" 2>&1)" "the node was not checked"
+}
+check "the installed prolog drains no node for a mistake of the site's" finds_its_nicsel
+
 # The prolog has a PATH of its own and none of our variables. It finds these in /usr/local/bin.
 install_prolog() {
     mkdir "$work/bin"
@@ -34,6 +45,11 @@ drains_a_node_with_a_dead_rail() {
     cp "$work/well.json" "$work/node.json"
     install_prolog
     slurm_is_idle "$work"
+    gives ran srun -n 1 echo ran
+    slurm_is_idle "$work"
+
+    # A source that cannot be read is the site's mistake.
+    echo '{' >"$work/node.json"
     gives ran srun -n 1 echo ran
     slurm_is_idle "$work"
 

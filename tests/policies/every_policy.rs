@@ -134,3 +134,18 @@ fn after_a_refresh_a_rank_keeps_what_works_and_leaves_what_died() {
         assert_eq!(after_deaths, ["nic0", "nic1"], "{policy}");
     }
 }
+
+#[test]
+fn a_mirror_warns_of_a_variable_that_it_does_not_follow() {
+    let warnings = |policy: &str| {
+        let variables = |name: &str| (name == "NCCL_TOPO_FILE").then(|| "topo.xml".into());
+        let config = Settings::new().set("policy", policy).unwrap().resolve_in(&variables).unwrap();
+        nicsel::survey(&Source::Example("dgx-storage".into()).load().unwrap(), &config).warnings
+    };
+    assert!(
+        warnings("nccl")
+            .iter()
+            .any(|it| it.detail.contains("NCCL_TOPO_FILE") && it.detail.contains("NCCL 2.30"))
+    );
+    assert!(warnings("ucx").iter().all(|it| !it.detail.contains("NCCL_TOPO_FILE")));
+}

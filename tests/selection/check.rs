@@ -137,7 +137,7 @@ fn two_planes_are_found_and_a_node_in_one_is_named() {
 }
 
 #[test]
-fn a_node_that_fell_back_to_ethernet_is_named_with_the_setting_that_unites_all() {
+fn a_node_that_fell_back_to_ethernet_is_named_and_the_others_are_not_sent_after_it() {
     let config = config("");
     let mut survey = Survey::new(&config);
     for number in 0..3 {
@@ -155,8 +155,7 @@ fn a_node_that_fell_back_to_ethernet_is_named_with_the_setting_that_unites_all()
         &faults(&report),
         &["n1 Breaks other_fabric: it uses RoCE, and the others InfiniBand. mlx5_1:1: the port is INIT"],
     );
-    assert_eq!(setting(&report), "NICSEL_INCLUDE=kind=roce");
-    assert_eq!(report.setting.unwrap().cost, "InfiniBand for 1 RoCE rail, leaving 25 Gb/s of 1400 Gb/s");
+    assert_eq!(setting(&report), "");
 }
 
 #[test]
@@ -440,7 +439,8 @@ fn a_ring_passes_only_if_every_two_nodes_share_a_cable() {
             set_routes(node, |_| None);
         })
     };
-    assert_eq!((ring(2).fails(false), ring(3).findings), (false, Vec::new()));
+    assert!(!ring(2).fails(true) && !ring(3).fails(false));
+    assert_eq!(Vec::from_iter(ring(3).findings.iter().map(|finding| finding.cause)), ["no_common_network"]);
     let four = faults(&ring(4));
     let pairs: Vec<&str> =
         four.lines().map(|line| line.split(": they share no subnet").next().unwrap()).collect();

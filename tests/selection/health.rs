@@ -128,11 +128,17 @@ fn of_the_built_in_machines_only_the_one_with_a_dead_rail_has_a_fault() {
 fn a_gpu_or_a_nic_that_fell_off_the_bus_is_missed() {
     let tree = gpu_node();
     tree.dir("sys/bus/pci/devices").remove("0000:34:00.0");
-    assert_finds(&tree, "MayBreak gpu_missing: PCIe switch 0000:31:00.0 has 0 GPUs, and its like have 1");
+    assert_finds(
+        &tree,
+        "MayBreak gpu_missing: PCIe switch 0000:31:00.0 has 0 GPUs, and the other switches have 1",
+    );
 
     let tree = gpu_node();
     tree.dir("sys/class/infiniband").remove("r2");
-    assert_finds(&tree, "Slows rail_missing: PCIe switch 0000:31:00.0 has 0 NICs, and its like have 1");
+    assert_finds(
+        &tree,
+        "Slows rail_missing: PCIe switch 0000:31:00.0 has 0 NICs, and the other switches have 1",
+    );
 
     let tree = gpu_node();
     tree.on_switch(9, 0, 0).mellanox("0x1021").infiniband("storage", 400);
@@ -181,7 +187,7 @@ fn a_narrow_pcie_link_is_found_at_the_nic_above_it_and_at_the_gpu() {
         (0, 2, "8.0", 16, "r1:1: the PCIe link above it, at switch 0000:21:00.0, is 8.0 GT/s x16"),
         (
             0,
-            3,
+            2,
             "32.0",
             4,
             "GPU 1 (0000:24:00.0), r1:1: the PCIe link above it, at switch 0000:21:00.0, is 32.0 GT/s x4",
@@ -195,6 +201,35 @@ fn a_narrow_pcie_link_is_found_at_the_nic_above_it_and_at_the_gpu() {
     // An idle GPU.
     set_link(&above(&tree, 1, 1, 0), "current", "2.5", 16);
     assert_eq!(found(&tree), "");
+}
+
+#[test]
+fn qemus_switch_ports_are_no_slow_slots() {
+    let tree = gpu_node();
+    for switch in 0..8 {
+        for (slot, up) in [(0, 1), (1, 1), (0, 2)] {
+            ["current", "max"]
+                .into_iter()
+                .for_each(|which| set_link(&above(&tree, switch, slot, up), which, "2.5", 1));
+        }
+    }
+    assert_eq!(found(&tree), "");
+}
+
+#[test]
+fn a_virtual_function_without_a_guid_is_not_blamed_on_the_cable() {
+    let tree = gpu_node();
+    let port = port(&tree, "r1");
+    port.dir("gids").set("0", "fe80:0000:0000:0000:0000:0000:0000:0000");
+    assert_finds(
+        &tree,
+        "Slows rail_unusable: r1:1: it has no GUID; on the host, give the virtual function a GUID",
+    );
+    port.set("state", "1: DOWN").set("phys_state", "5: LinkUp");
+    assert_finds(
+        &tree,
+        "Slows rail_down: r1:1: the port is DOWN (LinkUp); on the host, give the virtual function a GUID",
+    );
 }
 
 #[test]
@@ -224,8 +259,13 @@ fn flaps_and_errors_are_weighed_against_the_time_since_boot() {
 
     let tree = Tree::new(1, 1, 2);
     tree.slot(0x11, 0).roce("roce", 200, "eth0", "10.0.0.1");
-    tree.dir("sys/class/net/eth0").set("carrier_changes", 40);
-    assert_finds(&tree, "MayBreak flapping: roce:1: its link flaps (carrier_changes is 40)");
+    // mlx5 counts two for each setting that is tuned, and for a spare port that is merely set up.
+    tree.slot(0x13, 0).roce("spare", 200, "eth1", "10.0.1.1").down().without_address();
+    tree.dir("sys/class/net/eth1").set("carrier_changes", 2);
+    tree.dir("sys/class/net/eth0").set("carrier_changes", 11);
+    assert_eq!(found(&tree), "");
+    tree.dir("sys/class/net/eth0").set("carrier_changes", 140);
+    assert_finds(&tree, "MayBreak flapping: roce:1: its link flaps (carrier_changes is 140)");
 }
 
 #[test]
@@ -264,10 +304,19 @@ fn rails_in_one_subnet_need_their_arp_settings() {
     assert_eq!(found(&with_subnets([0, 1])), "");
     let tree = with_subnets([0, 0]);
     assert_finds(&tree, "MayBreak arp_flux: r0:1 (eth0), r1:1 (eth1): in 10.0.0.0/24 each answers ARP");
-    tree.dir("proc/sys/net/ipv4/conf/eth0").set("arp_filter", 1);
-    assert_finds(&tree, "MayBreak arp_flux: r1:1 (eth1): ");
-    tree.dir("proc/sys/net/ipv4/conf/all").set("arp_ignore", 2);
+    let all = tree.dir("proc/sys/net/ipv4/conf/all");
+    all.set("arp_ignore", 2).set("rp_filter", 2);
     assert_eq!(found(&tree), "");
+    all.set("rp_filter", 1);
+    assert_finds(
+        &tree,
+        "MayBreak arp_flux: r0:1 (eth0), r1:1 (eth1): in 10.0.0.0/24 arp_filter=1 or rp_filter=1",
+    );
+    all.set("rp_filter", 0).set("arp_ignore", 0).set("arp_filter", 1);
+    assert_finds(
+        &tree,
+        "MayBreak arp_flux: r0:1 (eth0), r1:1 (eth1): in 10.0.0.0/24 arp_filter=1 or rp_filter=1",
+    );
 }
 
 #[test]

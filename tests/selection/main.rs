@@ -21,6 +21,7 @@ mod planes;
 mod probe;
 mod rails;
 mod recorded;
+mod reports;
 mod rules;
 mod shared_nodes;
 mod typed;

@@ -34,7 +34,7 @@ fn a_prefix_is_pointed_to_its_wildcard() {
 
 #[test]
 fn a_port_that_a_pattern_includes_in_vain_serves_once_it_is_named() {
-    assert_has(&verdict(&on_gpu_node("include", "mlx5_*"), "mlx5_8:1"), &["include it by name"]);
+    assert_has(&verdict(&on_gpu_node("include", "mlx5_*"), "mlx5_8:1"), &["NICSEL_INCLUDE=mlx5_8"]);
     assert_eq!(nics(&on_gpu_node("include", "mlx5_8")), "mlx5_8:1 gid 3");
 }
 

@@ -215,7 +215,7 @@ impl Tree {
     #[track_caller]
     pub fn assert_stands_by(&self, device: &str, code: &str) {
         let verdict = super::verdict(&self.select(""), &format!("{device}:1"));
-        super::assert_has(&verdict, &[&format!("{code}: "), "include it by name"]);
+        super::assert_has(&verdict, &[&format!("{code}: "), "use it with NICSEL_INCLUDE="]);
         assert_eq!(self.rails(&format!("include={device}")), device);
     }
 

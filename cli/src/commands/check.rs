@@ -1,13 +1,15 @@
 //! `nicsel check`.
 
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::{ValueEnum, ValueHint};
 use indicatif::{ProgressBar, ProgressStyle};
 use nicsel::check::{Report, Survey};
+use nicsel::edge::job;
 use nicsel::text::Label;
 use nicsel::{Source, hosts};
 use serde::Serialize;
@@ -15,7 +17,7 @@ use serde::Serialize;
 use super::capture;
 use crate::flags::{self, PolicyFlags, SourceFlags};
 use crate::output::{self, Outcome};
-use crate::render::health::Health;
+use crate::render::health::{Health, Unreadable};
 use crate::render::metrics;
 
 #[derive(clap::Args)]
@@ -35,6 +37,9 @@ pub struct Args {
     /// Take it that routers join all subnets, so that different ones are no fault
     #[arg(long)]
     routed: bool,
+    /// Fail only for a node's own faults: judge no other library's settings, and take a slip in nicsel's for bad input
+    #[arg(long)]
+    node_only: bool,
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t, conflicts_with = "json")]
     format: Format,
@@ -56,6 +61,8 @@ enum Format {
     Line,
     /// Metrics, for a textfile collector
     Prometheus,
+    /// The failing nodes as one Slurm host list, for scontrol
+    Hosts,
 }
 
 #[derive(Serialize)]
@@ -63,13 +70,16 @@ struct Json<'a> {
     ok: bool,
     #[serde(flatten)]
     report: &'a Report,
-    unreadable: &'a [String],
+    unreadable: Vec<&'a str>,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     // Probing makes selection heed the failures to open that the captures recorded.
     let config = flags::settings(&[&args.policy])?.set("probe", "1")?.resolve()?;
     let mut survey = Survey::new(&config).routed(args.routed);
+    if !args.node_only {
+        survey = survey.for_job(job::settings(&nicsel::variable));
+    }
     if let Some(path) = &args.expect {
         let machine = Source::Path(path.clone()).load().context("--expect")?;
         survey = survey.expecting(machine).with_context(|| format!("--expect: {}", path.display()))?;
@@ -81,6 +91,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.nodes.is_empty() {
         let machine =
             capture::read(flags::settings(&[&args.source, &args.policy])?, args.source.probe, true)?;
+        if let Some(slip) = config.slip(&machine).filter(|_| args.node_only) {
+            bail!(slip);
+        }
         let host = machine.hostname.clone().filter(|host| !host.is_empty());
         let file = args.source.from.as_deref().map(|path| stem(path).into());
         survey.add(host.or(file).unwrap_or("localhost".into()), machine);
@@ -91,12 +104,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let report = survey.report();
     let health = Health { report: &report, unreadable: &unreadable, strict: args.strict };
     if args.json {
-        output::json(&Json { ok: health.is_ok(), report: &report, unreadable: &unreadable })?;
+        let unreadable = unreadable.iter().map(|file| file.error.as_str()).collect();
+        output::json(&Json { ok: health.is_ok(), report: &report, unreadable })?;
     } else {
         output::lines(match args.format {
             Format::Text => health.lines(),
             Format::Line => vec![health.line()],
             Format::Prometheus => metrics::lines(&health),
+            Format::Hosts => {
+                unreadable.iter().for_each(|file| output::note(Label::from(&file.error)));
+                Vec::from_iter(health.failing_hosts())
+            }
         })?;
     }
     if !unreadable.is_empty() {
@@ -105,8 +123,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(if report.fails(args.strict) { Outcome::Failure } else { Outcome::Success })
 }
 
-/// Gives the errors of those that cannot be read.
-fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<String>> {
+/// Gives those that cannot be read.
+fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<Unreadable>> {
     let mut paths = Vec::new();
     for path in &args.nodes {
         let found = expand(path)?;
@@ -124,22 +142,30 @@ fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<String>> {
     let mut unreadable = Vec::new();
     for path in progress.wrap_iter(paths.iter()) {
         let name = if stems[&stem(path)] > 1 { path.to_string_lossy().into_owned() } else { stem(path) };
-        match Source::Path(path.clone()).load() {
-            Ok(machine) => survey.add(with_host(name, machine.hostname.as_deref()), machine),
-            Err(error) => {
-                // A path that was typed is an error even if it is none of the hosts'.
-                if survey.add_unreadable(&stem(path).into()) || args.nodes.contains(path) {
-                    unreadable.push(error.to_string());
-                }
+        let (metadata, is_typed) = (path.metadata().ok(), args.nodes.contains(path));
+        // A pipe that nobody has pointed to would wait for a writer.
+        let loaded = if metadata.as_ref().is_some_and(|file| file.file_type().is_fifo()) && !is_typed {
+            Err(format!("{}: it is a pipe, and no capture", path.display()))
+        } else {
+            Source::Path(path.clone()).load().map_err(|error| error.to_string())
+        };
+        match loaded {
+            Ok(machine) => {
+                let written = metadata.filter(Metadata::is_file).and_then(|file| file.modified().ok());
+                survey.add_dated(with_host(name, machine.hostname.as_deref()), machine, written);
             }
+            // A path that was typed is an error even if it is none of the hosts'.
+            Err(error) if survey.add_unreadable(&stem(path).into()) || is_typed => {
+                unreadable.push(Unreadable { name: name.into(), error });
+            }
+            Err(_) => {}
         }
     }
     progress.finish_and_clear();
     Ok(unreadable)
 }
 
-/// A directory that is not itself a machine's root stands for all that is in it, but hidden files and
-/// pipes, which would wait for a writer.
+/// A directory that is not itself a machine's root stands for all that is in it, but hidden files.
 fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let Some(entries) = path.read_dir().ok().filter(|_| !path.join("sys").is_dir()) else {
         return Ok(vec![path.into()]);
@@ -147,7 +173,7 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in entries {
         let entry = entry?;
-        if !entry.file_name().as_encoded_bytes().starts_with(b".") && !entry.file_type()?.is_fifo() {
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
             paths.push(entry.path());
         }
     }

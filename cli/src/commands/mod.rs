@@ -7,6 +7,7 @@ pub mod manual;
 pub mod map;
 pub mod ping;
 pub mod plan;
+pub mod ps;
 pub mod run;
 pub mod select;
 pub mod show;

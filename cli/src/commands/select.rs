@@ -1,6 +1,7 @@
 //! `nicsel select` and `nicsel explain`.
 
 use anyhow::Result;
+use nicsel::edge::job;
 use nicsel::{Job, Selection};
 
 use crate::flags::{self, PolicyFlags, RankFlags, SourceFlags};
@@ -22,7 +23,10 @@ pub struct Args {
 
 pub fn run(args: &Args, explain: bool) -> Result<Outcome> {
     let context = flags::context(&[&args.source, &args.policy, &args.rank])?;
-    let selection = context.select(&Job::default())?;
+    let mut selection = context.select(&Job::default())?;
+    if explain {
+        selection.warnings.extend(job::warnings(&context)?);
+    }
     match (args.json, explain) {
         (true, _) => output::json(&selection)?,
         (false, true) => output::lines(explanation(&selection))?,

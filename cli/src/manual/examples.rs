@@ -42,6 +42,8 @@ const EXAMPLES: &[(&str, &str, &str)] = &[
     ("capture", "Record every node of a job", "srun nicsel capture --out nodes"),
     ("check", "Check this node, and print one line for a drain reason", "nicsel check --format line"),
     ("check", "Find the odd node of a job", "srun nicsel capture --out nodes && nicsel check nodes"),
+    ("check", "Judge a job's setting", "NCCL_IB_HCA=mlx5_1 nicsel check --example dgx-storage"),
+    ("ps", "See which NICs the running job uses, over two seconds", "nicsel ps --interval 2"),
     (
         "ping",
         "Try every path among 64 nodes that share a directory",

@@ -20,6 +20,7 @@ use super::Endpoint;
 const RECEIVE_DEPTH: usize = 64;
 /// Enough for any routed fabric.
 const HOP_LIMIT: u8 = 64;
+const IBV_QPF_GRH_REQUIRED: u8 = 1;
 
 /// libibverbs, and its devices.
 pub struct Verbs {
@@ -88,6 +89,7 @@ impl Verbs {
             lid: if nic.kind.has_subnet_manager() { attributes.lid } else { 0 },
             queue_pair: receiver.number(),
             mtu,
+            needs_global_header: attributes.flags & IBV_QPF_GRH_REQUIRED != 0,
         };
         Ok(Socket { sender: sender.into(), receiver: receiver.into(), domain, gid_index, endpoint })
     }
@@ -115,7 +117,7 @@ impl Socket<'_> {
             sl: 0,
             src_path_bits: 0,
             static_rate: 0,
-            is_global: u8::from(self.endpoint.lid == 0),
+            is_global: self.endpoint.takes_global_header(peer).into(),
             port_num: self.domain.port,
         };
         Ok(Route { socket: self, handle: self.domain.address_handle(address)?, queue_pair: peer.queue_pair })

@@ -33,6 +33,16 @@ pub struct Node<'a> {
     arrived: Mutex<HashSet<Header>>,
     /// Tells the threads that send and receive to end.
     is_over: AtomicBool,
+    /// For each rail.
+    attempts: Mutex<Vec<Attempts>>,
+}
+
+/// What came of a rail's attempts to send.
+#[derive(Clone, Default)]
+struct Attempts {
+    has_sent: bool,
+    /// The last error that was this node's own.
+    refusal: Option<String>,
 }
 
 /// How far the exchange with one peer is.
@@ -60,7 +70,16 @@ impl<'a> Node<'a> {
         deadline: Instant,
         progress: &'a ProgressBar,
     ) -> Self {
-        Self { run, sockets, deadline, progress, arrived: Mutex::default(), is_over: AtomicBool::new(false) }
+        let attempts = vec![Attempts::default(); sockets.len()].into();
+        Self {
+            run,
+            sockets,
+            deadline,
+            progress,
+            arrived: Mutex::default(),
+            is_over: AtomicBool::new(false),
+            attempts,
+        }
     }
 
     /// Gives the record in each slot.
@@ -70,6 +89,11 @@ impl<'a> Node<'a> {
             scope.spawn(move || self.listen(token));
             let outcome = self.exchange(scope, &mut record, &mut pulse);
             self.is_over.store(true, Ordering::Relaxed);
+            for (rail, attempts) in self.attempts.lock().unwrap().iter().enumerate() {
+                if let Attempts { has_sent: false, refusal: Some(why) } = attempts {
+                    record.withdraw_rail(rail, why.clone());
+                }
+            }
             record.finished = true;
             outcome.and_then(|()| self.gather(&record, &mut pulse))
         })
@@ -195,7 +219,10 @@ impl<'a> Node<'a> {
             thread::scope(|scope| {
                 for path in batch {
                     let (socket, endpoint) = (&self.sockets[path.from], peer.rails[path.to].endpoint);
-                    scope.spawn(move || path.route = socket.route_to(endpoint).ok());
+                    scope.spawn(move || {
+                        path.route =
+                            socket.route_to(endpoint).map_err(|error| self.note(path.from, &error)).ok()
+                    });
                 }
             });
         }
@@ -212,9 +239,19 @@ impl<'a> Node<'a> {
                 to_rail: path.to as u8,
                 length,
             };
-            // A packet that cannot be sent is one that does not arrive.
-            _ = route.send(&header.packet());
+            match route.send(&header.packet()) {
+                Ok(()) => self.attempts.lock().unwrap()[path.from].has_sent = true,
+                Err(error) => self.note(path.from, &error),
+            }
             thread::sleep(PACE);
+        }
+    }
+
+    /// Only silence or a missing route says anything about the fabric.
+    fn note(&self, rail: usize, error: &io::Error) {
+        use io::ErrorKind::{HostUnreachable, NetworkUnreachable, TimedOut};
+        if !matches!(error.kind(), TimedOut | HostUnreachable | NetworkUnreachable) {
+            self.attempts.lock().unwrap()[rail].refusal = Some(error.to_string());
         }
     }
 

@@ -34,6 +34,8 @@ pub(super) struct Fabric<'a> {
 pub(super) struct Port<'a> {
     pub host: &'a Label,
     pub rail: &'a Rail,
+    /// Among the rails of its node's record.
+    position: usize,
     /// `None` if it reached nothing.
     pub group: Option<Group>,
 }
@@ -63,8 +65,11 @@ impl<'a> Fabric<'a> {
     pub(super) fn new(records: &'a [Option<Record>]) -> Self {
         let present =
             (0..).zip(records).filter_map(|(slot, record)| Some(Sender { slot, record: record.as_ref()? }));
-        let mut senders: Vec<Sender<'_>> =
-            present.filter(|node| node.record.finished && !node.record.rails.is_empty()).collect();
+        let mut senders: Vec<Sender<'_>> = present
+            .filter(|node| {
+                node.record.finished && node.record.rails.iter().any(|rail| !node.record.is_untested(rail))
+            })
+            .collect();
         senders.sort_by_key(|node| &node.record.host);
 
         let (partners, is_complete) = exchanges(&senders, records.len());
@@ -82,8 +87,19 @@ impl<'a> Fabric<'a> {
             partners: exchanges(&senders, records.len()).0,
             starts: vec![PortIndex::new(0)],
         };
-        for Record { host, rails, .. } in &fabric.nodes {
-            fabric.ports.extend(rails.iter().take(MOST_RAILS).map(|rail| Port { host, rail, group: None }));
+        for &record in &fabric.nodes {
+            let tested = record
+                .rails
+                .iter()
+                .take(MOST_RAILS)
+                .enumerate()
+                .filter(|(_, rail)| !record.is_untested(rail));
+            fabric.ports.extend(tested.map(|(position, rail)| Port {
+                host: &record.host,
+                rail,
+                position,
+                group: None,
+            }));
             fabric.starts.push(fabric.ports.next_idx());
         }
         fabric.add_paths(&senders);
@@ -104,8 +120,9 @@ impl<'a> Fabric<'a> {
         for (first, partners) in self.partners.iter().enumerate() {
             for &second in partners.iter().filter(|&&second| second > first) {
                 let Some([at_first, at_second]) = exchange(senders[first], senders[second]) else { continue };
-                for (row, one) in self.ports_of(first).enumerate() {
-                    for (column, other) in self.ports_of(second).enumerate() {
+                for one in self.ports_of(first) {
+                    for other in self.ports_of(second) {
+                        let (row, column) = (self.ports[one].position, self.ports[other].position);
                         let came =
                             |forth: &[u64], back: &[u64]| has(forth, row, column) && has(back, column, row);
                         let outcome = if came(&at_first.full, &at_second.full) {

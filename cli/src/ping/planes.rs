@@ -190,7 +190,7 @@ impl<'a> Planes<'a> {
         let [first, second] = parted(fabric, at_home)?.map(|port| fabric.name(port));
         let detail = format!(
             "{first} and {second} are in different planes, which nicsel cannot see from one node, \
-             so steered ranks would not meet; set the planes"
+             so ranks that are spread would not meet; set the planes"
         );
         Some(Fault { effect: Effect::Breaks, cause: "hidden_planes", ports: Vec::new(), detail })
     }

@@ -59,6 +59,9 @@ pub struct Endpoint {
     pub queue_pair: u32,
     /// Its port's active MTU in bytes.
     pub mtu: u32,
+    /// Whether its port refuses packets without a global route header, as virtual functions that share a LID do.
+    #[serde(default)]
+    pub needs_global_header: bool,
 }
 
 /// Why no packet can be sent.
@@ -81,6 +84,13 @@ pub struct Heard {
     pub full: Vec<u64>,
 }
 
+impl Endpoint {
+    /// Whether a packet from here to `peer` needs a global route header.
+    pub fn takes_global_header(self, peer: Self) -> bool {
+        self.lid == 0 || self.needs_global_header || peer.needs_global_header
+    }
+}
+
 impl Record {
     /// Notes the node's dead ports, and why it has no rail if that is so.
     pub fn add_faults(&mut self, survey: &Selection) {
@@ -99,6 +109,15 @@ impl Record {
     /// Notes a rail from which none can be sent.
     pub fn add_untested(&mut self, nic: &Nic, why: String) {
         self.untested.push(Untested { port: Some(label(nic.id())), why: why.into() });
+    }
+
+    /// Takes back a rail that turned out to send nothing. No peer is to be blamed for what it did not hear from it.
+    pub fn withdraw_rail(&mut self, rail: usize, why: String) {
+        self.untested.push(Untested { port: Some(self.rails[rail].port.clone()), why: why.into() });
+    }
+
+    pub(super) fn is_untested(&self, rail: &Rail) -> bool {
+        self.untested.iter().any(|untested| untested.port.as_ref() == Some(&rail.port))
     }
 
     /// Reads a file.

@@ -76,11 +76,9 @@ fn untested(record: &Record) -> impl Iterator<Item = Fault<'_>> {
 
 fn absent(records: &[Option<Record>], hosts: &[Label]) -> Option<Finding> {
     let empty: Vec<usize> = (0..records.len()).filter(|&slot| records[slot].is_none()).collect();
-    if empty.is_empty() {
-        return None;
-    }
     let (nodes, advice) = match unseen(records, hosts) {
         Some(nodes) => (nodes, ""),
+        None if empty.is_empty() => return None,
         None => (stand_in_names(records, &empty), "; give --hosts to learn the host's name"),
     };
     Some(Finding::new(Effect::Breaks, "missing_host", format!("it did not arrive in time{advice}"), nodes))
@@ -96,12 +94,15 @@ fn stand_in_names(records: &[Option<Record>], empty: &[usize]) -> Vec<Label> {
     }
 }
 
-/// Those of `hosts` that have no record. `None` if a record is of none of them, as they then go by other names.
+/// Those of `hosts` that have no record. `None` if no record is of any of them, as they then go by other names.
 fn unseen(records: &[Option<Record>], hosts: &[Label]) -> Option<Vec<Label>> {
     let roster = Roster::new(hosts);
     let mut is_seen = vec![false; hosts.len()];
-    for Record { host, .. } in records.iter().flatten() {
-        is_seen[roster.position(host)?] = true;
+    for position in records.iter().flatten().filter_map(|record| roster.position(&record.host)) {
+        is_seen[position] = true;
+    }
+    if !is_seen.contains(&true) {
+        return None;
     }
     let unseen: Vec<Label> =
         hosts.iter().zip(is_seen).filter(|(_, is_seen)| !is_seen).map(|(host, _)| host.clone()).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nicsel::check::{Effect, Finding};
+use nicsel::check::{Effect, Finding, Mend};
 use nicsel::hosts;
 use nicsel::text::{Label, count};
 
@@ -15,17 +15,20 @@ const MOST_LINES_OF_HOSTS: usize = 4;
 
 /// The first line, such as "FAIL: 2 of 64 nodes will break a job: n[3-4]". `nodes` counts absent ones too.
 pub fn verdict(findings: &[Finding], nodes: usize, strict: bool) -> String {
-    let with = |effect| findings.iter().filter(move |finding| finding.effect == effect);
-    let worst = findings.iter().map(|finding| finding.effect).filter(|effect| effect.fails(true)).min();
-    let Some(worst) = worst else { return format!("OK: no fault on {}.", count(nodes, "node")) };
-    let sick: BTreeSet<&Label> = with(worst).flat_map(|finding| &finding.nodes).collect();
-    let harm = match worst {
-        Effect::Breaks => "will break",
-        Effect::MayBreak => "may break",
-        _ => "will slow",
+    let is_failure = findings.iter().any(|finding| finding.effect.fails(strict));
+    let counted: Vec<&Finding> =
+        findings.iter().filter(|finding| finding.effect.fails(strict || !is_failure)).collect();
+    let sick: BTreeSet<&Label> = counted.iter().flat_map(|finding| &finding.nodes).collect();
+    let effects: BTreeSet<Effect> = counted.iter().map(|finding| finding.effect).collect();
+    let harm = match Vec::from_iter(effects)[..] {
+        [] => return format!("OK: no fault on {}.", count(nodes, "node")),
+        [Effect::Breaks] => "will break",
+        [Effect::Slows] => "will slow",
+        [.., Effect::Slows] => "may break or will slow",
+        _ => "may break",
     };
     let who = if nodes == 1 { "1 node".into() } else { format!("{} of {nodes} nodes", sick.len()) };
-    let start = format!("{}: {who} {harm} a job: ", if worst.fails(strict) { "FAIL" } else { "WARNING" });
+    let start = format!("{}: {who} {harm} a job: ", if is_failure { "FAIL" } else { "WARNING" });
     let list = hosts::fold_within(sick, WIDTH.saturating_sub(start.len()), 1).concat();
     wrap(&(start + &list), "").join("\n")
 }
@@ -69,6 +72,10 @@ fn entry(finding: &Finding) -> Vec<String> {
     let last = lists.pop().map(|list| list + ": ").unwrap_or_default();
     let mut lines: Vec<String> = lists.iter().flat_map(|list| wrap(list, "  ")).collect();
     lines.extend(wrap(&(last + &finding.detail), "  "));
+    lines.extend(finding.mend.as_ref().map(|Mend { variable, value, .. }| match value {
+        Some(value) => format!("      export {}", Label::from(shell::assignment(variable, value))),
+        None => format!("      unset {variable}"),
+    }));
     lines
 }
 

@@ -1,5 +1,7 @@
 //! A check's report: in one screen however many nodes there are, or in one line.
 
+use std::collections::BTreeSet;
+
 use nicsel::check::{Finding, Report};
 use nicsel::hosts;
 use nicsel::text::{Label, count};
@@ -11,9 +13,14 @@ const LONGEST_LINE: usize = 120;
 
 pub struct Health<'a> {
     pub report: &'a Report,
-    /// An error for each file that could not be read.
-    pub unreadable: &'a [String],
+    pub unreadable: &'a [Unreadable],
     pub strict: bool,
+}
+
+/// A file that could not be read.
+pub struct Unreadable {
+    pub name: Label,
+    pub error: String,
 }
 
 impl Health<'_> {
@@ -25,13 +32,14 @@ impl Health<'_> {
         let report = self.report;
         let mut lines = vec![self.verdict()];
         lines.extend(wrap(&self.headline(), ""));
-        lines.extend(section("Could not be read", self.unreadable.iter().map(|error| wrap(error, "  "))));
+        lines
+            .extend(section("Could not be read", self.unreadable.iter().map(|file| wrap(&file.error, "  "))));
         lines.extend(sections(&report.findings));
 
         lines.push(String::new());
         if let Some(setting) = &report.setting {
             let cost =
-                format!("To run before the repair, set this on every node. Each gives up {}.", setting.cost);
+                format!("Until that is mended, set this on every node. Each gives up {}.", setting.cost);
             lines.extend(wrap(&cost, ""));
             lines.push(line_to_paste(setting.variable, &setting.value));
         }
@@ -40,7 +48,7 @@ impl Health<'_> {
             let list = hosts::fold_within(&report.left_out, WIDTH - start.len(), 1).concat();
             lines.extend(wrap(&format!("{start}{list}"), ""));
         }
-        lines.push("Not checked: cabling and switch settings. No packet was sent.".into());
+        lines.push("No packet was sent: to test cables and switches, run nicsel ping.".into());
         lines
     }
 
@@ -57,13 +65,32 @@ impl Health<'_> {
         let what = worst.detail.split("; ").next().unwrap_or_default();
         let line = Label::from(format!("{word} {nodes} {}: {what}", worst.cause)).to_string();
 
-        let more =
+        let mut more =
             if findings.len() > 1 { format!(" (+{} more)", findings.len() - 1) } else { String::new() };
-        let room = LONGEST_LINE - more.len();
+        if !self.unreadable.is_empty() {
+            more += &format!(" (unreadable: {})", self.unreadable_names());
+        }
+        let room = LONGEST_LINE.saturating_sub(more.len()).max(LONGEST_LINE / 4);
         if line.chars().count() <= room {
             return line + &more;
         }
         line.chars().take(room - "...".len()).collect::<String>() + "..." + &more
+    }
+
+    /// The nodes that fail, by their hosts' names. A capture that is called otherwise has its host in brackets.
+    pub fn failing_hosts(&self) -> Option<String> {
+        let failing = self.report.findings.iter().filter(|finding| finding.effect.fails(self.strict));
+        let host = |node: &Label| {
+            node.strip_suffix(')')
+                .and_then(|rest| rest.rsplit_once(" ("))
+                .map_or(node.clone(), |(_, host)| host.into())
+        };
+        let hosts: BTreeSet<Label> = failing.flat_map(|finding| &finding.nodes).map(host).collect();
+        (!hosts.is_empty()).then(|| hosts::fold(&Vec::from_iter(hosts)))
+    }
+
+    fn unreadable_names(&self) -> String {
+        hosts::fold_within(self.unreadable.iter().map(|file| &file.name), LONGEST_LINE / 4, 1).concat()
     }
 
     /// Whether files that cannot be read are all that fails.
@@ -74,7 +101,11 @@ impl Health<'_> {
     fn verdict(&self) -> String {
         let Report { findings, nodes, .. } = self.report;
         if self.is_about_files() {
-            return format!("ERROR: {} cannot be read.", count(self.unreadable.len(), "file"));
+            return format!(
+                "ERROR: {} cannot be read: {}",
+                count(self.unreadable.len(), "file"),
+                self.unreadable_names()
+            );
         }
         let missing = findings.iter().filter(|finding| finding.cause == "missing_host");
         verdict(findings, nodes + missing.map(|finding| finding.nodes.len()).sum::<usize>(), self.strict)

@@ -8,6 +8,7 @@ pub mod loads;
 pub mod map;
 pub mod metrics;
 pub mod paths;
+pub mod processes;
 pub mod programs;
 pub mod shell;
 pub mod svg;
@@ -20,8 +21,21 @@ use nicsel::Rejection;
 /// A longer cell does not widen its column further.
 const WIDEST_COLUMN: usize = 200;
 
-/// Rows with their columns lined up.
+/// A last cell is never wrapped to fewer characters.
+const NARROWEST_WRAP: usize = 36;
+
+/// The width of the terminal that standard output is, if it is one.
+pub fn terminal_width() -> Option<usize> {
+    terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0.into())
+}
+
+/// Rows with their columns lined up. In a pipe each row stays one line.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    table_within(terminal_width().unwrap_or(usize::MAX), rows)
+}
+
+/// The same, with each row's last cell wrapped to fit `width`.
+pub fn table_within(width: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     let rows: Vec<Vec<String>> = rows.into_iter().collect();
     let mut widths = Vec::new();
     for row in &rows {
@@ -31,16 +45,21 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
             widths[column] = widths[column].max(cell.chars().count());
         }
     }
-    let line = |row: &Vec<String>| {
-        let cell = |(column, cell): (usize, &String)| {
-            format!(
-                "{cell:width$}  ",
-                width = widths.get(column).map_or(0, |&width| width.min(WIDEST_COLUMN))
-            )
-        };
-        row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
+    let mut lines = Vec::new();
+    for (last, cells) in rows.iter().filter_map(|row| row.split_last()) {
+        let pad = |(cell, &width): (&String, &usize)| format!("{cell:0$}  ", width.min(WIDEST_COLUMN));
+        let mut start: String = cells.iter().zip(&widths).map(pad).collect();
+        let room = width.saturating_sub(start.chars().count()).max(NARROWEST_WRAP);
+        let options = textwrap::Options::new(room)
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for part in textwrap::wrap(last, options) {
+            lines.push(format!("{start}{part}").trim_end().to_owned());
+            // The trunks of a tree go on.
+            start = start.chars().map(|c| if "│├".contains(c) { '│' } else { ' ' }).collect();
+        }
+    }
+    lines
 }
 
 /// The same under a heading.

@@ -13,15 +13,17 @@ const LINE: usize = 17;
 /// The characters of small text that fit across a row.
 const ROW_CHARACTERS: usize = 72;
 /// An item's first line has its name, and then details from this far in.
-const DETAIL_INDENT: usize = 150;
+const DETAIL_INDENT: usize = 140;
 const NAME_CHARACTERS: usize = 16;
-const BAR_WIDTH: f64 = 110.0;
+const BAR_WIDTH: f64 = 80.0;
+const COLOURS: u32 = 4;
 
 const STYLE: &str = "text{font:13px 'DejaVu Sans',Verdana,sans-serif;fill:#1f2933}\
 .title{font-size:17px;font-weight:bold}.bold{font-weight:bold}.small{font-size:11px;fill:#52606d}\
 .faded{fill:#7b8794}.far{font-size:11px;fill:#b44d12}.page{fill:#fff}.area{fill:#f0f4f8;stroke:#bcccdc}\
 .group{fill:#fff;stroke:#d9e2ec}.gpu{fill:#e3f9e5;stroke:#57ae5b}.nic{fill:#e6f6ff;stroke:#2186eb}\
 .plane1{fill:#f2ebfe;stroke:#8662c7}.plane2{fill:#fffbea;stroke:#cb9b17}.plane3{fill:#ffeef4;stroke:#da4a91}\
+.dead{fill:#ffe3e3;stroke:#cf1124;stroke-width:2}.alarm{fill:#ab091e}\
 .rejected{fill:#f5f5f5;stroke:#c4c4c4;stroke-dasharray:4 3}.track{fill:#fff;stroke:#9fb3c8}.load{fill:#2186eb}";
 
 /// Shapes, drawn from the top down at one indentation.
@@ -44,8 +46,9 @@ pub fn draw(machine: &Machine, areas: &[Area<'_>], plan: &Plan) -> String {
     page.y += 4;
     page.paragraph(
         "small",
-        "A bar is a NIC's ranks for its rate, against the busiest NIC. Grey ports are not used.",
+        "A bar is a NIC's ranks for its rate, against the busiest NIC. Red ports cannot work, and grey ones are not needed.",
     );
+    legend(&mut page, areas);
     let unbound = ranks(plan, |rank| rank.cpus.is_none() && rank.gpu.is_none());
     if !unbound.is_empty() {
         page.paragraph("small", &format!("Unbound: {}", listed(&unbound)));
@@ -106,7 +109,11 @@ impl Drawing<'_> {
         match item {
             Item::Gpu(index, _) => pen.boxed("gpu", 5, |pen| self.gpu(pen, item, *index)),
             Item::Usable(nic, plane) => pen.boxed(&nic_class(*plane), 5, |pen| self.nic(pen, nic, *plane)),
-            Item::Rejected(_, ports) => pen.boxed("rejected", 5, |pen| rejected(pen, item, &ports[0])),
+            Item::Rejected(_, ports) => {
+                let (shape, text) =
+                    if ports[0].reason.is_fault() { ("dead", "alarm") } else { ("rejected", "faded") };
+                pen.boxed(shape, 5, |pen| rejected(pen, text, item, &ports[0]));
+            }
         }
     }
 
@@ -142,7 +149,7 @@ impl Drawing<'_> {
             nic.bandwidth_mbps.map(gbps),
             nic.gid_index.map(|index| format!("GID {index}")),
         ];
-        pen.text("small", DETAIL_INDENT, &join(facts.iter().flatten(), ", "), 34);
+        pen.text("small", DETAIL_INDENT, &join(facts.iter().flatten(), ", "), 42);
         pen.line("bold", &nic.name(), NAME_CHARACTERS);
 
         let using = |far: bool| {
@@ -164,13 +171,28 @@ impl Drawing<'_> {
 
 /// Neighbouring planes differ in colour.
 fn nic_class(plane: Option<u32>) -> String {
-    plane.map_or("nic".into(), |plane| format!("nic plane{}", plane % 4))
+    plane.map_or("nic".into(), |plane| format!("nic plane{}", plane % COLOURS))
 }
 
-fn rejected(pen: &mut Pen, item: &Item<'_>, port: &Rejection) {
-    pen.text("small faded", DETAIL_INDENT, port.reason.code(), 40);
-    pen.line("bold faded", &item.name(), NAME_CHARACTERS);
-    pen.paragraph("small faded", &port.detail);
+/// A swatch for each plane, as far as their colours differ.
+fn legend(page: &mut Pen, areas: &[Area<'_>]) {
+    let items = areas.iter().flat_map(|area| area.groups.values().flatten());
+    let planes = items.filter_map(|item| if let Item::Usable(_, plane) = item { *plane } else { None });
+    let Some(last) = planes.max() else { return };
+    for plane in 0..=last.min(COLOURS - 1) {
+        let (class, indent) = (nic_class(Some(plane)), 130 * plane as usize);
+        let (x, y) = (page.x + indent, page.y + 3);
+        page.shapes += &format!("<rect class=\"{class}\" x=\"{x}\" y=\"{y}\" width=\"12\" height=\"12\"/>\n");
+        let numbers: Vec<u32> = (plane..=last).step_by(COLOURS as usize).collect();
+        page.text("small", indent + 18, &numbered("plane", numbers.len(), join(&numbers, ", ")), 17);
+    }
+    page.y += LINE;
+}
+
+fn rejected(pen: &mut Pen, class: &str, item: &Item<'_>, port: &Rejection) {
+    pen.text(&format!("small {class}"), DETAIL_INDENT, port.reason.code(), 40);
+    pen.line(&format!("bold {class}"), &item.name(), NAME_CHARACTERS);
+    pen.paragraph(&format!("small {class}"), &port.detail);
 }
 
 fn group_title(group: Group) -> String {

@@ -3,7 +3,10 @@
 use nicsel::model::Machine;
 
 use super::areas::{self, Area, Item};
-use super::table;
+use super::{table_within, terminal_width};
+
+/// The width of the tree in a file or a pipe.
+const WIDTH: usize = 120;
 
 /// A line of the tree, and the lines under it.
 struct Branch {
@@ -26,7 +29,7 @@ impl Branch {
 pub fn lines(machine: &Machine, areas: &[Area<'_>]) -> Vec<String> {
     let mut rows = vec![vec![areas::summary(machine)]];
     add_rows(areas.iter().map(branch).collect(), "", &mut rows);
-    table(rows)
+    table_within(terminal_width().unwrap_or(WIDTH), rows)
 }
 
 fn branch(area: &Area<'_>) -> Branch {

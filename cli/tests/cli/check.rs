@@ -45,7 +45,7 @@ fn five_faults_among_ten_thousand_nodes_fit_one_screen() {
             "(eth9): MTU 1500",
             "not permitted",
             "slow the job:\r\n  node09999",
-            "Not checked",
+            "No packet was sent",
         ],
     );
     assert_has(progress, &["FAIL: 4 of 10000 nodes will break a job: node[00017,02048,04242,07777]"]);
@@ -179,7 +179,7 @@ fn the_hosts_must_be_there_and_other_files_change_no_verdict() {
     assert_eq!([&finding["cause"], &finding["nodes"][0]], ["missing_host", "node00007"]);
     assert_eq!(
         check("check --format line --hosts node00000,old").exits(2).stdout,
-        "ERROR: 1 file cannot be read.\n"
+        "ERROR: 1 file cannot be read: old\n"
     );
     assert_has(&check("check --hosts n[2-1]").exits(2).stderr, &["--hosts: \"n[2-1]\" is not a host list"]);
 }
@@ -252,4 +252,39 @@ fn promtool_accepts_the_metrics() {
     lint(&sick).exits(0);
     lint(&nicsel("check --format prometheus --example efa-node").exits(0).stdout).exits(0);
     assert_ne!(lint(&sick.replace("\\\"", "\"")).status, 0);
+}
+
+#[test]
+fn a_stale_capture_a_pipe_and_an_unreadable_file_are_named() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 2, |_, _| {});
+    let check = |flags: &str| finish(command(&format!("check --format line {flags}")).arg(directory.path()));
+    let old = std::fs::File::open(directory.path().join("node00001.json")).unwrap();
+    old.set_modified(std::time::UNIX_EPOCH).unwrap();
+    check("--strict").exits(0);
+    assert_has(&check("--strict --hosts node0000[0-1]").exits(1).stdout, &["FAIL node00001 stale_capture"]);
+
+    std::fs::write(directory.path().join("cut.json"), "{").unwrap();
+    finish(Command::new("mkfifo").arg(directory.path().join("pipe"))).exits(0);
+    assert_eq!(check("").exits(2).stdout, "ERROR: 2 files cannot be read: cut,pipe\n");
+    assert_has(&check("--hosts node0000[0-2],cut").exits(2).stdout, &["missing_host", "(unreadable: cut)"]);
+}
+
+#[test]
+fn the_headline_and_the_host_list_have_every_node_that_fails() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 8, |number, node| match number {
+        1 | 2 => node.devices[0].ports[0].state = Some(PortState::Down),
+        3 | 6 => node.devices[0].ports[0].rate_mbps = Some(100_000),
+        _ => {}
+    });
+    let check =
+        |flags: &str| finish(command(&format!("check {flags}")).arg(directory.path())).exits(1).stdout;
+    assert_has(&check(""), &["FAIL: 2 of 8 nodes will break a job: node[00001-00002]\n"]);
+    assert_has(
+        &check("--strict"),
+        &["FAIL: 4 of 8 nodes may break or will slow a job: node[00001-00003,00006]\n"],
+    );
+    assert_eq!(check("--format hosts"), "node[00001-00002]\n");
+    assert_eq!(check("--format hosts --strict"), "node[00001-00003,00006]\n");
 }

@@ -74,6 +74,13 @@ fn many_nodes_without_ranks_meet_run_after_run() {
 }
 
 #[test]
+fn a_host_that_is_not_listed_stands_for_no_other() {
+    let directory = tempfile::tempdir().unwrap();
+    let nodes = ["x1", "n2"].map(|host| start(&directory, host, "ib", "--json --nodes 2 --hosts n1,n2"));
+    assert_eq!(verdict(nodes), "missing_host [n1] untested [n2,x1]");
+}
+
+#[test]
 fn a_run_that_was_killed_is_not_joined() {
     let directory = TempDir::new().unwrap();
     let mut killed = start(&directory, "n2", "ib", "--nodes 2 --hosts n[1-2]");

@@ -100,9 +100,11 @@ fn show_draws_the_tree() {
     let expected = "\
 bluefield2: 1 socket, 1 NUMA node, 0 GPUs, 4 NICs
 └─ socket 0 (NUMA node 0, CPUs 0-7)
-   ├─ mlx5_0:1-4  0000:03:00.0  no_gids: its GID table is empty, as on a switchdev function; use a sub-function or a VF, or enable RoCE
+   ├─ mlx5_0:1-4  0000:03:00.0  no_gids: its GID table is empty, as on a switchdev function; use a sub-function or a VF,
+   │                            or enable RoCE
    ├─ mlx5_2:1    0000:03:00.0  usable: RoCE at 100 Gb/s, address 192.0.2.20 (RoCE v2), GID 1
-   ├─ mlx5_1:1-4  0000:03:00.1  no_gids: its GID table is empty, as on a switchdev function; use a sub-function or a VF, or enable RoCE
+   ├─ mlx5_1:1-4  0000:03:00.1  no_gids: its GID table is empty, as on a switchdev function; use a sub-function or a VF,
+   │                            or enable RoCE
    └─ mlx5_3:1    0000:03:00.1  usable: RoCE at 100 Gb/s, address 192.0.2.21 (RoCE v2), GID 1
 ";
     assert_eq!(nicsel("show --example bluefield2").exits(0).stdout, expected);
@@ -170,5 +172,8 @@ fn the_tree_and_the_picture_show_planes_where_there_are_several() {
             (tree.matches(", plane 1").count(), picture.matches(">plane 1, ").count()),
             (count, count)
         );
+        assert_eq!(picture.contains(">plane 1</text>"), count > 0, "the legend");
+        assert_eq!(picture.contains("class=\"dead\""), example == "gpu-node");
+        assert!(!picture.contains('…') && tree.lines().all(|line| line.chars().count() <= 120));
     }
 }

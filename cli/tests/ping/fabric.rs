@@ -33,7 +33,8 @@ pub fn swap(node: &mut [Cable], one: usize, other: usize) {
 }
 
 pub fn records(cluster: &Cluster) -> Vec<Option<Record>> {
-    let endpoint = Endpoint { gid: Ipv6Addr::LOCALHOST, lid: 1, queue_pair: 17, mtu: 4096 };
+    let endpoint =
+        Endpoint { gid: Ipv6Addr::LOCALHOST, lid: 1, queue_pair: 17, mtu: 4096, needs_global_header: false };
     let record = |(slot, own): (u32, &Vec<Cable>)| {
         let peers = peers(slot, cluster.len() as u32);
         let heard = |&from: &u32| {

@@ -271,3 +271,22 @@ proptest! {
         fuzz::ping(&bytes);
     }
 }
+
+#[test]
+fn a_rail_that_could_send_nothing_is_untested_and_no_cable_is_blamed() {
+    let mut cluster = cluster(4, &[0, 1, 2]);
+    cluster[2][1].network = 99;
+    let mut records = records(&cluster);
+    records[2].as_mut().unwrap().withdraw_rail(1, "ibv_create_ah failed: Cannot allocate memory".into());
+    let report = judge(&records, &[]);
+    assert_eq!(causes(&report), ["untested n2 mlx5_1:1"]);
+    assert!(report.findings[0].detail.contains("ibv_create_ah"));
+}
+
+#[test]
+fn either_end_may_need_a_global_header() {
+    let plain = records(&cluster(2, &[0]))[0].as_ref().unwrap().rails[0].endpoint;
+    let demanding = nicsel_cli::ping::Endpoint { needs_global_header: true, ..plain };
+    assert!(!plain.takes_global_header(plain));
+    assert!(plain.takes_global_header(demanding) && demanding.takes_global_header(plain));
+}

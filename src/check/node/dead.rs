@@ -21,7 +21,10 @@ impl<'a> Inspection<'a> {
         // A container sees its host's other NICs, without their device nodes or their addresses.
         let is_not_ours = matches!(at.device.node, Some(DeviceNode::Missing(_) | DeviceNode::Denied(_)));
         let is_no_nic = at.port.kind == Kind::Unknown && at.device.place.pci.is_none();
-        let lacks_gids = matches!(self.reason(at), Some(Reason::NoGids | Reason::NoUsableGid));
+        let lacks_gids = match self.reason(at) {
+            Some(Reason::NoUsableGid) => !at.port.kind.has_subnet_manager(),
+            reason => reason == Some(Reason::NoGids),
+        };
         let Some(first) = self.pool.candidates.first().filter(|_| !is_not_ours && !is_no_nic && !lacks_gids)
         else {
             return false;
@@ -46,7 +49,6 @@ impl<'a> Inspection<'a> {
 
     /// Whether the port has a cable or an address, or has had a link since boot.
     fn was_in_use(&self, at: PortRef<'_>) -> bool {
-        let count = |name: &str| at.port.counters.get(name).copied().unwrap_or(0);
         let of_interface =
             at.interface_addresses(self.machine).iter().map(|own| AddressClass::of(own.addr()));
         let of_gids =
@@ -60,8 +62,10 @@ impl<'a> Inspection<'a> {
                         at.port.state,
                         Some(PortState::Init | PortState::Armed | PortState::ActiveDefer)
                     );
-                // A driver turns the carrier off as it starts, which is one change.
-                has_address || has_cable || count("link_downed") > 0 || count("carrier_changes") > 1
+                // carrier_changes is no sign: mlx5 counts two whenever an interface is set up, even without a cable.
+                has_address
+                    || has_cable
+                    || at.port.counters.get("link_downed").is_some_and(|&count| count > 0)
             }
             _ => true,
         }

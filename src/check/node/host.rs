@@ -28,8 +28,8 @@ pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
         let limit =
             if bytes < 1 << 20 { format!("{} KiB", bytes >> 10) } else { format!("{} MiB", bytes >> 20) };
         let detail = format!(
-            "the limit on locked memory is {limit}, too low to register a job's buffers; set memlock to unlimited \
-             for whatever starts the ranks"
+            "the limit on locked memory is {limit}, too low for the buffers of a job that lacks CAP_IPC_LOCK; set \
+             memlock to unlimited for whatever starts the ranks"
         );
         found.add(Difference::of_node(Effect::MayBreak, "locked_memory", detail));
     }
@@ -47,13 +47,9 @@ pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
         if neighbours.clone().any(|other| other.address == own.address) {
             add("duplicate_address", format!("the node has the address {} twice", own.address));
         }
-        if neighbours.next().is_some() && answers_for_others(node.machine, own) {
-            let detail = format!(
-                "in {} each answers ARP for the others, so one may get all the traffic; set arp_ignore=1 and \
-                 arp_announce=2, and route by source",
-                own.subnet
-            );
-            add("arp_flux", detail);
+        if let Some(fault) = neighbours.next().and_then(|_| arp_fault(node.machine, own)) {
+            let remedy = "set arp_ignore=1, arp_announce=2, arp_filter=0 and rp_filter=2, or route by source";
+            add("arp_flux", format!("in {} {fault}; {remedy}", own.subnet));
         }
     }
 }
@@ -68,15 +64,27 @@ fn addressed<'a>(machine: &'a Machine, rail: &'a Candidate<'a>) -> Option<Addres
     Some(Addressed { rail, interface, address, subnet: rail.subnet? })
 }
 
-fn answers_for_others(machine: &Machine, own: &Addressed<'_>) -> bool {
-    // An interface in a VRF has its subnet in no table but the VRF's, and answers only for that.
+/// What goes wrong where another rail of the node is in the same subnet.
+fn arp_fault(machine: &Machine, own: &Addressed<'_>) -> Option<&'static str> {
     let to_subnet = |route: &&Route| {
         route.is_on_link()
             && route.interface == own.interface.name
             && route.destination.contains(&own.address)
     };
     let tables: Vec<u32> = machine.known_routes().iter().filter(to_subnet).map(|route| route.table).collect();
-    let is_in_vrf = !tables.is_empty() && !tables.contains(&Route::MAIN_TABLE);
-    let Interface { arp_ignore, arp_filter, .. } = *own.interface;
-    !is_in_vrf && arp_ignore.is_some_and(|mode| ![1, 2, 8].contains(&mode)) && arp_filter.unwrap_or(0) == 0
+    let has_own_table = tables.iter().any(|&table| table != Route::MAIN_TABLE);
+    let Interface { arp_ignore, arp_filter, rp_filter, .. } = *own.interface;
+    let answers_for_others = arp_ignore.is_some_and(|mode| ![1, 2, 8].contains(&mode));
+
+    if has_own_table && !tables.contains(&Route::MAIN_TABLE) {
+        // An interface in a VRF has its subnet in no table but the VRF's, and answers only for that.
+        None
+    } else if !has_own_table && !tables.is_empty() && (arp_filter == Some(1) || rp_filter == Some(1)) {
+        // Both filters go by the route back, which is the first interface's for all of them.
+        Some("arp_filter=1 or rp_filter=1 lets only the first answer ARP, so the others get no traffic")
+    } else if answers_for_others && arp_filter.unwrap_or(0) == 0 {
+        Some("each answers ARP for the others, so one may get all the traffic")
+    } else {
+        None
+    }
 }

@@ -12,7 +12,8 @@ use crate::select::PortRef;
 /// since boot. A link goes down a few times as a node starts, and a sound one loses a symbol now and then.
 const COUNTER_LIMITS: [(&str, &str, u64, u64); 7] = [
     ("link_downed", "flapping", 3, 1),
-    ("carrier_changes", "flapping", 10, 2),
+    // mlx5 counts two for each change of a setting, such as the size of a ring.
+    ("carrier_changes", "flapping", 100, 2),
     ("link_error_recovery", "port_errors", 10, 5),
     ("local_link_integrity_errors", "port_errors", 10, 0),
     ("symbol_error", "port_errors", 100, 100),

@@ -50,7 +50,9 @@ pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
             }
             _ => continue,
         };
-        let detail = format!("PCIe switch {switch} has {has}, and its like have {usual}; see the kernel log");
+        let detail = format!(
+            "PCIe switch {switch} has {has}, and the other switches have {usual}; see the kernel log"
+        );
         found.add(Difference::of_node(effect, cause, detail));
     }
 }

@@ -3,7 +3,7 @@
 use ipnet::IpNet;
 
 use super::Ignored;
-use crate::model::{Gid, LinkLayer, RoceVersion};
+use crate::model::{Detail, Gid, LinkLayer, RoceVersion};
 use crate::policy::common::address_of;
 use crate::policy::setting::Setting;
 use crate::select::{Pool, PortRef, WarningCode};
@@ -42,6 +42,14 @@ impl GidRules {
             ipv6,
             range: subnet,
         }
+    }
+
+    /// Untold, NCCL takes no later GID than nicsel's best.
+    pub(super) fn needs(&self) -> Detail {
+        if self.ipv6 || self.range.is_some() || self.version != Some(RoceVersion::V2) {
+            return Detail::TABLES;
+        }
+        Detail::with_slot(self.forced.max(self.flid_index).unwrap_or(0))
     }
 
     /// `None` if the source has no table to choose from.

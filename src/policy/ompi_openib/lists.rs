@@ -30,6 +30,10 @@ impl Lists {
         Ok(Self { names, networks, excludes, warn_nonexistent })
     }
 
+    pub(super) fn has_networks(&self) -> bool {
+        self.networks.is_some()
+    }
+
     pub(super) fn check_name(&self, at: PortRef<'_>) -> Check {
         let Some(list) = &self.names else { return Ok(()) };
         common::check_list(list, self.excludes, list.items().any(|item| common::names_port(item, at)))

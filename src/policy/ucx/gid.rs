@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::net_devices::allow_list;
 use crate::base::text::quote;
 use crate::base::{Result, limits};
-use crate::model::{Gid, Kind, LinkLayer, RoceVersion};
+use crate::model::{Detail, Gid, Kind, LinkLayer, RoceVersion};
 use crate::policy::common;
 use crate::policy::setting::{self, Setting};
 use crate::select::ports::gid::GidChoice;
@@ -52,6 +52,11 @@ impl GidRules {
             excludes_subnets,
             flid_route: flid_route.flag(true)?,
         })
+    }
+
+    /// Untold, UCX takes no later GID than nicsel's best.
+    pub(super) fn needs(&self) -> Detail {
+        if self.subnets.is_empty() { Detail::with_slot(self.index.unwrap_or(0)) } else { Detail::TABLES }
     }
 
     /// UCX judges a port by one slot: the forced one, or else 0.

@@ -21,6 +21,10 @@ impl Pkey {
         }
     }
 
+    pub(super) fn is_given(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The first key that fits with full membership, or else with limited. RoCE has no partitions.
     pub(super) fn index(&self, port: &Port) -> std::result::Result<u32, Cause> {
         if port.kind == Kind::Roce {

@@ -5,7 +5,7 @@
 //! fits two layouts therefore has one answer in both, and ranks that guess differently still fit together.
 //!
 //! A rank's core alone cannot stand in for the guesses: ranks on cores 0, 8, 16 and 24 must be spread like
-//! ranks on cores 0 to 3, and only the local rank shows that. docs/figures.md has the measurements.
+//! ranks on cores 0 to 3, and only the local rank shows that. docs/figures.md has the measurement.
 
 use std::collections::BTreeMap;
 

@@ -59,6 +59,16 @@ impl Losses {
         Self { readings: self.readings + 1, dead }
     }
 
+    /// The losses if each of `ports` died in turn.
+    pub(super) fn and(&self, ports: &[PortId]) -> Self {
+        let mut losses = self.clone();
+        for port in ports {
+            losses.dead.entry(port.clone()).or_insert(losses.readings);
+            losses.readings += 1;
+        }
+        losses
+    }
+
     pub(crate) fn has(&self, port: &PortId) -> bool {
         self.dead.contains_key(port)
     }

@@ -5,6 +5,7 @@ pub(crate) mod items;
 mod plan;
 mod preference;
 mod report;
+pub(crate) mod resting;
 mod selector;
 mod work;
 

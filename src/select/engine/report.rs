@@ -32,7 +32,7 @@ pub(super) fn selection(
             rules.passed_over(inputs, Choice { pool: &pool.candidates, rank, chosen: &chosen.rails });
         refused.extend(passed_over.into_iter().map(|(other, cause)| (pool.candidates[other].at, cause)));
     }
-    Selection { nics, rejected: rejections(refused), warnings, rank: Some(rank.report.clone()) }
+    Selection { nics, rejected: rejections(refused), warnings, rank: Some(rank.report.clone()), asked: None }
 }
 
 /// The whole pool, for no rank in particular.
@@ -41,7 +41,7 @@ pub(super) fn survey(inputs: Inputs<'_>, pool: &Pool<'_>) -> Selection {
         pool.candidates.iter().map(|candidate| unplaced_nic(inputs, candidate)).collect();
     nics.sort_by_key(|nic| nic.node_index);
     let (rejected, warnings) = (rejections(pool.refused.clone()), warnings(inputs.machine, pool, &[]));
-    Selection { nics, rejected, warnings, rank: None }
+    Selection { nics, rejected, warnings, rank: None, asked: None }
 }
 
 pub(super) fn nics(
@@ -84,6 +84,11 @@ fn nic(inputs: Inputs<'_>, candidate: &Candidate<'_>, locality: Locality, nearne
         preference: candidate.node_index,
         node_index: candidate.node_index,
         pkey_index: candidate.pkey_index,
+        pkey: port
+            .pkeys
+            .get(candidate.pkey_index as usize)
+            .copied()
+            .filter(|_| port.kind.has_subnet_manager()),
         lid_count: candidate.lid_count,
         kind: port.kind,
         interface: candidate.interface().cloned(),

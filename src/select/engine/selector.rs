@@ -2,9 +2,10 @@
 
 use std::net::IpAddr;
 
-use super::failover::{Earlier, History};
+use super::failover::{Earlier, History, Losses};
 use super::plan::{self, Plan};
 use super::preference::Chosen;
+use super::resting::{self, RestingPort};
 use super::work::check_work;
 use super::{keep_rails, report, usable_ports};
 use crate::base::Result;
@@ -24,6 +25,7 @@ pub(crate) struct Scope<'a> {
     pub rules: &'a dyn Rules,
     /// The first reading, if `inputs` are of a later one.
     pub earlier: Option<Earlier<'a>>,
+    pub resting: &'a [RestingPort],
     pub destination: Option<IpAddr>,
 }
 
@@ -44,22 +46,28 @@ pub(crate) struct Selector<'a> {
 impl Scope<'_> {
     /// Does `work` with the rails among what `offer` has.
     pub(crate) fn select_from<T>(self, offer: &Offer, work: impl FnOnce(&Selector<'_>) -> T) -> T {
-        let Self { inputs: whole, rules, earlier, destination } = self;
+        let Self { inputs: whole, rules, destination, .. } = self;
         let list = self.list(whole, offer, &|_| false);
         let inputs = list.as_ref().map_or(whole, |list| list.inputs(whole));
         let usable = usable_ports(inputs, rules, destination);
+        let rails = keep_rails(inputs, rules, usable.clone());
 
-        let first = earlier.map(|earlier| (Inputs::new(earlier.node, whole.criteria), earlier.losses));
+        // A port that rests is treated as one that has died since the first plan.
+        let no_losses = Losses::default();
+        let unrested = (!self.resting.is_empty()).then_some(Earlier { node: whole.node, losses: &no_losses });
+        let first =
+            self.earlier.or(unrested).map(|first| (Inputs::new(first.node, whole.criteria), first.losses));
         let first_list = first.and_then(|(first, losses)| self.list(first, offer, &|port| losses.has(port)));
         let history = first.and_then(|(first, losses)| {
             let first = first_list.as_ref().map_or(first, |list| list.inputs(first));
             let planned = keep_rails(first, rules, usable_ports(first, rules, destination));
-            History::new(first, planned, inputs, usable.clone(), losses, rules)
+            let mut working = usable.clone();
+            let rested = resting::refuse(&mut working, &rails, self.resting);
+            History::new(first, planned, inputs, working, &losses.and(&rested), rules)
         });
 
         let mut warnings = whole.criteria.warnings.clone();
         warnings.extend(items::unmatched(whole.criteria, whole.machine, inputs.machine));
-        let rails = keep_rails(inputs, rules, usable.clone());
         work(&Selector { inputs, rules, offer, list: list.as_ref(), usable, rails, history, warnings })
     }
 

@@ -91,6 +91,18 @@ pub(crate) fn unmatched(criteria: &Criteria, node: &Machine, listed: &Machine) -
     warnings
 }
 
+/// Whether a list has only names, and no device or interface of the machine has one of them.
+pub(crate) fn names_nothing(list: &Filter, machine: &Machine) -> bool {
+    let is_unknown = |item: &Item| match &item.pattern {
+        Pattern::Name { glob, .. } => {
+            !PortRef::all(machine).any(|at| Rule::new(item, machine).matches_any(machine, at))
+                && !machine.interfaces.iter().any(|interface| glob.matches(&interface.name))
+        }
+        _ => false,
+    };
+    !machine.devices.is_empty() && !list.items.is_empty() && list.items.iter().all(is_unknown)
+}
+
 /// An item that matches nothing. NCCL takes a name as a prefix, so users write `mlx5` for `mlx5*`.
 fn with_hint(machine: &Machine, item: &Item) -> String {
     if machine.devices.iter().any(|device| device.name.starts_with(item.text.as_str())) {

@@ -6,7 +6,7 @@ mod node;
 pub(crate) mod partition;
 pub(crate) mod planes;
 pub(crate) mod rails;
-mod standby;
+pub(crate) mod standby;
 pub(crate) mod subnets;
 pub(crate) mod usable;
 pub(crate) mod wanted;

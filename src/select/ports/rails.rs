@@ -37,7 +37,7 @@ pub(crate) fn choose(inputs: Inputs<'_>, pool: &mut Pool<'_>) {
         }
         // Second functions serve only when their link's first function is out, and then one is enough.
         let first = first_on_link.entry(facts.first_function.as_ref()?).or_insert(nic.at.id());
-        (*first != nic.at.id()).then(|| standby::same_link(first))
+        (*first != nic.at.id()).then(|| standby::same_link(nic.at, first))
     });
     // A rail without an address needs mending, as a rail that is down does.
     let lack_address = pool.standing_by.iter().map(|nic| nic.at).filter(|&at| node.facts(at).lacks_address());

@@ -3,10 +3,12 @@
 use crate::base::text::{count, gbps};
 use crate::model::{AddressClass, PortId, RoceVersion};
 use crate::node::{Handicap, Node, Role, Tier};
-use crate::select::pool::Candidate;
+use crate::select::pool::{Candidate, PortRef};
 use crate::select::verdict::{Cause, Reason};
 
-const REMEDY: &str = "include it by name to use it";
+fn remedy(at: PortRef<'_>) -> String {
+    format!("use it with NICSEL_INCLUDE={}", at.device.name)
+}
 
 /// Why `nic` stands by while the ports of `tier` serve.
 pub(super) fn cause(node: &Node, nic: &Candidate<'_>, tier: usize) -> Cause {
@@ -39,15 +41,15 @@ pub(super) fn cause(node: &Node, nic: &Candidate<'_>, tier: usize) -> Cause {
         (Role::Rail, Some(Handicap::Slow(usual)), _) => {
             (Reason::Slow, format!("{own}, less than half the usual {}; check its cable", gbps(usual)))
         }
-        (Role::Rail, _, Some(first)) => return same_link(first),
+        (Role::Rail, _, Some(first)) => return same_link(nic.at, first),
         _ => (Reason::OtherNetwork, "its network is much smaller than the rails', so it is taken for storage".into()),
     };
     let or = if why.contains(';') { ", or" } else { ";" };
-    reason.because(format!("{why}{or} {REMEDY}"))
+    reason.because(format!("{why}{or} {}", remedy(nic.at)))
 }
 
 /// The verdict on a port whose role is to lead to no other node's CPUs.
-pub(super) fn leads_nowhere(role: Role) -> Option<Cause> {
+pub(crate) fn leads_nowhere(role: Role) -> Option<Cause> {
     match role {
         Role::Management => Some(Reason::Management.because(
             "it leads only to this board's NVSwitches, and to no other node; leave it to the fabric manager",
@@ -60,8 +62,8 @@ pub(super) fn leads_nowhere(role: Role) -> Option<Cause> {
     }
 }
 
-pub(super) fn same_link(first: &PortId) -> Cause {
-    Reason::SameLink.because(format!("it shares the link of {first}, and adds no bandwidth; {REMEDY}"))
+pub(super) fn same_link(at: PortRef<'_>, first: &PortId) -> Cause {
+    Reason::SameLink.because(format!("it shares the link of {first}, and adds no bandwidth; {}", remedy(at)))
 }
 
 /// `InfiniBand (8 ports at 400 Gb/s)`.
@@ -72,18 +74,18 @@ fn describe(tier: &Tier) -> String {
 
 fn lacks_address(nic: &Candidate<'_>, rails: &Tier) -> Cause {
     let interface = nic.interface().map_or("its interface".into(), ToString::to_string);
-    let own = nic.roce_gid();
+    let (own, remedy) = (nic.roce_gid(), remedy(nic.at));
     let class = rails.family.map_or(AddressClass::Ipv4, |family| family.class);
     let version =
         if rails.family.is_some_and(|family| family.is_roce_v1) { RoceVersion::V1 } else { RoceVersion::V2 };
     Reason::NoAddress.because(match (own.map(|gid| gid.class()), own.and_then(|gid| gid.version)) {
         (Some(AddressClass::LinkLocal), _) if class != AddressClass::LinkLocal => {
-            format!("it has only link-local GIDs, and the node uses {class} addresses; give {interface} one, or {REMEDY}")
+            format!("it has only link-local GIDs, and the node uses {class} addresses; give {interface} one, or {remedy}")
         }
         (_, Some(own)) if own != version => {
-            format!("its address is for {own}, and the node uses {version}; enable that on it, or {REMEDY}")
+            format!("its address is for {own}, and the node uses {version}; enable that on it, or {remedy}")
         }
-        _ if class == AddressClass::LinkLocal => format!("the node's rails have only link-local addresses; {REMEDY}"),
-        _ => format!("the node uses {class} addresses, and it has none; give {interface} one, or {REMEDY}"),
+        _ if class == AddressClass::LinkLocal => format!("the node's rails have only link-local addresses; {remedy}"),
+        _ => format!("the node uses {class} addresses, and it has none; give {interface} one, or {remedy}"),
     })
 }

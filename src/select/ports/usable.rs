@@ -4,6 +4,8 @@ use crate::model::{DeviceNode, Kind, PortState};
 use crate::select::pool::{Inputs, PortRef};
 use crate::select::verdict::{Check, Reason};
 
+const GIVE_GUID: &str = "on the host, give the virtual function a GUID and enable its link, and have the subnet manager allow virtual ports";
+
 /// Every test in turn. A fact that the source lacks excludes nothing.
 pub(crate) fn usable(inputs: Inputs<'_>, at: PortRef<'_>) -> Check {
     carries_data(inputs, at)?;
@@ -58,6 +60,13 @@ pub(crate) fn active(at: PortRef<'_>) -> Check {
         PortState::Init | PortState::Armed if !at.port.kind.is_ethernet() => {
             "check that a subnet manager is running"
         }
+        // The port of a physical function that has a link is at least INIT.
+        PortState::Down if at.port.kind.has_subnet_manager() && physical.is_some_and(|it| it == "LinkUp") => {
+            GIVE_GUID
+        }
+        _ if at.device.parent_function().is_some() => {
+            "it is a virtual function, so bring its interface up, and check its link state and its card on the host"
+        }
         _ if physical.is_some_and(|physical| physical == "Disabled") => {
             "check the cable and bring the link up"
         }
@@ -77,6 +86,9 @@ pub(crate) fn has_gid_table(at: PortRef<'_>) -> Check {
 }
 
 pub(crate) fn has_gid(at: PortRef<'_>) -> Check {
+    if at.port.kind.has_subnet_manager() && at.port.gids.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Reason::NoUsableGid.because(format!("it has no GUID; {GIVE_GUID}")));
+    }
     if at.port.gids.is_none() || at.gids().any(|gid| gid.is_unicast() || at.port.kind != Kind::Roce) {
         return Ok(());
     }

@@ -1,28 +1,31 @@
 //! What the first pass leaves out of a device. It may have changed since, so what was read then stands.
 
 use super::files::{self, Directory};
-use super::gids::Tables;
+use super::gids::{Extent, Tables};
 use super::pci::Function;
 use super::{Sysfs, rate, rdma};
 use crate::model::{Device, Interface, PciId, Port};
 
-pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Interface]) {
+pub(super) fn add_tables(sysfs: &Sysfs, device: &mut Device, interfaces: &[Interface], extent: Extent) {
     let entry = sysfs.device(&device.name);
     device.place.link = Function::behind(&entry).link().or(device.place.link);
     let mut ports = std::mem::take(&mut device.ports);
-    for port in ports.iter_mut().filter(|port| port.fault.is_none()) {
+    let is_wanted = |port: &&mut Port| port.fault.is_none() && (extent == Extent::Whole || port.is_up());
+    for port in ports.iter_mut().filter(is_wanted) {
         let directory = Directory::open(entry.join(format!("ports/{}", port.number)));
         if device.is_anothers_function() && port.is_up() && port.gids.is_none() {
             // If it has vanished since, its state stands.
             _ = rdma::read_link(sysfs, interfaces, device, port, &directory);
         }
-        let tables = Tables { sysfs, directory: &directory, interfaces, whole: true };
+        let tables = Tables { sysfs, directory: &directory, interfaces, extent };
         let mut today = Port { interface: port.interface.clone(), ..Port::new(port.number, port.kind) };
         // Only a scan that reached the end of the table has its length.
         if port.gid_slots.is_none() {
             tables.read_gids(&mut today, &mut device.garbled);
         }
-        tables.read_pkeys(&mut today);
+        if extent == Extent::Whole {
+            tables.read_pkeys(&mut today);
+        }
         add_later_slots(port, today);
 
         if device.software {

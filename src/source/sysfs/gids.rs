@@ -9,15 +9,25 @@ use super::{Sysfs, files, net};
 use crate::base::limits;
 use crate::base::order::find_by_name;
 use crate::base::text::{Label, quote};
-use crate::model::{AddressClass, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion, is_full_member};
+use crate::model::{
+    AddressClass, Detail, FULL_MEMBER, Gid, Interface, Kind, Port, RoceVersion, is_full_member,
+};
 
 /// Reads the tables of the port whose directory is `directory`.
 pub(super) struct Tables<'a> {
     pub sysfs: &'a Sysfs,
     pub directory: &'a files::Directory,
     pub interfaces: &'a [Interface],
-    /// Whether to go on past the first entry of the best possible kind.
-    pub whole: bool,
+    pub extent: Extent,
+}
+
+/// How far a table is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// Up to the first entry of the best possible kind.
+    Best,
+    FirstSlots,
+    Whole,
 }
 
 impl Tables<'_> {
@@ -27,7 +37,7 @@ impl Tables<'_> {
         let mut keys = Vec::new();
         for key in (0..limits::TABLE_SLOTS).map_while(key) {
             keys.push(key);
-            if !self.whole && (is_full_member(key) || !port.kind.has_subnet_manager()) {
+            if self.extent != Extent::Whole && (is_full_member(key) || !port.kind.has_subnet_manager()) {
                 break;
             }
         }
@@ -43,13 +53,14 @@ impl Tables<'_> {
         // may lack the files of empty slots, so it is listed when one is missing.
         let mut listed: Option<Vec<u32>> = None;
         let mut next = Some(0);
-        while let Some(index) = next.filter(|&index| index < limits::TABLE_SLOTS) {
+        let end = if self.extent == Extent::FirstSlots { Detail::SLOTS } else { limits::TABLE_SLOTS };
+        while let Some(index) = next.filter(|&index| index < end) {
             match self.directory.read(&format!("gids/{index}")) {
                 Ok(text) => match text.parse() {
                     Ok(address) if Gid::is_blank(address) => {}
                     Ok(address) => {
                         let mut gid = Gid::new(index, address);
-                        if !self.whole && self.is_unbeatable(&mut gid, port) {
+                        if self.extent == Extent::Best && self.is_unbeatable(&mut gid, port) {
                             // Other libraries may prefer an earlier RoCE v2 entry, and steering has to know.
                             gids.retain(|earlier: &Gid| earlier.version == Some(RoceVersion::V2));
                             gids.push(gid);
@@ -81,7 +92,10 @@ impl Tables<'_> {
                 self.find_interface(gid, port);
             }
         }
-        port.gid_slots = listed.map(|slots| slots.last().map_or(0, |last| last.saturating_add(1)));
+        let is_cut_short = self.extent == Extent::FirstSlots && next.is_some();
+        port.gid_slots = listed
+            .filter(|_| !is_cut_short)
+            .map(|slots| slots.last().map_or(0, |last| last.saturating_add(1)));
         port.gids = Some(gids);
     }
 

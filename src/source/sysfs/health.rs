@@ -43,6 +43,7 @@ pub(super) fn add(sysfs: &Sysfs, machine: &mut Machine) {
     for interface in machine.interfaces.iter_mut().filter(|interface| carry_rdma.contains(&interface.name)) {
         interface.arp_ignore = ipv4_setting(sysfs, &interface.name, "arp_ignore");
         interface.arp_filter = ipv4_setting(sysfs, &interface.name, "arp_filter");
+        interface.rp_filter = ipv4_setting(sysfs, &interface.name, "rp_filter");
     }
     machine.locked_memory = locked_memory(sysfs);
     machine.uptime_days = uptime_days(sysfs);

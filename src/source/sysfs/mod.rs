@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
 
+use self::gids::Extent;
 use crate::base::{Error, Result};
 use crate::model::{Detail, DeviceNode, Machine};
 
@@ -71,7 +72,9 @@ impl Sysfs {
         shortage::watch(|| {
             for device in &mut machine.devices {
                 if more.contains(Detail::TABLES) {
-                    details::add_tables(self, device, &machine.interfaces);
+                    details::add_tables(self, device, &machine.interfaces, Extent::Whole);
+                } else if more.contains(Detail::FIRST_SLOTS) && !device.is_anothers_function() {
+                    details::add_tables(self, device, &machine.interfaces, Extent::FirstSlots);
                 }
                 if more.contains(Detail::SUBNET_MANAGERS) {
                     details::add_subnet_managers(self, device);

@@ -16,7 +16,7 @@ const STACKING: usize = 3;
 
 /// The interfaces that have an address, with nothing else filled in.
 pub(super) fn live_interfaces() -> Vec<Interface> {
-    let mut interfaces = noted(netlink::interfaces()).unwrap_or_default();
+    let mut interfaces = noted(netlink::route::interfaces()).unwrap_or_default();
     interfaces.sort_by(|a, b| a.name.cmp(&b.name));
     interfaces
 }

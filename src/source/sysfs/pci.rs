@@ -118,8 +118,10 @@ impl Function {
         let mut lower = self.directory.clone();
         for ends in upwards.chunks_exact(2) {
             let upper = lower.join("..");
-            let of_both = |which| Some(read_link(&lower, which)?.least(read_link(&upper, which)?));
-            if let (Some(link), Some(best)) = (of_both("current"), of_both("max")) {
+            let of_both = |which| read_link(&lower, which).zip(read_link(&upper, which));
+            if let (Some((link, above)), Some((most, most_above))) = (of_both("current"), of_both("max")) {
+                // The ends of a real link agree. QEMU's switch ports say 2.5 GT/s x1 above any device.
+                let best = if link == above { most.least(most_above) } else { most };
                 hops.push(PcieHop { at: ends[0], link, best });
             }
             lower = upper.join("..");

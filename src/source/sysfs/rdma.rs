@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use super::files::Directory;
-use super::gids::Tables;
+use super::gids::{Extent, Tables};
 use super::pci::Function;
 use super::{Sysfs, details, files, net, rate};
 use crate::base::text::{Label, quote};
@@ -169,7 +169,7 @@ pub(super) fn read_link(
         port.interface = of_function(port);
     }
     if port.is_up() && !(port.kind == Kind::Roce && device.is_shut_hardware()) {
-        let tables = Tables { sysfs, directory, interfaces, whole: false };
+        let tables = Tables { sysfs, directory, interfaces, extent: Extent::Best };
         tables.read_gids(port, &mut device.garbled);
         if !device.software {
             tables.read_pkeys(port);

@@ -16,7 +16,7 @@ const LEADS_NOWHERE: u32 = 0x200 | 0x10_0000 | 0x8000_0000;
 /// `None` where they cannot be had, as in a sandbox without netlink.
 pub(super) fn read(sysfs: &Sysfs) -> Option<Vec<Route>> {
     if sysfs.live {
-        return noted(netlink::routes()).ok();
+        return noted(netlink::route::routes()).ok();
     }
     let table = |name: &str, parse: fn(&[&str]) -> Option<Route>| {
         let bytes = files::bytes(&sysfs.root.join("proc/net").join(name), limits::FILE_BYTES)?;

@@ -9,7 +9,7 @@ mod nccl;
 mod ucx;
 
 use super::rule::{Case, Cut};
-use super::{Client, JudgedList, Mode, Process, Request, Steering, named, rule, share, steer};
+use super::{Client, JudgedList, Mode, Process, Request, Steering, named, share, steer};
 use crate::base::parse::Environment;
 use crate::base::text::{Label, join};
 use crate::base::{Error, Result};
@@ -53,9 +53,11 @@ pub(crate) fn of(request: Request<'_>, process: Process<'_>) -> Result<(Selectio
 
 /// The rails of the library that gets most, had the user named no device. The best comes first.
 fn given(request: Request<'_>, process: Process<'_>, list: &JudgedList<'_>) -> Result<Selection> {
-    let is_for_ucx = list.rails.nics.iter().all(|nic| rule::can_use(Client::Ucx, &Offer::Machine, nic.kind));
+    let is_for_ucx = list.rails.nics.iter().all(|nic| Client::Ucx.drives(nic.kind));
     let client = if is_for_ucx { Client::Ucx } else { Client::Libfabric };
-    let steering = steer(request, process.unnamed(), client, list)?;
+    let stripe = share::ucx_stripe(process).to_string();
+    let environment = &|name: &str| (name == share::UCX_STRIPE).then(|| stripe.clone());
+    let steering = steer(request, Process { environment, ..process.unnamed() }, client, list)?;
     let (rank, mut ports) = (share::steered(request.rank), steering.chosen);
     if steering.cut != Cut::Share {
         ports = share::best_first(&list.select(&rank)?);
@@ -73,10 +75,10 @@ fn write(request: Request<'_>, process: Process<'_>, list: &JudgedList<'_>) -> R
     } else if !rails.is_empty() {
         let [ucx, nccl, libfabric] = [Client::Ucx, Client::Nccl, Client::Libfabric].map(steered);
         let (ucx, nccl, libfabric) = (ucx?, nccl?, libfabric?);
-        if rule::can_use(Client::Ucx, &Offer::Machine, rails[0].kind) {
+        if Client::Ucx.drives(rails[0].kind) {
             ucx::write(&mut writer, &ucx);
         }
-        if rule::can_use(Client::Nccl, &Offer::Machine, rails[0].kind) {
+        if Client::Nccl.drives(rails[0].kind) {
             // No mode gives these two more than the rails, and what is named for one does not widen the other's list.
             let unnamed = Process { mode: Mode::Default, ..process.unnamed() };
             let of_nccl = steer(request, unnamed, Client::Nccl, list)?;
@@ -133,7 +135,7 @@ impl Writer<'_> {
     }
 
     fn users_value(&self, name: &str) -> Option<String> {
-        Some(named::users_value(self.process, name)?.text)
+        Some(named::users_value(self.process, name)?.value)
     }
 
     fn set(&mut self, name: &'static str, value: impl ToString) {

@@ -126,7 +126,7 @@ fn write_stripe(writer: &mut Writer<'_>, steering: &Steering) {
         }
     }
     if rails > share::ucx_stripe(writer.process) && !writer.is_users("UCX_MAX_RNDV_LANES") {
-        writer.set("UCX_MAX_RNDV_RAILS", rails);
+        writer.set(share::UCX_STRIPE, rails);
     }
 }
 

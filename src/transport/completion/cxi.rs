@@ -27,6 +27,9 @@ const ADDR_OUT_OF_RANGE: i32 = 52;
 const AMO_LENGTH_ERROR: i32 = 58;
 const PKTBUF_ERROR: i32 = 59;
 
+/// Codes in which the peer has answered, one for each sentence.
+pub(super) const REFUSALS: [i32; 2] = [PERM_VIOLATION, ENTRY_NOT_FOUND];
+
 /// `None` for a failure on the way or at the peer, which is what `FI_EIO` means.
 #[rustfmt::skip]
 pub(super) fn of_return_code(code: i32) -> Option<Diagnosis> {

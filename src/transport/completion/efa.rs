@@ -14,6 +14,11 @@ const LOCAL_BAD_LENGTH: i32 = 6;
 const REMOTE_BAD_ADDRESS: i32 = 7;
 const REMOTE_BAD_LENGTH: i32 = 11;
 const REMOTE_FEATURE_MISMATCH: i32 = 18;
+// The provider's own codes start at 4096.
+const PEER_ABORTED: i32 = 4127;
+
+/// The statuses in which the peer has answered.
+pub(super) const REFUSALS: [i32; 3] = [REMOTE_BAD_ADDRESS, REMOTE_BAD_LENGTH, REMOTE_FEATURE_MISMATCH];
 
 /// `None` where `err` is right on every release.
 #[rustfmt::skip]
@@ -38,6 +43,8 @@ pub(super) fn of_status(status: i32) -> Option<Diagnosis> {
             (PeerLost, c"The peer's receive buffer was too short; the two sides disagree on the size."),
         REMOTE_FEATURE_MISMATCH =>
             (PeerLost, c"The peer's queue pair lacks a feature that the operation needs; check that both ends are set up alike."),
+        PEER_ABORTED =>
+            (Cancelled, c"The peer aborted the transfer: it closed its memory registration or its endpoint meanwhile."),
         _ => return None,
     })
 }

@@ -5,15 +5,18 @@ SUPPORT := ../../../c-tests/support
 FLAGS = -O1 -g -Wall -Wextra -Werror -pthread -I$(SUPPORT)
 needs = $(shell sed -n 's/^ \* Needs: //p' $<)
 packages = $(if $(needs),$(shell pkg-config --cflags --libs $(needs)))
-HEADERS := $(wildcard *.h $(SUPPORT)/*.h) ../../../include/nicsel.h
+HEADERS := $(wildcard *.h $(SUPPORT)/*.h) ../../../include/nicsel.h ../../../examples/failover.c
 
-all: $(patsubst %.c,$(O)/%,$(wildcard *.c)) $(O)/tp_ping
+all: $(patsubst %.c,$(O)/%,$(wildcard *.c)) $(O)/tp_ping $(O)/libompi_ofi_select.so
 
 $(O)/%: %.c $(HEADERS) | $(O)
 	$(CC) $(FLAGS) -o $@ $< $(packages)
 
 $(O)/tp_ping: tp_ping.cc | $(O)
 	$(CXX) $(FLAGS) -o $@ $< -ltensorpipe
+
+$(O)/libompi_ofi_select.so: ../../../examples/ompi_ofi_select.c $(HEADERS) | $(O)
+	$(CC) $(FLAGS) -shared -fPIC -o $@ $< $(shell pkg-config --cflags --libs nicsel libfabric)
 
 $(O):
 	mkdir -p $@

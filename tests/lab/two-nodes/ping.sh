@@ -47,7 +47,7 @@ Tried 9 paths both ways, and found 2 planes.
 
 Will break the job:
   node[0-1]: rxe1:1 and rxe2:1 are in different planes, which nicsel cannot see
-    from one node, so steered ranks would not meet; set the planes
+    from one node, so ranks that are spread would not meet; set the planes
 
           0 1 2
  0 rxe1:1 # . .

@@ -1,6 +1,6 @@
-//! The kernel's addresses, its neighbours, and its routes in every table. Any user may ask for them.
+//! The kernel's addresses, its neighbours, and its routes in every table.
 //!
-//! A node may have tens of thousands, so only the attributes that nicsel needs are decoded.
+//! Each request is a zeroed header of the exact size, which asks for every address family.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -10,9 +10,7 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use libc::{NDA_CACHEINFO, NDA_DST};
-use netlink_packet_core::{
-    ErrorBuffer, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer, NlasIterator, parse_u32,
-};
+use netlink_packet_core::parse_u32;
 use netlink_packet_route::AddressFamily;
 use netlink_packet_route::address::{AddressHeader, AddressMessageBuffer};
 use netlink_packet_route::neighbour::{NeighbourHeader, NeighbourMessageBuffer, NeighbourState};
@@ -20,11 +18,10 @@ use netlink_packet_route::route::{RouteHeader, RouteMessageBuffer, RouteType};
 use netlink_sys::Socket;
 use netlink_sys::protocols::NETLINK_ROUTE;
 
+use super::{attribute, dump, read_messages};
 use crate::base::text::Label;
 use crate::model::{Interface, Route};
 
-/// The kernel sends no larger datagram in a dump.
-const DATAGRAM_BYTES: usize = 32 * 1024;
 /// A gateway of either family, after two bytes that say which.
 const RTA_VIA: u16 = 18;
 /// The number of a route's next-hop object.
@@ -43,7 +40,7 @@ const NHA_GATEWAY: u16 = 6;
 pub(crate) fn interfaces() -> io::Result<Vec<Interface>> {
     let socket = Socket::new(NETLINK_ROUTE)?;
     let mut by_index = BTreeMap::<u32, Vec<IpNet>>::new();
-    dump(&socket, libc::RTM_GETADDR, size_of::<AddressMessageBuffer>(), &mut |message| {
+    dump(&socket, libc::RTM_GETADDR, &[0; size_of::<AddressMessageBuffer>()], &mut |message| {
         if let Some((index, address)) = address(message) {
             by_index.entry(index).or_default().push(address);
         }
@@ -59,7 +56,7 @@ pub(crate) fn routes() -> io::Result<Vec<Route>> {
     let socket = Socket::new(NETLINK_ROUTE)?;
     let (mut routes, mut names) = (Vec::new(), BTreeMap::new());
     let mut objects = None;
-    dump(&socket, libc::RTM_GETROUTE, size_of::<RouteMessageBuffer>(), &mut |message| {
+    dump(&socket, libc::RTM_GETROUTE, &[0; size_of::<RouteMessageBuffer>()], &mut |message| {
         let Some((route, via)) = route(message) else { return };
         let hops = match via {
             Via::Hops(hops) => hops,
@@ -98,7 +95,7 @@ pub(crate) fn unanswered_neighbours(ages: Range<Duration>) -> io::Result<Vec<(u3
     dump(
         &Socket::new(NETLINK_ROUTE)?,
         libc::RTM_GETNEIGH,
-        size_of::<NeighbourMessageBuffer>(),
+        &[0; size_of::<NeighbourMessageBuffer>()],
         &mut |message| found.extend(unanswered(message)),
     )?;
     Ok(found)
@@ -117,7 +114,7 @@ impl Objects {
     /// Opens a socket of its own, since a socket carries one dump at a time.
     fn read() -> io::Result<Self> {
         let mut objects = BTreeMap::new();
-        dump(&Socket::new(NETLINK_ROUTE)?, RTM_GETNEXTHOP, NHMSG_BYTES, &mut |message| {
+        dump(&Socket::new(NETLINK_ROUTE)?, RTM_GETNEXTHOP, &[0; NHMSG_BYTES], &mut |message| {
             objects.extend(object(message))
         })?;
         Ok(Self(objects))
@@ -133,50 +130,6 @@ impl Objects {
             _ => hop(&id).into_iter().collect(),
         }
     }
-}
-
-/// Asks for all there is of every address family, and gives `take` the body of each message.
-///
-/// The request is a zeroed header. The kernel refuses a dump of next hops if `header_bytes` is not exact.
-fn dump(
-    socket: &Socket,
-    request_type: u16,
-    header_bytes: usize,
-    take: &mut dyn FnMut(&[u8]),
-) -> io::Result<()> {
-    let mut datagram = vec![0; size_of::<libc::nlmsghdr>() + header_bytes];
-    let length = datagram.len() as u32;
-    let mut request = NetlinkBuffer::new(&mut datagram);
-    request.set_length(length);
-    request.set_message_type(request_type);
-    request.set_flags(NLM_F_REQUEST | NLM_F_DUMP);
-    socket.send(&datagram, 0)?;
-
-    datagram.reserve(DATAGRAM_BYTES);
-    loop {
-        datagram.clear();
-        socket.recv(&mut datagram, 0)?;
-        if read_messages(&datagram, take)? {
-            return Ok(());
-        }
-    }
-}
-
-/// Gives `take` the body of each message in a datagram, and tells whether the dump has ended.
-fn read_messages(mut rest: &[u8], take: &mut dyn FnMut(&[u8])) -> io::Result<bool> {
-    while !rest.is_empty() {
-        let message = NetlinkBuffer::new_checked(rest).map_err(io::Error::other)?;
-        match message.message_type() {
-            NLMSG_DONE => return Ok(true),
-            NLMSG_ERROR => {
-                let code = ErrorBuffer::new_checked(message.payload()).map_err(io::Error::other)?.code();
-                return Err(io::Error::from_raw_os_error(code.map_or(0, |code| code.get().wrapping_neg())));
-            }
-            _ => take(message.payload()),
-        }
-        rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
-    }
-    Ok(false)
 }
 
 /// How many addresses and next hops a datagram has, read as each kind of dump. The fuzzer calls it.
@@ -272,13 +225,6 @@ fn next_hops(mut bytes: &[u8]) -> Vec<Hop> {
 
 fn gateway(attributes: &[u8]) -> Option<IpAddr> {
     ip_address(attribute(attributes, libc::RTA_GATEWAY).or_else(|| attribute(attributes, RTA_VIA)?.get(2..))?)
-}
-
-/// The value of the first of that kind.
-fn attribute(attributes: &[u8], kind: u16) -> Option<&[u8]> {
-    let found = NlasIterator::new(attributes).map_while(Result::ok).find(|found| found.kind() == kind)?;
-    let length = found.length().into();
-    found.into_inner().get(size_of::<libc::nlattr>()..length)
 }
 
 fn ip_address(bytes: &[u8]) -> Option<IpAddr> {

@@ -1,0 +1,114 @@
+//! check and explain, on the settings of the job's own libraries.
+
+use std::fs;
+
+use crate::support::{assert_has, cluster};
+use crate::{Run, command, finish};
+
+const DGX_RAILS: &str = "mlx5_0:1,mlx5_3:1,mlx5_4:1,mlx5_5:1,mlx5_6:1,mlx5_9:1,mlx5_10:1,mlx5_11:1";
+
+fn under(arguments: &str, variables: &[(&str, &str)]) -> Run {
+    let run = finish(command(arguments).envs(variables.iter().copied()));
+    Run { stdout: run.stdout.replace("\n      ", "\n> ").replace("\n    ", " "), ..run }
+}
+
+#[test]
+fn a_finding_names_the_setting_its_place_its_effect_and_the_line_that_mends_it() {
+    let run = under("check --strict --example dgx-storage", &[("NCCL_IB_HCA", "mlx5_1")]).exits(1);
+    let mend = format!("> export NCCL_IB_HCA='={DGX_RAILS}'\n");
+    assert_has(
+        &run.stdout,
+        &["NCCL_IB_HCA=\"mlx5_1\" in the environment: NCCL will use mlx5_1:1, which is no rail", &mend],
+    );
+    under("check --strict --example dgx-storage", &[("NCCL_IB_HCA", &format!("={DGX_RAILS}"))]).exits(0);
+}
+
+#[test]
+fn settings_that_break_a_job_fail_without_strict() {
+    for (example, name, value, what) in [
+        ("roce-pod", "NCCL_IB_HCA", "mlx5_0", "so NCCL falls back to TCP"),
+        ("roce-pod", "NCCL_IB_GID_INDEX", "3", "is another container's"),
+        ("roce-pod", "NVSHMEM_IB_GID_INDEX", "99", "NVSHMEM will send from GID index 99, which is empty"),
+        ("gpu-node", "UCX_NET_DEVICES", "mlx5_0:1", "it names mlx5_0:1, but the port is DOWN"),
+        ("gpu-node", "UCX_IB_GID_INDEX", "three", "UCX refuses it"),
+        ("gpu-node", "NVSHMEM_HCA_LIST", "mlx5", "it leaves no port"),
+        ("gpu-node", "FI_VERBS_DEVICE_NAME", "mlx4", "> unset FI_VERBS_DEVICE_NAME"),
+    ] {
+        assert_has(
+            &under(&format!("check --example {example}"), &[(name, value)]).exits(1).stdout,
+            &[name, what],
+        );
+        under(&format!("check --node-only --example {example}"), &[(name, value)]).exits(0);
+    }
+}
+
+#[test]
+fn nicsels_own_variables_and_one_ranks_share_are_no_fault() {
+    let steer = "run --example dgx-storage --gpu 0 --no-preload --";
+    under(&format!("{steer} {} check --strict", env!("CARGO_BIN_EXE_nicsel")), &[]).exits(0);
+    let one_rail = ("UCX_NET_DEVICES", "mlx5_0:1");
+    assert_has(
+        &under("check --strict --example dgx-storage", &[one_rail]).exits(1).stdout,
+        &["7 of 8 rails idle"],
+    );
+    under("check --strict --example dgx-storage", &[one_rail, ("LOCAL_RANK", "0")]).exits(0);
+}
+
+#[test]
+fn an_empty_slot_on_one_node_blames_that_node() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 3, |number, node| {
+        let gids = node.devices[2].ports[0].gids.iter_mut().flatten();
+        gids.filter(|gid| number == 1 && gid.index == 3).for_each(|gid| gid.index = 5);
+    });
+    let check = format!("check --format hosts {}", directory.path().display());
+    assert_eq!(under(&check, &[]).exits(0).stdout, "");
+    assert_eq!(under(&check, &[("NCCL_IB_GID_INDEX", "3")]).exits(1).stdout, "node00001\n");
+}
+
+#[test]
+fn a_librarys_file_is_judged_and_so_is_one_that_it_cannot_understand() {
+    let home = tempfile::tempdir().unwrap();
+    let (file, variables) = (home.path().join(".nccl.conf"), [("HOME", home.path().to_str().unwrap())]);
+    let check = || under("check --strict --example dgx-storage", &variables);
+    for (text, what) in [
+        (&b"# rails\nNCCL_IB_HCA=\"mlx5_0\"\n"[..], ".nccl.conf: it leaves no port"),
+        (b"NCCL_DEBUG=WARN\nexport NCCL_IB_HCA=mlx5_0\n", "ignores line 2"),
+        (b"\xff\x00\x1b[2J", r"\u{1b}[2J"),
+    ] {
+        fs::write(&file, text).unwrap();
+        assert_has(&check().exits(1).stdout.replace("\n    ", ""), &[what]);
+    }
+    fs::write(&file, format!("NCCL_IB_HCA=={DGX_RAILS}\n")).unwrap();
+    check().exits(0);
+    fs::remove_file(&file).and_then(|()| fs::create_dir(&file)).unwrap();
+    assert_has(&check().exits(1).stdout, &["it cannot be read"]);
+}
+
+#[test]
+fn a_setting_stays_text_in_every_format() {
+    for format in ["--format text", "--format line", "--format prometheus", "--format hosts", "--json"] {
+        let run =
+            under(&format!("check --example gpu-node {format}"), &[("NCCL_IB_HCA", "\x1b[2J\u{202e}$(x)")]);
+        assert!(!run.exits(1).stdout.contains(['\x1b', '\u{202e}']), "{format}");
+    }
+}
+
+#[test]
+fn explain_mentions_a_wrong_setting() {
+    let run = under("explain --example gpu-node", &[("UCX_NET_DEVICES", "mlx5_0:1")]).exits(0);
+    assert_has(
+        &run.stderr,
+        &["warning: UCX_NET_DEVICES=\"mlx5_0:1\" in the environment", "UCX_NET_DEVICES=mlx5_1:1,"],
+    );
+}
+
+#[test]
+fn a_slip_of_the_sites_is_no_fault_of_the_node() {
+    for slip in [("NICSEL_INCLUDE", "mlx6_*"), ("NICSEL_EXLUDE", "mlx5_0"), ("NICSEL_SPREAD", "sockets")] {
+        assert_has(
+            &under("check --strict --node-only --example gpu-node", &[slip]).exits(2).stderr,
+            &[slip.0],
+        );
+    }
+}
