@@ -3,7 +3,7 @@
 # make check      run the tests that need no root, virtual machine or RDMA package; installs nothing
 # make test       run every test, those on a real kernel too
 # make install    honours PREFIX, LIBDIR and DESTDIR, and installs no system package
-# make dist, make portable, make deb, make rpm, and cross builds: see docs/building.md
+# make dist, make portable, make wheel, make deb, make rpm, and cross builds: see docs/building.md
 # make lint, make header, make bench, make fuzz, make tsan: see docs/architecture.md
 
 PREFIX ?= /usr/local
@@ -22,7 +22,7 @@ BUILD := build$(TARGET:%=/%)
 .PHONY: all clean FORCE
 
 include mk/cross.mk mk/build.mk mk/install.mk mk/test.mk
-include mk/cli.mk mk/preload.mk mk/slurm.mk mk/openmpi.mk mk/packages.mk mk/bench.mk mk/fuzz.mk
+include mk/cli.mk mk/preload.mk mk/slurm.mk mk/openmpi.mk mk/upstreams.mk mk/packages.mk mk/bench.mk mk/fuzz.mk
 
 clean:
 	rm -rf $(BUILD)
