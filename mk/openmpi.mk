@@ -10,6 +10,6 @@ suites: test-autoconf
 test-autoconf: stage
 	tests/install/autoconf/run "$(STAGE)"
 
-test-stacks: openmpi
+test-stacks: $(if $(filter linked,$(or $(ONLY),linked)),openmpi)
 openmpi: stage
 	tests/stacks/build-openmpi "$(STAGE)" "$(CACHE)/nicsel/openmpi-nicsel"

@@ -1,20 +1,25 @@
 # Archives and packages, and the checks of an install.
 
 ARCHIVE := $(BUILD)/dist/nicsel-$(VERSION).tar.xz
+# The portable binaries and the wheel are for this machine, or with ARCH=aarch64 on the command line for that.
+ARCH = $(shell uname -m)
 
-ifneq ($(and $(TARGET),$(filter deb rpm portable,$(MAKECMDGOALS))),)
-$(error deb, rpm and portable build for this machine, and take no TARGET)
+ifneq ($(and $(TARGET),$(filter deb rpm portable wheel,$(MAKECMDGOALS))),)
+$(error deb, rpm, portable and wheel take no TARGET)
 endif
 
-.PHONY: dist portable deb rpm test-install test-archive test-aarch64
+.PHONY: dist portable wheel deb rpm test-install test-packages test-wheel test-archive test-aarch64
 check suites: test-install
 
 dist:
 	CARGO="$(CARGO)" scripts/make-dist $(ARCHIVE)
 
 portable:
-	scripts/install-tools portable
-	+CARGO="$(CARGO)" scripts/make-portable $(BUILD)/portable $(VERSION)
+	+CARGO="$(CARGO)" scripts/make-portable $(BUILD)/portable $(VERSION) $(ARCH)
+
+wheel: portable
+	scripts/install-packages wheel
+	scripts/make-wheel $(BUILD)/portable/nicsel-$(VERSION)-linux-$(ARCH).tar.gz $(BUILD)/wheel $(VERSION) $(ARCH)
 
 deb:
 	scripts/install-packages build verbs deb
@@ -31,7 +36,14 @@ rpm: dist
 test-install: stage
 	tests/install/run "$(STAGE)"
 
-# These two build everything anew, and so are not part of `test`.
+test-packages: stage
+	tests/install/run-packages
+
+VENV = $(abspath $(BUILD)/venv)
+test-wheel: wheel
+	tests/install/run-wheel $(BUILD)/wheel/nicsel-$(VERSION)-*_$(ARCH).whl "$(VENV)"
+	$(MAKE) test-stacks ONLY=wheel WHEEL="$(VENV)"
+
 test-archive:
 	tests/install/run-archive
 

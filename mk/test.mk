@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror
 LIBFABRIC2_PREFIX ?=
 export LIBFABRIC2_PREFIX
 
-.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients test-stacks lint
+.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients test-stacks test-release lint
 
 # preload.mk and packages.mk add their suites to these.
 check: test-rust test-c-plain test-compat
@@ -61,10 +61,20 @@ endif
 # TABLE=all runs every row of tests/stacks/checks/table.sh.
 test-stacks: stage
 	$(MAKE) -C tests/stacks O="$(abspath $(BUILD)/stacks)" TOOLS="$(CACHE)/nicsel"
-	$(VM) -2 -e CLIENTS="$(abspath $(BUILD)/stacks)" -e TABLE="$(TABLE)" -- tests/stacks/run $(ONLY)
+	$(VM) -2 -e CLIENTS="$(abspath $(BUILD)/stacks)" -e TABLE="$(TABLE)" -e VENV="$(WHEEL)" -- tests/stacks/run $(ONLY)
+
+# What a release needs besides .ci/run: packages, other machines, every stack and every upstream.
+test-release:
+	scripts/install-packages build verbs test rpm aarch64
+	scripts/install-tools slurm mpich nccl openmpi5 aarch64 aarch64-rdma portable
+	$(MAKE) test-packages test-archive test-aarch64 test-wheel
+	$(MAKE) wheel ARCH=aarch64
+	$(MAKE) test-stacks TABLE=all
+	$(MAKE) test-upstreams ONLY="tensorpipe ucx mpich"
 
 FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
 
+PYTHON_FILES := python examples tests/install tests/lab/clients
 RUFF := "$(CACHE)/nicsel/ruff/bin/ruff"
 
 lint:
@@ -77,5 +87,6 @@ lint:
 	grep -rlE '^(#!/.*\bbash|# shellcheck shell=bash)' --exclude-dir=.git --exclude-dir=build \
 		--exclude-dir=target . | xargs shellcheck -x
 	scripts/install-tools ruff
-	$(RUFF) check --no-cache tests/lab/clients
-	$(RUFF) format --no-cache --check tests/lab/clients
+	$(RUFF) check --no-cache --line-length 120 $(PYTHON_FILES)
+	$(RUFF) format --no-cache --line-length 120 --check $(PYTHON_FILES)
+	mypy --strict --cache-dir /dev/null python/nicsel examples/worker.py
