@@ -14,7 +14,7 @@ pub fn lines(report: &Report) -> Vec<String> {
         vec!["No process is seen to have a queue pair.".into()]
     } else {
         let heading = ["PID", "COMMAND", "RANK", "CPUS", "GPU", "USES", "NICSEL WOULD GIVE"];
-        table_under(&heading, report.processes.iter().map(process))
+        table_under(&heading, report.processes.iter().map(|row| process(row, &report.ports)))
     };
     if !report.ports.is_empty() {
         lines.push(String::new());
@@ -36,9 +36,10 @@ pub fn lines(report: &Report) -> Vec<String> {
     lines
 }
 
-fn process(row: &ProcessRow) -> Vec<String> {
+fn process(row: &ProcessRow, ports: &[PortRow]) -> Vec<String> {
     let marked = |port: &Label| match row.marks.iter().find(|mark| mark.port == *port) {
         Some(mark) => format!("{port}({})", mark.mark),
+        None if ports.iter().any(|other| other.is_idle && other.port == *port) => format!("{port}(idle)"),
         None => port.to_string(),
     };
     vec![
