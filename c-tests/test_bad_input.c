@@ -7,7 +7,7 @@ static void null_pointers(nicsel_context *context) {
     CHECK_FAILS(nicsel_config_new(NULL), NICSEL_ERR_ARGUMENT, "config is NULL");
     CHECK_FAILS(nicsel_config_set(NULL, "rails", "1"), NICSEL_ERR_ARGUMENT, "config is NULL");
     CHECK_FAILS(nicsel_config_set(config, NULL, "1"), NICSEL_ERR_ARGUMENT, "name is NULL");
-    CHECK_FAILS(nicsel_config_set(config, "rails", NULL), NICSEL_ERR_ARGUMENT, "value is NULL");
+    CHECK_FAILS(nicsel_config_set(config, "rials", NULL), NICSEL_ERR_SETTING, "rials");
     CHECK_FAILS(nicsel_config_set_topology(config, NULL, 5), NICSEL_ERR_ARGUMENT, "text is NULL");
     CHECK_FAILS(nicsel_config_set_log(NULL, NULL, NULL), NICSEL_ERR_ARGUMENT, "config is NULL");
     CHECK_FAILS(nicsel_config_add_port(config, NULL), NICSEL_ERR_ARGUMENT, "port is NULL");
