@@ -48,11 +48,14 @@ LAB = $(VM) -e CLIENTS="$(abspath $(BUILD)/lab)" -e LIBFABRIC2_PREFIX="$(LIBFABR
 
 # A name that is not a two-node check's goes to run-checks, which refuses one that it does not know.
 ONLY_TWO = $(filter $(basename $(notdir $(wildcard tests/lab/two-nodes/*.sh))),$(ONLY))
-ONLY_ONE = $(filter-out $(ONLY_TWO),$(ONLY))
+ONLY_ONE = $(filter-out gpus $(ONLY_TWO),$(ONLY))
 
 test-lab: lab-clients
 ifneq ($(if $(ONLY),$(ONLY_ONE),all),)
 	$(LAB) -- tests/lab/run-checks $(ONLY_ONE)
+endif
+ifneq ($(if $(ONLY),$(filter gpus,$(ONLY)),all),)
+	$(LAB) -a -g -- tests/lab/run-gpu-checks
 endif
 ifneq ($(if $(ONLY),$(ONLY_TWO),all),)
 	$(LAB) -2 -- tests/lab/run-two-nodes $(ONLY_TWO)

@@ -6,7 +6,7 @@ installed = $(patsubst $(TOOLS)/%/installed,%,$(wildcard $(1:%=$(TOOLS)/%/instal
 all: $(addprefix $(O)/all_to_all-,$(call installed,mpich openmpi5 openmpi-nicsel))
 all: $(addprefix $(O)/traffic-,$(call installed,mpich openmpi5))
 all: $(if $(call installed,openmpi5),$(O)/ucx_listener)
-all: $(if $(call installed,nccl),$(O)/nccl_devices) $(O)/libbroken_nicsel.so
+all: $(if $(call installed,nccl),$(O)/nccl_devices) $(O)/libbroken_nicsel.so $(O)/libcrash_at_exit.so
 
 # The MPI library needs a newer C++ runtime than the system's, and brings it.
 LINK_MPI = $(CC) $(FLAGS) -rdynamic -I$(TOOLS)/$*/include -o $@ $< nap.c \
@@ -24,6 +24,9 @@ $(O)/ucx_listener: ucx_listener.c $(TOOLS)/openmpi5/installed | $(O)
 
 $(O)/libbroken_nicsel.so: broken_nicsel.c ../../include/nicsel.h | $(O)
 	$(CC) $(FLAGS) -shared -fPIC -I../../include -o $@ $<
+
+$(O)/libcrash_at_exit.so: crash_at_exit.c | $(O)
+	$(CC) $(FLAGS) -shared -fPIC -o $@ $<
 
 NCCL := $(TOOLS)/nccl/lib/libnccl.so.2
 

@@ -43,7 +43,7 @@ use_stack() { # STACK HOSTS
 
 # Runs a client, and leaves the output in /tmp/job. The launcher's status says nothing, as MPI_Finalize may hang.
 # "around" is `nicsel run` outside the launcher, and "stock" and "linked" add nothing.
-start() { # 'CLIENT [ARGUMENT...]' STACK stock|linked|preload|run|around HOSTS [VARIABLE=VALUE...]
+start_once() { # 'CLIENT [ARGUMENT...]' STACK stock|linked|preload|run|around HOSTS [VARIABLE=VALUE...]
     local client
     read -ra client <<<"$1"
     shift
@@ -60,6 +60,22 @@ start() { # 'CLIENT [ARGUMENT...]' STACK stock|linked|preload|run|around HOSTS [
         "$CLIENTS/${client[0]}-${1%-*}" "$job_seconds" "${client[@]:1}" </dev/null >/tmp/job 2>&1 || :
     sed -i 's/\x0//g' /tmp/job # PRRTE ends a help message with a NUL.
     cat /tmp/job
+}
+
+has_crashed() { grep -qE 'signal (4|6|7|8|11)\b' /tmp/job; }
+
+# The same, but it fails a steered job that crashes where stock does not, even after its work is done. On Soft-RoCE any
+# job crashes in MPI_Finalize now and then, so it takes three crashes in a row.
+start() { # START_ONCE-ARGUMENT...
+    for _ in 1 2 3; do
+        start_once "$@"
+        if [[ $3 == stock || $3 == linked ]] || ! has_crashed; then return 0; fi
+        echo "> the job crashed"
+    done
+    mv /tmp/job /tmp/steered
+    start_once "$1" "$2" stock "${@:4}"
+    has_crashed || { echo "the job crashes only when it is steered"; exit 1; }
+    mv /tmp/steered /tmp/job
 }
 
 # Runs all_to_all, and leaves its lines in /tmp/ranks, which is empty if the job failed.

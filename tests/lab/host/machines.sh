@@ -30,7 +30,7 @@ cable() { # NAME THIS-END OTHER-END
 
 # 2 sockets x 2 CPUs; per NUMA node one PCIe host bridge with two NICs.
 boot_node() { # HOST QEMU-OPTION...
-    local host=$1 node=0 numa i link machine=()
+    local host=$1 node=0 numa i link slot machine=()
     shift
     [[ $host != node1 ]] || node=1
     for numa in 0 1; do
@@ -40,8 +40,16 @@ boot_node() { # HOST QEMU-OPTION...
         for i in $((2 * numa)) $((2 * numa + 1)); do
             link=hubport,id=cable$node$i,hubid=0 # a lone node's NICs lead only to each other
             ((nodes == 1)) || link=$(cable "$node$i" nic port)
-            machine+=(-device "pcie-root-port,id=rp$i,bus=pxb$numa,chassis=$((i + 1))" -netdev "$link"
-                      -device "vmxnet3,bus=rp$i,netdev=cable$node$i,mac=52:54:00:00:0$node:1$i,romfile=")
+            machine+=(-device "pcie-root-port,id=rp$i,bus=pxb$numa,chassis=$((i + 1))")
+            slot=rp$i
+            if [[ $gpus ]]; then # Stage 2 makes a GPU of each edu device.
+                slot=nicslot$i
+                machine+=(-device "x3130-upstream,id=switch$i,bus=rp$i"
+                          -device "xio3130-downstream,id=$slot,bus=switch$i,chassis=$((i + 11))"
+                          -device "xio3130-downstream,id=gpuslot$i,bus=switch$i,chassis=$((i + 21))"
+                          -device "edu,bus=gpuslot$i")
+            fi
+            machine+=(-netdev "$link" -device "vmxnet3,bus=$slot,netdev=cable$node$i,mac=52:54:00:00:0$node:1$i,romfile=")
         done
     done
     ((nodes == 1)) || machine+=(-netdev "$(cable ${node}f nic port)"

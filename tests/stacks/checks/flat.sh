@@ -14,6 +14,12 @@ done
 check_with mpich "run around the launcher spreads the ranks of mpich-ofi" on_flat '1 1 2 3' mpich-ofi around node0:4
 check_with mpich "and those of mpich-ucx" on_flat '1[23] 1[23] 23 23' mpich-ucx around node0:4
 
+fails_for_a_crash_at_exit() {
+    network flat
+    contains "$(shim=$CLIENTS/libcrash_at_exit.so job_uses '*' mpich-ofi preload node0:1,node1:1)" "crashes only when it is steered"
+}
+check_with mpich "a job that crashes at exit only when steered fails its check" fails_for_a_crash_at_exit
+
 # The GID index that UCX 1.22 sends from when it connects to itself.
 ucx_gid() { # COMMAND...
     UCX_TLS=rc UCX_LOG_LEVEL=debug "$@" "$tools/openmpi5/bin/ucx_info" -e -u t -P inter >/tmp/ucx 2>&1
