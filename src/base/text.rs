@@ -102,6 +102,11 @@ pub fn join_some<T: Display>(items: impl IntoIterator<Item = T>, separator: &str
     }
 }
 
+/// A verdict, a warning or a finding up to its remedy, which follows a semicolon.
+pub fn without_remedy(detail: &str) -> &str {
+    detail.split("; ").next().unwrap_or_default()
+}
+
 /// "1 port" or "3 ports".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,6 +1,6 @@
 //! `nicsel check`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -73,6 +73,24 @@ struct Json<'a> {
     unreadable: Vec<&'a str>,
 }
 
+/// What the scheduler calls each node of the report.
+#[derive(Default)]
+struct HostNames {
+    /// Those of `--hosts`.
+    listed: HashSet<Label>,
+    of_node: HashMap<Label, Label>,
+}
+
+impl HostNames {
+    /// `--hosts` shows the scheduler's spelling. Without that list, Slurm's custom is the name without its domain.
+    fn add(&mut self, node: &Label, file: &str, host: Option<&str>) {
+        let host = host.filter(|host| !host.is_empty()).unwrap_or(file);
+        let short = hosts::short_name(host);
+        let listed = [host, short, file].map(Label::from).into_iter().find(|name| self.listed.contains(name));
+        self.of_node.insert(node.clone(), listed.unwrap_or(short.into()));
+    }
+}
+
 pub fn run(args: &Args) -> Result<Outcome> {
     // Probing makes selection heed the failures to open that the captures recorded.
     let config = flags::settings(&[&args.policy])?.set("probe", "1")?.resolve()?;
@@ -84,8 +102,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let machine = Source::Path(path.clone()).load().context("--expect")?;
         survey = survey.expecting(machine).with_context(|| format!("--expect: {}", path.display()))?;
     }
+    let mut names = HostNames::default();
     if !args.hosts.is_empty() {
-        survey = survey.of_hosts(&hosts::expand(&args.hosts.join(",")).context("--hosts")?);
+        let listed = hosts::expand(&args.hosts.join(",")).context("--hosts")?;
+        survey = survey.of_hosts(&listed);
+        names.listed.extend(listed);
     }
     let mut unreadable = Vec::new();
     if args.nodes.is_empty() {
@@ -96,9 +117,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         let host = machine.hostname.clone().filter(|host| !host.is_empty());
         let file = args.source.from.as_deref().map(|path| stem(path).into());
-        survey.add(host.or(file).unwrap_or("localhost".into()), machine);
+        let node = host.or(file).unwrap_or("localhost".into());
+        names.add(&node, &node, machine.hostname.as_deref());
+        survey.add(node, machine);
     } else {
-        unreadable = add_files(&mut survey, args)?;
+        unreadable = add_files(&mut survey, &mut names, args)?;
     }
 
     let report = survey.report();
@@ -113,7 +136,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Format::Prometheus => metrics::lines(&health),
             Format::Hosts => {
                 unreadable.iter().for_each(|file| output::note(Label::from(&file.error)));
-                Vec::from_iter(health.failing_hosts())
+                Vec::from_iter(health.failing_hosts(&names.of_node))
             }
         })?;
     }
@@ -124,7 +147,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 /// Gives those that cannot be read.
-fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<Unreadable>> {
+fn add_files(survey: &mut Survey<'_>, names: &mut HostNames, args: &Args) -> Result<Vec<Unreadable>> {
     let mut paths = Vec::new();
     for path in &args.nodes {
         let found = expand(path)?;
@@ -152,7 +175,9 @@ fn add_files(survey: &mut Survey<'_>, args: &Args) -> Result<Vec<Unreadable>> {
         match loaded {
             Ok(machine) => {
                 let written = metadata.filter(Metadata::is_file).and_then(|file| file.modified().ok());
-                survey.add_dated(with_host(name, machine.hostname.as_deref()), machine, written);
+                let node = with_host(name, machine.hostname.as_deref());
+                names.add(&node, &stem(path), machine.hostname.as_deref());
+                survey.add_dated(node, machine, written);
             }
             // A path that was typed is an error even if it is none of the hosts'.
             Err(error) if survey.add_unreadable(&stem(path).into()) || is_typed => {

@@ -1,10 +1,10 @@
 //! A check's report: in one screen however many nodes there are, or in one line.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use nicsel::check::{Finding, Report};
 use nicsel::hosts;
-use nicsel::text::{Label, count};
+use nicsel::text::{Label, count, without_remedy};
 
 use super::findings::{WIDTH, line_to_paste, section, sections, verdict, wrap};
 
@@ -62,7 +62,7 @@ impl Health<'_> {
         let worst = findings[0];
         let word = if worst.effect.fails(self.strict) { "FAIL" } else { "WARNING" };
         let nodes = hosts::fold_within(&worst.nodes, LONGEST_LINE / 4, 1).concat();
-        let what = worst.detail.split("; ").next().unwrap_or_default();
+        let what = without_remedy(&worst.detail);
         let line = Label::from(format!("{word} {nodes} {}: {what}", worst.cause)).to_string();
 
         let mut more =
@@ -77,16 +77,12 @@ impl Health<'_> {
         line.chars().take(room - "...".len()).collect::<String>() + "..." + &more
     }
 
-    /// The nodes that fail, by their hosts' names. A capture that is called otherwise has its host in brackets.
-    pub fn failing_hosts(&self) -> Option<String> {
+    /// The nodes that fail, as one host list. `hosts` has the host of each node that is called otherwise.
+    pub fn failing_hosts(&self, hosts: &HashMap<Label, Label>) -> Option<String> {
         let failing = self.report.findings.iter().filter(|finding| finding.effect.fails(self.strict));
-        let host = |node: &Label| {
-            node.strip_suffix(')')
-                .and_then(|rest| rest.rsplit_once(" ("))
-                .map_or(node.clone(), |(_, host)| host.into())
-        };
-        let hosts: BTreeSet<Label> = failing.flat_map(|finding| &finding.nodes).map(host).collect();
-        (!hosts.is_empty()).then(|| hosts::fold(&Vec::from_iter(hosts)))
+        let nodes = failing.flat_map(|finding| &finding.nodes);
+        let failing: BTreeSet<&Label> = nodes.map(|node| hosts.get(node).unwrap_or(node)).collect();
+        (!failing.is_empty()).then(|| hosts::fold(failing))
     }
 
     fn unreadable_names(&self) -> String {

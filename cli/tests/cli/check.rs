@@ -288,3 +288,23 @@ fn the_headline_and_the_host_list_have_every_node_that_fails() {
     assert_eq!(check("--format hosts"), "node[00001-00002]\n");
     assert_eq!(check("--format hosts --strict"), "node[00001-00003,00006]\n");
 }
+
+#[test]
+fn the_host_list_has_the_schedulers_names_whatever_the_files_are_called() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 3, |number, node| {
+        node.hostname = Some(format!("n{number}.example.org").into());
+        if number == 1 {
+            node.devices[0].ports[0].state = Some(PortState::Down);
+        }
+    });
+    let file = |name: &str| directory.path().join(name);
+    let hosts = |flags: &str| {
+        finish(command(&format!("check --format hosts {flags}")).arg(directory.path())).exits(1).stdout
+    };
+    assert_eq!(hosts("--hosts node0000[0-2]"), "node00001\n");
+    std::fs::rename(file("node00001.json"), file("monday-n1.example.org.json")).unwrap();
+    assert_eq!(hosts(""), "n1\n");
+    assert_eq!(hosts("--hosts n[0-2]"), "n1\n");
+    assert_eq!(hosts("--hosts n[0-2].example.org"), "n1.example.org\n");
+}
