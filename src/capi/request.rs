@@ -19,7 +19,7 @@ pub const NICSEL_RAILS_ALL: u32 = 0xffff_ffff;
 /// For nicsel_request.rails: what falls to the rank when all those are divided among the node's GPUs, or
 /// for a rank without a GPU, among the local ranks. Since 1.1.
 pub const NICSEL_RAILS_SHARE: u32 = 0xffff_fffe;
-const _: () = assert!(NICSEL_RAILS_SHARE == Job::RAILS_SHARE);
+const _: () = assert!(NICSEL_RAILS_ALL == Job::RAILS_ALL && NICSEL_RAILS_SHARE == Job::RAILS_SHARE);
 
 /// What the caller knows about a rank. Zero it first: what stays zero or NULL comes from the settings,
 /// the launcher's variables and the main thread's affinity. All ranks of a node must set the same fields.

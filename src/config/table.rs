@@ -97,7 +97,7 @@ fn partition(text: &str) -> Result<u16> {
 
 fn rails(text: &str) -> Result<u32> {
     if text.trim().eq_ignore_ascii_case("all") {
-        return Ok(u32::MAX);
+        return Ok(Job::RAILS_ALL);
     }
     if text.trim().eq_ignore_ascii_case("share") {
         return Ok(Job::RAILS_SHARE);

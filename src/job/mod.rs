@@ -36,7 +36,7 @@ pub struct Job {
     pub peers: Vec<Placement>,
     /// An address that it must reach: only ports in that address's subnet serve.
     pub destination: Option<IpAddr>,
-    /// How many NICs it wants: a number, `u32::MAX` for all, or [`Job::RAILS_SHARE`].
+    /// How many NICs it wants: a number, [`Job::RAILS_ALL`] or [`Job::RAILS_SHARE`].
     pub rails: Option<u32>,
 }
 
@@ -52,6 +52,8 @@ pub enum Knowledge {
 }
 
 impl Job {
+    /// For `rails`: every NIC that the node uses.
+    pub const RAILS_ALL: u32 = u32::MAX;
     /// For `rails`: what falls to the rank when all the node's rails are divided among its GPUs, or for a
     /// rank without a GPU, among the local ranks.
     pub const RAILS_SHARE: u32 = u32::MAX - 1;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use index_vec::define_index_type;
 
-use crate::base::text::Label;
+use crate::base::text::{Label, join};
 
 define_index_type! {
     /// A position in `Machine::devices`.
@@ -39,8 +39,14 @@ impl PortId {
     }
 
     /// `mlx5_0:1`, with nothing in the name escaped.
-    pub(crate) fn label(&self) -> Label {
+    #[doc(hidden)]
+    pub fn label(&self) -> Label {
         format!("{}:{}", self.device.as_str(), self.port).into()
+    }
+
+    /// `mlx5_0:1,mlx5_1:1`: the one form that every release of UCX, NCCL and NVSHMEM reads.
+    pub(crate) fn list(ports: impl Iterator<Item = Self>) -> String {
+        join(ports.map(|port| port.label().as_str().to_owned()), ",")
     }
 }
 

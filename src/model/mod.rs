@@ -65,8 +65,8 @@ pub struct Machine {
     /// Its network interfaces.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub interfaces: Vec<Interface>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     /// Shared, since every view of a machine has them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) routes: Option<Arc<[Route]>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dma_functions: Vec<DmaFunction>,

@@ -62,10 +62,10 @@ impl Rules for Auto {
         choice.judge_others(|other| {
             match farthest.get(&plane(other)).copied() {
                 None => Reason::OtherPlane.because(
-                    "every rank starts in the first plane so that all can meet, and it is in a later one; ask for more rails to use it",
+                    "every rank starts in the first plane so that all can meet, and it is in a later one; NICSEL_RAILS=all adds it",
                 ),
                 Some(own) if preference(own) < preference(other) => Reason::Far
-                    .because(format!("{} is nearer to this rank; set spread to node to allow any", pool[own].at)),
+                    .because(format!("{} is nearer to this rank; NICSEL_SPREAD=node allows any", pool[own].at)),
                 Some(_) => left_to_others(),
             }
         })

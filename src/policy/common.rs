@@ -22,7 +22,7 @@ pub(super) fn supported(at: PortRef<'_>, is_supported: bool, upstream: &str) -> 
         return Ok(());
     }
     Err(Reason::Unsupported
-        .because(format!("{upstream} cannot use {} ports; --policy auto can", at.port.kind)))
+        .because(format!("{upstream} cannot use {} ports; NICSEL_POLICY=auto can", at.port.kind)))
 }
 
 /// Upstream's `index`, unless nicsel's `gid-index` or its lists say otherwise.
@@ -53,7 +53,8 @@ pub(super) fn warn_of_unusable(inputs: Inputs<'_>, pool: &mut Pool<'_>, upstream
         let empty_slot = nic.gid_index.filter(|&index| is_empty_slot(nic.at, index));
         let fault = usable::usable(inputs, nic.at).err().map(|cause| cause.detail);
         if let Some(fault) = fault.or(empty_slot.map(|index| format!("its GID index {index} is empty"))) {
-            let detail = format!("{upstream} accepts {}, which --policy auto would not: {fault}", nic.at);
+            let detail =
+                format!("{upstream} accepts {}, which NICSEL_POLICY=auto would not: {fault}", nic.at);
             pool.warnings.push(WarningCode::UnusableNic.saying(detail));
         }
     }
@@ -120,7 +121,7 @@ pub(super) fn beyond_rails(choice: Choice<'_>) -> Cause {
 
 /// The verdict on a port that would do as well.
 pub(super) fn left_to_others() -> Cause {
-    Reason::Balanced.because("it is left to other ranks; ask for more rails to use it")
+    Reason::Balanced.because("it is left to other ranks; NICSEL_RAILS=all adds it")
 }
 
 /// Where the least of `costs` are.

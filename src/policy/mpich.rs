@@ -128,7 +128,7 @@ fn keep_distinct_functions(pool: &mut Pool<'_>) {
                 Reason::Unsupported.because("it has no PCI address, and MPICH keeps those that do")
             }
             (None, Some((_, first))) => Reason::Unsupported.because(format!(
-                "no entry has a PCI address, so MPICH uses {first} alone; --policy auto uses all"
+                "no entry has a PCI address, so MPICH uses {first} alone; NICSEL_POLICY=auto uses all"
             )),
             (Some(_), Some((_, first))) => {
                 Reason::Duplicate.because(format!("it has the PCI address of {first}"))

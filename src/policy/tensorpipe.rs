@@ -31,7 +31,7 @@ impl Rules for TensorPipe {
     fn choose_gid(&self, inputs: Inputs<'_>, at: PortRef<'_>, allowed: &[&Gid]) -> GidChoice {
         match common::gid_at(inputs, at, allowed, 0)? {
             Some(0) if common::is_empty_slot(at, 0) => Err(Reason::BadGidIndex.because(
-                "GID index 0, which TensorPipe uses, is empty; set --gid-index, or use --policy auto",
+                "GID index 0, which TensorPipe uses, is empty; set NICSEL_GID_INDEX, or NICSEL_POLICY=auto",
             )),
             index => Ok(index),
         }
@@ -60,8 +60,9 @@ impl Rules for TensorPipe {
         let distances = choice.rank.placement.gpu.map(|gpu| distances(inputs.machine, choice.pool, gpu));
         choice.judge_others(|other| match &distances {
             Some(distances) => common::farther_or_not_its_turn(choice, distances, other, "to the rank's GPU"),
-            None => Reason::OverLimit
-                .because("TensorPipe stops at the first port that works; --policy auto spreads the ranks"),
+            None => Reason::OverLimit.because(
+                "TensorPipe stops at the first port that works; NICSEL_POLICY=auto spreads the ranks",
+            ),
         })
     }
 }

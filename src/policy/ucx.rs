@@ -67,9 +67,8 @@ impl Rules for Ucx {
         usable::openable(inputs, at)?;
         common::supported(at, at.port.kind.has_verbs_provider() && at.port.kind != Kind::Iwarp, "UCX")?;
         if at.port.number > MOST_PORTS {
-            return Err(
-                Reason::OverLimit.because("UCX keeps a device's first 2 ports; --policy auto has no limit")
-            );
+            return Err(Reason::OverLimit
+                .because("UCX keeps a device's first 2 ports; NICSEL_POLICY=auto has no limit"));
         }
         usable::readable(at)?;
         usable::has_gid_table(at)?;
@@ -112,7 +111,7 @@ impl Rules for Ucx {
             let reason = if is_slower { Reason::Slow } else { Reason::Far };
             let show = |rating: Rating| format!("{} and {} ns", gbps(rating.mbps), rating.ns);
             reason.because(format!(
-                "from this rank UCX rates it at {}, and {} at {}; --rails gives the rank more",
+                "from this rank UCX rates it at {}, and {} at {}; NICSEL_RAILS=all adds it",
                 show(ours),
                 choice.pool[last].at,
                 show(theirs)

@@ -135,6 +135,6 @@ fn advise(context: &Context, process: &Process, variables: Vec<(OsString, OsStri
     };
     Ok(Advice {
         share: select(context.config().job().rails.or(Some(Job::RAILS_SHARE)))?,
-        rails: select(Some(u32::MAX))?,
+        rails: select(Some(Job::RAILS_ALL))?,
     })
 }

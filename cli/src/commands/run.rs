@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, bail};
 use nicsel::edge::log;
 use nicsel::edge::steering::{self, Changes};
-use nicsel::text::Label;
+use nicsel::text::{Label, without_remedy};
 use nicsel::{Context, Job, LogLevel, Settings, WarningCode};
 
 use crate::flags::{self, Flags, PolicyFlags, RankFlags, SourceFlags};
@@ -142,9 +142,11 @@ fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Change
     for warning in
         selection.warnings.iter().filter(|warning| is_first || warning.code == WarningCode::RemoteNic)
     {
-        match warning.detail.split_once("; ").filter(|_| warning.detail.len() > LONGEST_WARNING) {
-            Some((start, _)) => output::note(format_args!("warning: {start}; see nicsel explain")),
-            None => output::note(format_args!("warning: {}", warning.detail)),
+        let start = without_remedy(&warning.detail);
+        if warning.detail.len() > LONGEST_WARNING && start != warning.detail {
+            output::note(format_args!("warning: {start}; see nicsel explain"));
+        } else {
+            output::note(format_args!("warning: {}", warning.detail));
         }
     }
     output::conclude(&[], selection.failure());

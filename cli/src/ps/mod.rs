@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nicsel::edge::queue_pairs::Sign;
 use nicsel::model::{CpuSet, PortId};
-use nicsel::text::{Label, join_some};
+use nicsel::text::{Label, join_some, without_remedy};
 use nicsel::{Locality, Nic, Reason, Selection};
 use serde::Serialize;
 
@@ -72,11 +72,6 @@ pub struct Advice {
     pub rails: Selection,
 }
 
-/// `mlx5_0:1`, with no character escaped yet.
-fn label(id: &PortId) -> Label {
-    format!("{}:{}", id.device.as_str(), id.port).into()
-}
-
 impl ProcessRow {
     /// A process that has connections or a driver's own queue pairs keeps plain datagrams only to set those up.
     pub fn new(pid: u32, command: Label, signs: &Signs, advice: &Advice) -> Self {
@@ -91,9 +86,12 @@ impl ProcessRow {
             cpus: rank.cpus,
             gpu: rank.gpu,
             marks: used.iter().filter_map(|port| mark(port, &used, &advice.rails)).collect(),
-            ports: used.into_iter().map(label).collect(),
-            also_open: open.into_iter().map(label).collect(),
-            would_use: BTreeSet::from_iter(advice.share.nics.iter().map(Nic::id)).iter().map(label).collect(),
+            ports: used.into_iter().map(PortId::label).collect(),
+            also_open: open.into_iter().map(PortId::label).collect(),
+            would_use: BTreeSet::from_iter(advice.share.nics.iter().map(Nic::id))
+                .iter()
+                .map(PortId::label)
+                .collect(),
         }
     }
 }
@@ -114,11 +112,11 @@ fn mark(port: &PortId, used: &[&PortId], rails: &Selection) -> Option<Mark> {
         Some(_) => return None,
         None => {
             let verdict = rails.rejected.iter().find(|rejected| rejected.id() == *port)?;
-            let why = verdict.detail.split("; ").next().unwrap_or_default();
+            let why = without_remedy(&verdict.detail);
             (if verdict.reason.is_fault() { "dead" } else { "no_rail" }, why.into())
         }
     };
-    Some(Mark { port: label(port), mark, detail })
+    Some(Mark { port: port.label(), mark, detail })
 }
 
 /// The node's rails, and each other port that works or that a process uses. `rates` gives what a port has sent and
@@ -135,7 +133,7 @@ pub fn ports(
     let rails = survey.nics.iter().map(|nic| (nic.id(), None));
     let others = survey.rejected.iter().map(|port| (port.id(), Some(port.reason)));
     let row = |(id, reason): (PortId, Option<Reason>)| {
-        let (port, rates) = (label(&id), rates(&id));
+        let (port, rates) = (id.label(), rates(&id));
         PortRow {
             processes: users.get(&port).copied().unwrap_or(0),
             port,

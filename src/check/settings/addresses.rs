@@ -1,8 +1,8 @@
 //! The variables that choose a GID or a partition: what the library sends from on each rail.
 
 use super::library::{Library, Reading};
-use super::{Harm, JobSettings, Scene, diagnosis};
-use crate::base::text::join_some;
+use super::{Harm, JobSettings, Scene};
+use crate::base::text::{join_some, without_remedy};
 use crate::check::difference::Difference;
 use crate::check::finding::{Effect, Mend};
 use crate::model::{AddressClass, Kind, RoceVersion};
@@ -84,7 +84,10 @@ fn fault_on(scene: &Scene<'_>, reading: &Reading, rail: &Candidate<'_>) -> Optio
             return Some((Effect::Slows, "will not use RDMA".into()));
         }
         Err(cause) => {
-            return Some((Effect::Breaks, format!("will not use the port ({})", diagnosis(&cause.detail))));
+            return Some((
+                Effect::Breaks,
+                format!("will not use the port ({})", without_remedy(&cause.detail)),
+            ));
         }
     };
     let (effect, fault) = match (rail.at.port.gid(index), rail.gid()) {

@@ -1,8 +1,8 @@
 //! A variable that names devices: which ports the library is left with.
 
 use super::library::{Library, Reading};
-use super::{Harm, JobSettings, Scene, diagnosis};
-use crate::base::text::{count, join_some};
+use super::{Harm, JobSettings, Scene};
+use crate::base::text::{count, join_some, without_remedy};
 use crate::check::difference::Difference;
 use crate::check::finding::{Effect, Mend};
 use crate::node::{PortRef, Role};
@@ -72,7 +72,7 @@ fn harm_of(library: &Library, scene: &Scene<'_>, variable: &str, value: &str) ->
         (false, false) => (Effect::MayBreak, "which is no rail"),
         (false, true) => (Effect::Slows, "and no rail"),
     };
-    let what = format!("{name} will use {at}, {how} ({})", diagnosis(&cause.detail));
+    let what = format!("{name} will use {at}, {how} ({})", without_remedy(&cause.detail));
     Some(Harm::new(effect, what, &others))
 }
 
@@ -89,7 +89,7 @@ fn no_port(
         return Harm::new(Effect::Slows, "it names only interfaces, so UCX will use TCP".into(), &[]);
     }
     let why = match listed.iter().find_map(|&at| Some((at, reading.open(scene.inputs, at).err()?))) {
-        Some((at, cause)) => format!("it names {at}, but {}", diagnosis(&cause.detail)),
+        Some((at, cause)) => format!("it names {at}, but {}", without_remedy(&cause.detail)),
         None => "it leaves no port of this node".into(),
     };
     Harm::new(Effect::Breaks, format!("{why}, so {name} {}", library.without_ports), listed)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::base::parse::Environment;
 use crate::base::text::join;
 use crate::base::{Error, Result};
-use crate::model::{Gid, Kind, Machine};
+use crate::model::{Gid, Kind, Machine, PortId};
 use crate::node::PortRef;
 use crate::policy::Policy;
 use crate::select::ports::gid::GidChoice;
@@ -190,7 +190,7 @@ fn names(list: Option<String>) -> Reading {
 }
 
 fn port_list(ports: &[PortRef<'_>]) -> Option<String> {
-    Some(join(ports.iter().map(|at| at.id().label().as_str().to_owned()), ","))
+    Some(PortId::list(ports.iter().map(|at| at.id())))
 }
 
 fn device_list(ports: &[PortRef<'_>]) -> Option<String> {

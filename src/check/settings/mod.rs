@@ -101,8 +101,3 @@ impl Harm {
         Difference { ports: self.ports, mend, ..Difference::of_node(self.effect, "job_setting", detail) }
     }
 }
-
-/// A verdict's sentence without its remedy.
-fn diagnosis(detail: &str) -> &str {
-    detail.split("; ").next().unwrap_or_default()
-}

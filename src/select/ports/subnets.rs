@@ -28,7 +28,7 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
     let subnets = subnets.len();
     let effect = if are_planes {
         format!(
-            "in {number} planes that do not reach each other, and ranks with one rail all use the first; if they do reach, set planes to one"
+            "in {number} planes that do not reach each other, and ranks with one rail all use the first; if they do reach, set NICSEL_PLANES=one"
         )
     } else {
         "and ranks in different ones can talk only if a router joins them".into()

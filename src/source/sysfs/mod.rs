@@ -21,15 +21,11 @@ mod shortage;
 mod slingshot;
 mod vpd;
 
-use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::Access;
 
 use self::gids::Extent;
 use crate::base::{Error, Result};
-use crate::model::{Detail, DeviceNode, Machine};
+use crate::model::{Detail, Machine};
 
 pub(super) struct Sysfs {
     root: PathBuf,
@@ -106,25 +102,5 @@ impl Sysfs {
 
     fn class(&self, name: &str) -> PathBuf {
         self.root.join("sys/class").join(name)
-    }
-
-    /// A copy without `dev/` says nothing about device nodes.
-    fn has_device_nodes(&self) -> bool {
-        self.live || self.root.join("dev").is_dir()
-    }
-
-    /// The state of `path`, such as `/dev/infiniband/uverbs0`.
-    fn device_node(&self, path: String) -> DeviceNode {
-        let file = self.root.join(path.trim_start_matches('/'));
-        // Root passes every access check, but a copy's mode bits still stand for the original's.
-        let shut = || {
-            file.metadata()
-                .is_ok_and(|file| [0o444, 0o222].iter().any(|bits| file.permissions().mode() & bits == 0))
-        };
-        match rustix::fs::access(&file, Access::READ_OK | Access::WRITE_OK).map_err(|error| error.kind()) {
-            Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => DeviceNode::Missing(path.into()),
-            Ok(()) | Err(ErrorKind::ReadOnlyFilesystem) if self.live || !shut() => DeviceNode::Usable,
-            _ => DeviceNode::Denied(path.into()),
-        }
     }
 }

@@ -9,7 +9,8 @@ mod nccl;
 mod ucx;
 
 use super::rule::{Case, Cut};
-use super::{Client, JudgedList, Mode, Process, Request, Steering, named, share, steer};
+use super::share::{self, stripe};
+use super::{Client, JudgedList, Mode, Process, Request, Steering, named, steer};
 use crate::base::parse::Environment;
 use crate::base::text::{Label, join};
 use crate::base::{Error, Result};
@@ -55,8 +56,8 @@ pub(crate) fn of(request: Request<'_>, process: Process<'_>) -> Result<(Selectio
 fn given(request: Request<'_>, process: Process<'_>, list: &JudgedList<'_>) -> Result<Selection> {
     let is_for_ucx = list.rails.nics.iter().all(|nic| Client::Ucx.drives(nic.kind));
     let client = if is_for_ucx { Client::Ucx } else { Client::Libfabric };
-    let stripe = share::ucx_stripe(process).to_string();
-    let environment = &|name: &str| (name == share::UCX_STRIPE).then(|| stripe.clone());
+    let width = stripe::width(process).to_string();
+    let environment = &|name: &str| (name == stripe::VARIABLE).then(|| width.clone());
     let steering = steer(request, Process { environment, ..process.unnamed() }, client, list)?;
     let (rank, mut ports) = (share::steered(request.rank), steering.chosen);
     if steering.cut != Cut::Share {
@@ -110,11 +111,6 @@ impl Changes {
         }
         Self { unset, ..Self::default() }
     }
-}
-
-/// `mlx5_0:1,mlx5_1:1`: the one form that every release of each library reads.
-fn port_list(nics: &[&Nic]) -> String {
-    join(nics.iter().map(|nic| nic.id().label().as_str().to_owned()), ",")
 }
 
 /// Whether `nics` lacks a port that a library would try. Every library skips a port that is down.

@@ -1,7 +1,8 @@
 //! The variables of NCCL and NVSHMEM, which match GPUs to NICs themselves.
 
 use super::addressing::{Gids, common};
-use super::{Writer, has_planes, port_list, takes_away};
+use super::{Writer, has_planes, takes_away};
+use crate::model::PortId;
 use crate::policy::Policy;
 use crate::steer::Steering;
 use crate::steer::named::{self, Library};
@@ -19,7 +20,7 @@ pub(super) fn write(writer: &mut Writer<'_>, steering: &Steering) {
     let is_forced = writer.forced_gid_index(&nics).is_some();
 
     // "=" means whole names.
-    writer.set("NCCL_IB_HCA", format!("={}", port_list(&nics)));
+    writer.set("NCCL_IB_HCA", format!("={}", PortId::list(nics.iter().map(|nic| nic.id()))));
     if is_ours && has_planes(steering) {
         writer.set("NCCL_CROSS_NIC", 0);
     }
@@ -50,7 +51,7 @@ pub(super) fn write_for_nvshmem(writer: &mut Writer<'_>, steering: &Steering) {
     let is_ours = named::in_variables(writer.process, Library::Nvshmem).next().is_none();
     // A list makes NVSHMEM ignore any mapping that a wrapper sets later, so a list is set only where it matters.
     if is_ours && nics.len() <= MOST_FOR_NVSHMEM && takes_away(steering, &nics) {
-        writer.set("NVSHMEM_HCA_LIST", port_list(&nics));
+        writer.set("NVSHMEM_HCA_LIST", PortId::list(nics.iter().map(|nic| nic.id())));
     }
     // NVSHMEM seeks a GID as NCCL does.
     match writer.gids(Policy::Nccl, &nics) {

@@ -7,8 +7,9 @@ use crate::job::{Job, gpu};
 use crate::model::{AddressClass, FULL_MEMBER, GpuVendor, Kind, Machine};
 use crate::policy::Policy;
 use crate::select::Nic;
+use crate::steer::Steering;
 use crate::steer::rule::{Case, Cut};
-use crate::steer::{Steering, share};
+use crate::steer::share::stripe;
 
 /// UCX aborts on a longer list of devices.
 const MOST_NAMES: usize = 64;
@@ -125,8 +126,8 @@ fn write_stripe(writer: &mut Writer<'_>, steering: &Steering) {
             rails = rails.min(steering.rails.nics.len().div_ceil(owners as usize));
         }
     }
-    if rails > share::ucx_stripe(writer.process) && !writer.is_users("UCX_MAX_RNDV_LANES") {
-        writer.set(share::UCX_STRIPE, rails);
+    if rails > stripe::width(writer.process) && !writer.is_users("UCX_MAX_RNDV_LANES") {
+        writer.set(stripe::VARIABLE, rails);
     }
 }
 
