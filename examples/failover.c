@@ -23,6 +23,7 @@ nicsel_status move_all_blocks(nicsel_context *context, nicsel_selection **rails)
             *rails = changed;
         }
         status = nicsel_record_export_for(context, *rails, theirs, sizeof theirs, ours, sizeof ours, &size);
+        if (status != NICSEL_OK) break;
         exchange(ours, theirs, sizeof ours);
 
         nicsel_pair pair;
