@@ -27,10 +27,10 @@ reads_the_hosts_settings() {
 check "the ARP settings and the limit on locked memory are read" reads_the_hosts_settings
 
 counts_flaps() {
-    for _ in {1..6}; do
+    for _ in {1..50}; do
         set_links down 3
         set_links up 3
     done
-    contains "$(nicsel check --include rxe3 --format line)" "rxe3:1: its link flaps"
+    contains "$(nicsel check --node-only --include rxe3 --format line)" "rxe3:1: its link flaps"
 }
 check "a link that flaps is named" counts_flaps
