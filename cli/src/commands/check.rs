@@ -165,9 +165,10 @@ fn add_files(survey: &mut Survey<'_>, names: &mut HostNames, args: &Args) -> Res
     let mut unreadable = Vec::new();
     for path in progress.wrap_iter(paths.iter()) {
         let name = if stems[&stem(path)] > 1 { path.to_string_lossy().into_owned() } else { stem(path) };
-        let (metadata, is_typed) = (path.metadata().ok(), args.nodes.contains(path));
+        let metadata = path.metadata().ok();
+        let is_typed = || args.nodes.contains(path);
         // A pipe that nobody has pointed to would wait for a writer.
-        let loaded = if metadata.as_ref().is_some_and(|file| file.file_type().is_fifo()) && !is_typed {
+        let loaded = if metadata.as_ref().is_some_and(|file| file.file_type().is_fifo()) && !is_typed() {
             Err(format!("{}: it is a pipe, and no capture", path.display()))
         } else {
             Source::Path(path.clone()).load().map_err(|error| error.to_string())
@@ -180,7 +181,7 @@ fn add_files(survey: &mut Survey<'_>, names: &mut HostNames, args: &Args) -> Res
                 survey.add_dated(node, machine, written);
             }
             // A path that was typed is an error even if it is none of the hosts'.
-            Err(error) if survey.add_unreadable(&stem(path).into()) || is_typed => {
+            Err(error) if survey.add_unreadable(&stem(path).into()) || is_typed() => {
                 unreadable.push(Unreadable { name: name.into(), error });
             }
             Err(_) => {}
