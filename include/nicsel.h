@@ -1009,6 +1009,7 @@ nicsel_status nicsel_context_open(const char *policy,
  * Judge the machine that `base` has read under further settings, without reading it again. The source stays that of
  * `base`, and no failure that was reported to `base` carries over. Since 1.2.
  *
+ * @param settings     NULL, or settings that win over those of `base`.
  * @param[out] context Release with nicsel_context_free(), before or after `base`.
  */
 nicsel_status nicsel_context_derive(const struct nicsel_context *base,

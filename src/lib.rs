@@ -59,7 +59,7 @@ pub use transport::completion;
 // For the command, the preload library and the tests. These are no part of the Rust API.
 #[doc(hidden)]
 pub use {
-    base::parse::Environment,
+    base::parse::{Environment, assignment},
     base::{hosts, limits, text},
     config::LogLevel,
     job::Layout,

@@ -1,6 +1,6 @@
 //! Host lists as Slurm writes them, such as `gpu[01-16,20],login1`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::text::{Label, quote};
 use super::{Error, Result, limits};
@@ -89,6 +89,36 @@ fn number(digits: &str) -> Option<u64> {
 /// A host's name without its domain.
 pub fn short_name(host: &str) -> &str {
     host.split_once('.').map_or(host, |(name, _)| name)
+}
+
+/// The hosts that are expected.
+#[derive(Default)]
+pub struct Roster {
+    hosts: Vec<Label>,
+    by_name: HashMap<String, usize>,
+    by_short_name: HashMap<String, usize>,
+}
+
+impl Roster {
+    /// Of these hosts.
+    pub fn new(hosts: &[Label]) -> Self {
+        Self {
+            hosts: hosts.into(),
+            by_name: hosts.iter().map(|host| host.as_str().to_owned()).zip(0..).collect(),
+            by_short_name: hosts.iter().map(|host| short_name(host).to_owned()).zip(0..).collect(),
+        }
+    }
+
+    /// The hosts, as the list spells them.
+    pub fn hosts(&self) -> &[Label] {
+        &self.hosts
+    }
+
+    /// Where `host` is in the list. Either of the two may lack the domain.
+    pub fn position(&self, host: &str) -> Option<usize> {
+        let listed = self.by_name.get(host).or(self.by_name.get(short_name(host)));
+        listed.or(self.by_short_name.get(host)).copied()
+    }
 }
 
 /// The host list of `hosts`, ready to print.

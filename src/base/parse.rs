@@ -1,13 +1,21 @@
 //! The values that settings and variables have in common.
 
+use std::ffi::{OsStr, OsString};
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
+use std::os::unix::ffi::OsStrExt;
 
 use super::text::{join, quote};
 use super::{Error, Result};
 
 /// Looks up a variable by name.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// The name and the value in an entry of `environ`. Like getenv(), this passes over an entry that has no `=`.
+pub fn assignment(entry: &[u8]) -> Option<(OsString, OsString)> {
+    let equals = entry.iter().position(|&byte| byte == b'=')?;
+    Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))
+}
 
 /// The value that `name` stands for in `table`, in either case. The error lists the choices.
 pub(crate) fn choose<T: Copy>(table: &[(&str, T)], name: &str) -> Result<T> {

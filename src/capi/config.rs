@@ -1,13 +1,13 @@
 //! Settings.
 
-use std::ffi::{OsStr, OsString, c_char, c_void};
+use std::ffi::{OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use super::guard;
 use super::log::{Logger, nicsel_log_fn};
 use super::pointer::{self, Output, exclusive, null_argument, required_str};
 use super::status::nicsel_status::{self, NICSEL_OK};
-use crate::base::{Error, Result, limits};
+use crate::base::{Error, Result, limits, parse};
 use crate::config::Settings;
 use crate::edge::fi_abi::name_bytes;
 use crate::source::Source;
@@ -125,16 +125,10 @@ pub unsafe extern "C" fn nicsel_config_set_environment(
         } else {
             // SAFETY: the header's contract. Nothing is read past the entry that is NULL.
             let entries = (0..).map_while(|index| unsafe { name_bytes(*environment.add(index)) });
-            variables.given = Some(entries.filter_map(assignment).collect());
+            variables.given = Some(entries.filter_map(parse::assignment).collect());
         }
         Ok(NICSEL_OK)
     })
-}
-
-/// Like getenv(), this passes over an entry that has no `=`.
-fn assignment(entry: &[u8]) -> Option<(OsString, OsString)> {
-    let equals = entry.iter().position(|&byte| byte == b'=')?;
-    Some((OsStr::from_bytes(&entry[..equals]).into(), OsStr::from_bytes(&entry[equals + 1..]).into()))
 }
 
 /// Describe the machine by text instead of reading sysfs: hwloc XML, NCCL XML or a capture.

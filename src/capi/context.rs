@@ -110,6 +110,7 @@ pub unsafe extern "C" fn nicsel_context_open(
 /// Judge the machine that `base` has read under further settings, without reading it again. The source stays that of
 /// `base`, and no failure that was reported to `base` carries over. Since 1.2.
 ///
+/// @param settings     NULL, or settings that win over those of `base`.
 /// @param[out] context Release with nicsel_context_free(), before or after `base`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nicsel_context_derive(

@@ -1,12 +1,12 @@
 //! Who is there: hosts that are missing, stale or come twice, and addresses that two of them have.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
 use super::distinct;
 use super::finding::{Effect, Finding};
-use crate::base::hosts::short_name;
+use crate::base::hosts::Roster;
 use crate::base::text::{Label, join_some};
 use crate::model::{AddressClass, Kind, Machine};
 use crate::select::Pool;
@@ -17,10 +17,10 @@ const STALE_AFTER: Duration = Duration::from_secs(60 * 60);
 #[derive(Default)]
 pub(super) struct Attendance {
     entries: Vec<Entry>,
-    /// The hosts that must be there, and whether each is.
-    wanted: Option<BTreeMap<String, bool>>,
-    /// The same hosts, by their names without a domain.
-    by_short_name: HashMap<String, String>,
+    /// The hosts that must be there.
+    wanted: Option<Roster>,
+    /// The positions in `wanted` of the hosts that are there.
+    present: HashSet<usize>,
     /// The nodes that are none of those hosts.
     pub left_out: Vec<Label>,
 }
@@ -35,30 +35,21 @@ struct Entry {
 
 impl Attendance {
     pub(super) fn of_hosts(hosts: &[Label]) -> Self {
-        let names = || hosts.iter().map(|host| host.as_str().to_owned());
-        Self {
-            wanted: Some(names().map(|host| (host, false)).collect()),
-            by_short_name: names().map(|host| (short_name(&host).to_owned(), host)).collect(),
-            ..Self::default()
-        }
+        Self { wanted: Some(Roster::new(hosts)), ..Self::default() }
     }
 
-    /// Marks the host as there, and tells whether it is to be checked. Either side may lack the domain.
+    /// Marks the host as there, and tells whether the host is to be checked.
     pub(super) fn admit(&mut self, name: &Label, host: Option<&Label>) -> bool {
-        let Some(wanted) = &mut self.wanted else { return true };
+        let Some(wanted) = &self.wanted else { return true };
         // A scheduler may know a host by another name, which then starts the node's. The host's own comes
         // first, so that a copy of its file does not stand for the host that the copy is named after.
-        for own in host.map(Label::as_str).into_iter().chain(name.split(' ').next()) {
-            let with_domain = self.by_short_name.get(own).map(String::as_str);
-            for spelling in [Some(own), Some(short_name(own)), with_domain].into_iter().flatten() {
-                if let Some(is_there) = wanted.get_mut(spelling) {
-                    *is_there = true;
-                    return true;
-                }
-            }
-        }
-        self.left_out.push(name.clone());
-        false
+        let mut names = host.map(Label::as_str).into_iter().chain(name.split(' ').next());
+        let Some(position) = names.find_map(|name| wanted.position(name)) else {
+            self.left_out.push(name.clone());
+            return false;
+        };
+        self.present.insert(position);
+        true
     }
 
     pub(super) fn add(
@@ -83,8 +74,9 @@ impl Attendance {
     pub(super) fn findings(&self) -> Vec<Finding> {
         let mut findings = self.duplicate_addresses();
         findings.extend(self.stale_captures());
-        let absent = self.wanted.iter().flatten().filter(|(_, is_there)| !**is_there);
-        let absent: Vec<Label> = absent.map(|(host, _)| host.into()).collect();
+        let wanted = self.wanted.iter().flat_map(Roster::hosts).enumerate();
+        let absent = wanted.filter(|(position, _)| !self.present.contains(position));
+        let absent: Vec<Label> = absent.map(|(_, host)| host.clone()).collect();
         if !absent.is_empty() {
             let detail = "it wrote no capture; see whether it is up and shares the directory".into();
             findings.push(Finding::new(Effect::Breaks, "missing_host", detail, absent));

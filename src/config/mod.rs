@@ -80,8 +80,7 @@ impl Config {
     pub fn slip(&self, machine: &Machine) -> Option<String> {
         let misspelt =
             self.criteria.warnings.iter().find(|warning| warning.code == WarningCode::UnknownVariable);
-        let unmatched = ports::items::names_nothing(&self.criteria.include, machine);
-        let unmatched = unmatched.then(|| "NICSEL_INCLUDE names no device or interface of this node".into());
+        let unmatched = ports::items::misnamed_include(&self.criteria.include, machine);
         misspelt.map(|warning| warning.detail.clone()).or(unmatched)
     }
 

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use self::pure::{plan, select, survey};
 use self::reading::Reading;
 use self::reports::{Asked, Reports};
-use crate::base::text::{Label, join};
+use crate::base::text::Label;
 use crate::base::{Error, Result};
 use crate::config::{Config, Settings};
 use crate::job::{Job, Knowledge, Placement, Rank, gpu};
@@ -76,12 +76,10 @@ impl Context {
         let attempt = |settings: &Settings| {
             let context = Self::new(settings.resolve()?)?;
             context.with_rank(&Offer::Machine, &Job::default(), false, |scope, _| {
-                let include = &scope.inputs.criteria.include;
-                if settings.is_callers("include") || !items::names_nothing(include, scope.inputs.machine) {
-                    return Ok(());
+                match items::misnamed_include(&scope.inputs.criteria.include, scope.inputs.machine) {
+                    Some(complaint) if !settings.is_callers("include") => Err(Error::setting(complaint)),
+                    _ => Ok(()),
                 }
-                let list = join(include.items.iter().map(|item| &item.text), ",");
-                Err(Error::setting(format!("NICSEL_INCLUDE: no device or interface is named {list}")))
             })?;
             Ok(context)
         };

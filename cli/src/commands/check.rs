@@ -1,6 +1,6 @@
 //! `nicsel check`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::Metadata;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -77,7 +77,7 @@ struct Json<'a> {
 #[derive(Default)]
 struct HostNames {
     /// Those of `--hosts`.
-    listed: HashSet<Label>,
+    listed: hosts::Roster,
     of_node: HashMap<Label, Label>,
 }
 
@@ -85,9 +85,11 @@ impl HostNames {
     /// `--hosts` shows the scheduler's spelling. Without that list, Slurm's custom is the name without its domain.
     fn add(&mut self, node: &Label, file: &str, host: Option<&str>) {
         let host = host.filter(|host| !host.is_empty()).unwrap_or(file);
-        let short = hosts::short_name(host);
-        let listed = [host, short, file].map(Label::from).into_iter().find(|name| self.listed.contains(name));
-        self.of_node.insert(node.clone(), listed.unwrap_or(short.into()));
+        let name = match [host, file].into_iter().find_map(|name| self.listed.position(name)) {
+            Some(position) => self.listed.hosts()[position].clone(),
+            None => hosts::short_name(host).into(),
+        };
+        self.of_node.insert(node.clone(), name);
     }
 }
 
@@ -106,7 +108,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if !args.hosts.is_empty() {
         let listed = hosts::expand(&args.hosts.join(",")).context("--hosts")?;
         survey = survey.of_hosts(&listed);
-        names.listed.extend(listed);
+        names.listed = hosts::Roster::new(&listed);
     }
     let mut unreadable = Vec::new();
     if args.nodes.is_empty() {

@@ -14,8 +14,7 @@ use crate::output::{self, Outcome};
 use crate::ping::datagram::Verbs;
 use crate::ping::directory::Run;
 use crate::ping::exchange::Node;
-use crate::ping::rails;
-use crate::ping::{self, Record, Roster};
+use crate::ping::{self, Record, rails};
 use crate::render;
 
 #[derive(clap::Args)]
@@ -56,7 +55,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let sockets = rails::open(&survey, verbs.as_ref().map_err(String::as_str), &mut record);
 
     // With a slot of its own to ask for, a node need not search for a free one.
-    let listed = Roster::new(&hosts).position(&record.host).map(|position| position as u32);
+    let listed = hosts::Roster::new(&hosts).position(&record.host).map(|position| position as u32);
     let slot = listed.or(record.rank).unwrap_or_else(|| fastrand::u32(..)) % args.nodes;
     let progress = ProgressBar::new(0);
     progress.set_style(ProgressStyle::with_template(

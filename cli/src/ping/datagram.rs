@@ -6,13 +6,13 @@ mod queue;
 use std::io;
 use std::net::Ipv6Addr;
 
-use self::abi::{ibv_ah_attr, ibv_global_route};
 use anyhow::{Result, anyhow};
 use nicsel::Nic;
 use nicsel::edge::ping::DeviceList;
 use nicsel::model::Kind;
 use parking_lot::Mutex;
 
+use self::abi::{ibv_ah_attr, ibv_global_route};
 use self::queue::{Domain, Functions, Owned, Queue};
 use super::Endpoint;
 

@@ -46,7 +46,7 @@ impl Run {
                     return Ok(run);
                 }
             }
-            // It is full, so this node is of the next.
+            // The run is full, so this node belongs to the next run.
             number += 1;
         }
     }

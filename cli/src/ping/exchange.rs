@@ -22,7 +22,7 @@ const PACE: Duration = Duration::from_millis(1);
 const FLIGHT: Duration = Duration::from_millis(300);
 /// Each waits a second for an address that does not answer.
 const MOST_RESOLVERS: usize = 64;
-/// How long the nodes have to write their last word, once the run is closed.
+/// How long the nodes have to write their final records, once the run is closed.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub struct Node<'a> {

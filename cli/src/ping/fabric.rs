@@ -179,7 +179,7 @@ fn exchanges(senders: &[Sender<'_>], slots: usize) -> (Vec<Vec<usize>>, Vec<bool
     senders.iter().map(partners).unzip()
 }
 
-/// Whether each node is in it. A node without partners is in none.
+/// Whether each node is in the largest set that exchanges have joined. A node without partners is in no set.
 fn largest_component(partners: &[Vec<usize>]) -> Vec<bool> {
     let mut component = vec![None; partners.len()];
     let mut largest = None;

@@ -7,7 +7,7 @@ use nicsel::text::Label;
 use super::blame::{Blame, Fault, list};
 use super::fabric::{Fabric, Outcome, Path, PortIndex};
 
-/// Of one port's paths.
+/// How many of one port's paths have failed.
 #[derive(Clone, Copy, Default)]
 struct Share {
     failed: u32,

@@ -26,8 +26,7 @@ mod roll;
 use std::collections::HashSet;
 
 use nicsel::Config;
-use nicsel::check::exclude_list;
-use nicsel::check::{Finding, Setting};
+use nicsel::check::{Finding, Setting, exclude_list};
 use nicsel::text::Label;
 use serde::Serialize;
 
@@ -37,7 +36,6 @@ pub use self::matrix::{Matrix, Tally};
 pub use self::packet::Header;
 use self::planes::Planes;
 pub use self::record::{Endpoint, Heard, MOST_RAILS, RECORD_BYTES, Rail, Record, Untested, peers};
-pub use self::roll::Roster;
 
 /// The outcome of a ping.
 #[derive(Clone, Debug, PartialEq, Serialize)]

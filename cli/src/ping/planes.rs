@@ -135,7 +135,7 @@ impl<'a> Planes<'a> {
         let record = fabric.nodes[node];
         let mut ports: Vec<&Label> =
             record.dead.iter().filter(|port| self.names.contains_key(port)).collect();
-        // With as many rails as any, it only has other names for them.
+        // A node with as many rails as any other only has other names for its rails.
         if record.rails.len() < self.most_rails {
             ports.extend(&self.usual);
         }
@@ -163,7 +163,7 @@ impl<'a> Planes<'a> {
     /// The rails that reached nothing, although a partner had one of the same name.
     fn silent(&self, fabric: &Fabric<'a>, node: usize) -> Option<Fault<'a>> {
         let partners = || fabric.partners[node].iter().map(|&partner| fabric.nodes[partner]);
-        // Then the partners are told that they lack it.
+        // Where no partner has such a rail, the partners are blamed for its lack instead.
         let is_excused = |name: &Label| {
             partners().all(|partner| {
                 partner.rails.iter().all(|rail| rail.port != *name)
@@ -217,7 +217,7 @@ impl<'a> Planes<'a> {
         let ports: Vec<&Label> = away.iter().map(|&port| fabric.name(port)).collect();
         let group = |port: PortIndex| fabric.ports[port].group;
         let described = |group: Option<Group>| self.described.get(&group?).copied();
-        // Its address went with its cable, so selection knows where it is.
+        // A port's address went with its cable, so selection knows the port's true plane.
         let is_understood = |&port: &PortIndex| {
             let own = Some(fabric.ports[port].rail.plane);
             described(group(port)) == own && described(self.home(fabric, port)) != own

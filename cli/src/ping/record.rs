@@ -33,7 +33,7 @@ pub struct Record {
     pub sent_to: Vec<u32>,
     /// What came from each peer that has sent all of its own.
     pub heard: Vec<Heard>,
-    /// Whether this is its last word.
+    /// Whether the node will write nothing more.
     pub finished: bool,
 }
 

@@ -1,35 +1,14 @@
 //! The nodes that did not come, did not finish or could not send.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use nicsel::check::{Effect, Finding};
-use nicsel::hosts::short_name;
+use nicsel::hosts::Roster;
 use nicsel::text::Label;
 
 use super::blame::{Blame, Fault, list};
 use super::fabric::Fabric;
 use super::record::Record;
-
-/// The hosts that are expected.
-pub struct Roster<'a> {
-    by_name: HashMap<&'a str, usize>,
-    by_short_name: HashMap<&'a str, usize>,
-}
-
-impl<'a> Roster<'a> {
-    /// Of these hosts.
-    pub fn new(hosts: &'a [Label]) -> Self {
-        Self {
-            by_name: hosts.iter().map(Label::as_str).zip(0..).collect(),
-            by_short_name: hosts.iter().map(|host| short_name(host)).zip(0..).collect(),
-        }
-    }
-
-    /// Where `host` is among them. Either side may lack the domain.
-    pub fn position(&self, host: &str) -> Option<usize> {
-        self.by_name.get(host).or(self.by_short_name.get(short_name(host))).copied()
-    }
-}
 
 pub(super) fn findings(records: &[Option<Record>], hosts: &[Label], fabric: &Fabric<'_>) -> Vec<Finding> {
     let mut blame = Blame::default();

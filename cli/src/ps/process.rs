@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::OsStringExt;
 
 use nicsel::model::CpuSet;
 use nicsel::text::Label;
@@ -27,12 +26,8 @@ impl Process {
 
     /// The variables that it was started with. `None` for another user's process.
     pub fn variables(&self) -> Option<Vec<(OsString, OsString)>> {
-        let variable = |entry: &[u8]| {
-            let (name, value) = entry.split_at(entry.iter().position(|&byte| byte == b'=')?);
-            Some((OsString::from_vec(name.into()), OsString::from_vec(value[1..].into())))
-        };
         let bytes = fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
-        Some(bytes.split(|&byte| byte == 0).filter_map(variable).collect())
+        Some(bytes.split(|&byte| byte == 0).filter_map(nicsel::assignment).collect())
     }
 
     pub fn has_ended(&self) -> bool {

@@ -307,4 +307,11 @@ fn the_host_list_has_the_schedulers_names_whatever_the_files_are_called() {
     assert_eq!(hosts(""), "n1\n");
     assert_eq!(hosts("--hosts n[0-2]"), "n1\n");
     assert_eq!(hosts("--hosts n[0-2].example.org"), "n1.example.org\n");
+
+    cluster::write(directory.path(), 3, |number, node| {
+        node.hostname = Some(format!("n{number}").into());
+        node.devices.truncate(if number == 2 { 15 } else { 16 });
+    });
+    std::fs::remove_file(file("monday-n1.example.org.json")).unwrap();
+    assert_eq!(hosts("--hosts n[0-2].example.org"), "n2.example.org\n");
 }

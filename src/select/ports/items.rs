@@ -91,8 +91,8 @@ pub(crate) fn unmatched(criteria: &Criteria, node: &Machine, listed: &Machine) -
     warnings
 }
 
-/// Whether a list has only names, and no device or interface of the machine has one of them.
-pub(crate) fn names_nothing(list: &Filter, machine: &Machine) -> bool {
+/// The complaint about an include list that has only names, of which no device or interface has any.
+pub(crate) fn misnamed_include(list: &Filter, machine: &Machine) -> Option<String> {
     let is_unknown = |item: &Item| match &item.pattern {
         Pattern::Name { glob, .. } => {
             !PortRef::all(machine).any(|at| Rule::new(item, machine).matches_any(machine, at))
@@ -100,7 +100,11 @@ pub(crate) fn names_nothing(list: &Filter, machine: &Machine) -> bool {
         }
         _ => false,
     };
-    !machine.devices.is_empty() && !list.items.is_empty() && list.items.iter().all(is_unknown)
+    if machine.devices.is_empty() || list.items.is_empty() || !list.items.iter().all(is_unknown) {
+        return None;
+    }
+    let names = join(list.items.iter().map(|item| &item.text), ",");
+    Some(format!("NICSEL_INCLUDE: no device or interface is named {names}"))
 }
 
 /// An item that matches nothing. NCCL takes a name as a prefix, so users write `mlx5` for `mlx5*`.

@@ -13,7 +13,6 @@ use nicsel::edge::constants::*;
 use nicsel::edge::ping::OpenDevice;
 
 use super::abi::*;
-
 use super::failed;
 
 /// Any will do that both ends know and that needs no privilege, as those with the top bit do.
@@ -205,7 +204,7 @@ impl Queue {
                 slice::from_raw_parts(self.buffers.as_ptr().add(buffer * self.buffer_bytes), length)
             };
             take(datagram.get(GRH_BYTES..).unwrap_or_default());
-            // Without it there is one buffer fewer.
+            // If this fails, the queue goes on with one buffer fewer.
             _ = self.offer(buffer);
         }
     }
