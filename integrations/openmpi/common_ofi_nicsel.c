@@ -58,40 +58,30 @@ static void log_line(void *user, nicsel_log_level level, const char *line)
     opal_output_verbose(1, opal_common_ofi.output, "nicsel: %s", line);
 }
 
-/* A node of the list, or NULL, and then nicsel_last_error() says why. */
-static struct fi_info *ask_nicsel(struct fi_info *list, const nicsel_request *request, uint32_t ignore)
+static void tell_user(const char *why)
 {
-    nicsel_config *config = NULL;
-    nicsel_context *context = NULL;
-    struct fi_info *chosen = NULL;
-
-    if (NICSEL_OK == nicsel_config_new(&config)
-        && NICSEL_OK == nicsel_config_ignore(config, ignore)
-        && NICSEL_OK == nicsel_config_set_log(config, log_line, NULL)
-        && NICSEL_OK == nicsel_context_new(config, &context)) {
-        nicsel_select_fi_info(context, request, list, fi_version(), &chosen, NULL);
-    }
-    nicsel_context_free(context);
-    nicsel_config_free(config);
-    return chosen;
+    opal_show_help("help-common-ofi.txt", "nicsel overruled", true, opal_process_info.nodename, why);
 }
 
-/* Settings that are malformed, or leave no NIC, are dropped: first the user's, then the site's too. */
-static struct fi_info *ask_with_fewer_settings(struct fi_info *list, const nicsel_request *request)
+/* A node of the list, or NULL, and then nicsel_last_error() says why. */
+static struct fi_info *ask_nicsel(struct fi_info *list, const nicsel_request *request)
 {
-    const char *dropped = "the NICSEL_* variables";
-    char why[1024];
+    nicsel_context *context;
+    nicsel_selection *selection = NULL;
+    const nicsel_warning *warning;
+    struct fi_info *chosen = NULL;
 
-    snprintf(why, sizeof(why), "%s", nicsel_last_error());
-    struct fi_info *chosen = ask_nicsel(list, request, NICSEL_IGNORE_VARIABLES);
-    if (NULL == chosen) {
-        dropped = "the NICSEL_* variables and the site file";
-        chosen = ask_nicsel(list, request, NICSEL_IGNORE_VARIABLES | NICSEL_IGNORE_SITE_FILE);
+    if (NICSEL_OK == nicsel_context_open(NULL, NULL, log_line, NULL, &context)
+        && NICSEL_NO_NIC == nicsel_select_fi_info(context, request, list, fi_version(), &chosen, &selection)) {
+        tell_user(nicsel_last_error());
     }
-    if (NULL != chosen) {
-        opal_show_help("help-common-ofi.txt", "nicsel settings ignored", true, dropped,
-                       opal_process_info.nodename, why);
+    for (size_t i = 0; NULL != (warning = nicsel_selection_warning(selection, i)); i++) {
+        if (0 == strcmp(warning->code, "ignored_setting")) {
+            tell_user(warning->detail);
+        }
     }
+    nicsel_selection_free(selection);
+    nicsel_context_free(context);
     return chosen;
 }
 
@@ -112,10 +102,7 @@ struct fi_info *opal_common_ofi_select_provider(struct fi_info *provider_list,
                               .rails = 1,
                               .peer_cpus = (const char *const *) cpusets};
 
-    struct fi_info *chosen = ask_nicsel(provider_list, &request, 0);
-    if (NULL == chosen) {
-        chosen = ask_with_fewer_settings(provider_list, &request);
-    }
+    struct fi_info *chosen = ask_nicsel(provider_list, &request);
     free_cpusets(cpusets, local_size);
 
     /* The callers expect no failure, and a provider may work where nicsel sees no NIC. */

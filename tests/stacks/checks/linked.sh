@@ -32,11 +32,16 @@ check_with "$needs" "a valid variable counts" \
 
 is_unmoved() { # VARIABLE=VALUE CAUSE
     linked_uses flat '1 1 2 3' node0:4 "$1"
-    grep -x '  Ignored: the NICSEL_\* variables' /tmp/job
-    contains "$(grep Cause: /tmp/job)" "$2"
+    grep "Cause: .*$2.*; ignoring every NICSEL_\* variable$" /tmp/job
 }
 check_with "$needs" "a misspelt NICSEL_SPREAD is named, and moves no rank" is_unmoved NICSEL_SPREAD=sockets sockets
-check_with "$needs" "so is an include list that leaves no NIC" is_unmoved NICSEL_INCLUDE=rxe9 rxe9
+check_with "$needs" "so is an include list that names no device" is_unmoved NICSEL_INCLUDE=rxe9 rxe9
+
+leaves_no_nic() {
+    linked_uses flat '1 2' node0:2 'NICSEL_EXCLUDE=rxe*'
+    grep 'Cause: no usable NIC' /tmp/job
+}
+check_with "$needs" "an exclude list that leaves no NIC is named, and ranks take NICs in turn" leaves_no_nic
 
 # The guest's /etc is read-only, so a copy made of links stands in for it.
 with_site_file() { # TEXT COMMAND...
@@ -60,7 +65,7 @@ check_with "$needs" "a user's mistake leaves the site file in force" with_site_f
 
 drops_the_sites() {
     linked_uses flat '1 [23]' node0:2
-    grep -x '  Ignored: .* and the site file' /tmp/job
+    grep 'Cause: .*; ignoring the site file$' /tmp/job
 }
 check_with "$needs" "a mistake in the site file is named too" with_site_file NICSEL_SPREAD=sockets drops_the_sites
 
