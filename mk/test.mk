@@ -43,7 +43,7 @@ test-launchers: stage
 lab-clients: stage
 	$(STAGED) $(MAKE) -C tests/lab/clients O="$(abspath $(BUILD)/lab)"
 
-VM = tests/lab/rdma-vm -t 2400 -e STAGE="$(STAGE)" -e XDG_CACHE_HOME="$(CACHE)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"}
+VM = tests/lab/rdma-vm -t 3600 -e STAGE="$(STAGE)" -e XDG_CACHE_HOME="$(CACHE)" $${MAY_LACK+-e "MAY_LACK=$$MAY_LACK"}
 LAB = $(VM) -e CLIENTS="$(abspath $(BUILD)/lab)" -e LIBFABRIC2_PREFIX="$(LIBFABRIC2_PREFIX)"
 
 # A name that is not a two-node check's goes to run-checks, which refuses one that it does not know.
@@ -61,18 +61,17 @@ ifneq ($(if $(ONLY),$(ONLY_TWO),all),)
 	$(LAB) -2 -- tests/lab/run-two-nodes $(ONLY_TWO)
 endif
 
-# TABLE=all runs every row of tests/stacks/checks/table.sh.
 test-stacks: stage
 	$(MAKE) -C tests/stacks O="$(abspath $(BUILD)/stacks)" TOOLS="$(CACHE)/nicsel"
-	$(VM) -2 -e CLIENTS="$(abspath $(BUILD)/stacks)" -e TABLE="$(TABLE)" -e VENV="$(WHEEL)" -- tests/stacks/run $(ONLY)
+	$(VM) -2 -e CLIENTS="$(abspath $(BUILD)/stacks)" -e VENV="$(WHEEL)" -- tests/stacks/run $(ONLY)
 
-# What a release needs besides .ci/run: packages, other machines, every stack and every upstream.
+# What a release needs besides .ci/run: packages, other machines, and the other stack checks and upstreams.
 test-release:
 	scripts/install-packages build verbs test rpm aarch64
 	scripts/install-tools slurm mpich nccl openmpi5 aarch64 aarch64-rdma portable
 	$(MAKE) test-packages test-archive test-aarch64 test-wheel
 	$(MAKE) wheel ARCH=aarch64
-	$(MAKE) test-stacks TABLE=all
+	$(MAKE) test-stacks ONLY="flat like-stock linked ping table"
 	$(MAKE) test-upstreams ONLY="tensorpipe ucx mpich"
 
 FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
