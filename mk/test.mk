@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror
 LIBFABRIC2_PREFIX ?=
 export LIBFABRIC2_PREFIX
 
-.PHONY: check test suites stage test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients test-stacks test-release lint
+.PHONY: check test suites stage rust-tests test-rust test-c test-c-plain test-compat test-launchers test-lab lab-clients test-stacks test-release lint
 
 # preload.mk and packages.mk add their suites to these.
 check: test-rust test-c-plain test-compat
@@ -22,6 +22,9 @@ test:
 
 stage: all
 	$(MAKE) -s install PREFIX="$(STAGE)" LIBDIR="$(STAGE)/lib" DESTDIR=
+
+rust-tests:
+	$(CARGO) test --locked --workspace $(FEATURES) --no-run
 
 test-rust:
 	CARGO="$(CARGO)" tests/run-rust $(FEATURES)
