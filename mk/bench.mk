@@ -1,6 +1,6 @@
 .PHONY: bench bench-staged
 
-# ONLY=NAME runs one of: cold, files, list, routes, lab, limits, plan, peers, reports, prefix, shim, check, ps, ping, ucx, bandwidth.
+# ONLY=NAME runs one of the benchmarks that the end of benches/run lists.
 bench:
 	scripts/install-packages build verbs bench
 	$(MAKE) bench-staged
