@@ -6,6 +6,9 @@
 job_seconds=${JOB_SECONDS:-240} # eight ranks have taken 110 on a busy host
 shim=$STAGE/lib/libnicsel-preload.so
 
+# shellcheck disable=SC2034 # For job_uses: two ranks on each node, on any live NICs.
+any='+([1-3]) +([1-3]) | +([1-3]) +([1-3])'
+
 # Rewires the lab, unless the last call asked for the same.
 network() { # LAB-NET-ARGUMENT...
     [[ ! -e /tmp/network || $(</tmp/network) != "$*" ]] || return 0

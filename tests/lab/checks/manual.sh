@@ -30,7 +30,7 @@ uses_near_nics() { # FUNCTION DEVICES-OF-EACH-RANK
     same "$(cut -d ' ' -f 3 output | xargs)" "$2"
 }
 striped='rxe1,rxe2 rxe1,rxe3 rxe2,rxe3 rxe2,rxe3'
-check "the README's preload line" uses_near_nics with_the_preload "$striped"
+check "the preload library under mpirun" uses_near_nics with_the_preload "$striped"
 check "nicsel run under mpirun" uses_near_nics with_run "$striped"
 check "the migration guide's lines for Open MPI" uses_near_nics with_the_example "rxe1 rxe1 rxe2 rxe3"
 

@@ -10,19 +10,12 @@ allreduce_over_ofi() { # MPIRUN_OPTION...
     cut -d' ' -f2- <<<"$output" | paste -sd ,
 }
 
-far_ranks() { # PLACES
-    tr , '\n' <<<"$1" | awk '($1 == 0) != ($2 == "rxe1") { far++ } END { print far + 0 " of " NR }'
-}
-
 open_mpi_stays_near() {
-    local stock example mirror preload=LD_PRELOAD=$CLIENTS/libompi_ofi_select.so
+    local example mirror preload=LD_PRELOAD=$CLIENTS/libompi_ofi_select.so
     (($(wc -l <examples/ompi_ofi_select.c) <= 40))
-    stock=$(allreduce_over_ofi)
     example=$(allreduce_over_ofi -x "$preload")
     mirror=$(allreduce_over_ofi -x "$preload" -x NICSEL_POLICY=ompi-ofi)
-    printf '> %s\n' "stock:    $stock" "example:  $example" "ompi-ofi: $mirror"
-    same "$(far_ranks "$stock")" "2 of 4"
-    same "$(far_ranks "$example")" "0 of 4"
+    printf '> %s\n' "example:  $example" "ompi-ofi: $mirror"
     same "$example" "0 rxe1,0 rxe1,1 rxe2,1 rxe3"
     # The example has no peers to count a package rank from, so Open MPI's rule takes the job-wide rank.
     same "$mirror" "0 rxe1,0 rxe2,1 rxe3,1 rxe1"

@@ -16,7 +16,7 @@ enum { TCP_PORT = 4791, PAUSE_US = 50000 };
 struct address {
     char device[16];
     int gid_index;
-    uint32_t qp_num; /* 0 if the port would not open */
+    uint32_t qp_num;
     union ibv_gid gid;
 };
 

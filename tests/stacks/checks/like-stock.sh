@@ -1,8 +1,7 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # $any is from jobs.sh.
 # On planes, with no settings, every job that works stock works steered. There is a rank on each socket, which is
 # enough for near NICs to lie in different planes.
 
-any='+([1-3]) +([1-3]) | +([1-3]) +([1-3])'
 : >/tmp/work-stock
 
 like_stock() { # NETWORK STACK bound|unbound

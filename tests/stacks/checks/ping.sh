@@ -10,6 +10,6 @@ with_pings_setting() { # STACK WAY
     cat /tmp/ping
     setting=$(sed -n "s/^  \(NICSEL_PLANES\)='\(.*\)'$/\1=\2/p" /tmp/ping | sort -u)
     echo "> $setting"
-    job_uses '+([1-3]) +([1-3]) | +([1-3]) +([1-3])' "$1" "$2" node0:2,node1:2 "${setting:?}"
+    job_uses "$any" "$1" "$2" node0:2,node1:2 "${setting:?}"
 }
 check_with openmpi5 "two planes in one subnet: openmpi5-ucx, with ping's setting" with_pings_setting openmpi5-ucx preload

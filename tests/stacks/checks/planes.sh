@@ -1,7 +1,5 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # $any is from jobs.sh.
 # Planes that a job cannot cross without help.
-
-any='+([1-3]) +([1-3]) | +([1-3]) +([1-3])'
 
 # Neither node can tell these planes by their addresses. The rails do not hear each other, so no rank is moved.
 in_one_subnet() { # bound|unbound STACK WAY [SETTING]

@@ -1,7 +1,5 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # $any is from jobs.sh.
 # Each stack, steered in each way, on a flat network and with a rail down.
-
-any='+([1-3]) +([1-3]) | +([1-3]) +([1-3])'
 
 # There is a rank on each core, so rxe1 serves socket 0, and rxe2 and rxe3 socket 1.
 on_flat() { # STACK WAY
