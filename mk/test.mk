@@ -72,10 +72,10 @@ test-stacks: stage
 test-release:
 	scripts/install-packages build verbs test rpm aarch64
 	scripts/install-tools slurm mpich nccl openmpi5 aarch64 aarch64-rdma portable
+	$(MAKE) test-upstreams ONLY="tensorpipe ucx mpich"
+	$(MAKE) test-stacks ONLY="linked table flat ping like-stock"
 	$(MAKE) test-packages test-archive test-aarch64 test-wheel
 	$(MAKE) wheel ARCH=aarch64
-	$(MAKE) test-stacks ONLY="flat like-stock linked ping table"
-	$(MAKE) test-upstreams ONLY="tensorpipe ucx mpich"
 
 FUZZER := --manifest-path tests/fuzz/.libfuzzer/Cargo.toml
 

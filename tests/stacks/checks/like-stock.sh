@@ -20,7 +20,7 @@ for net in planes one-subnet; do
         done
     done
 done
-check_with 'openmpi5 mpich' "at least six of those work stock" awk 'END {exit NR < 6}' /tmp/work-stock
+check_with 'openmpi5 mpich' "at least eight of those work stock" awk 'END {exit NR < 8}' /tmp/work-stock
 
 # Only a variable keeps UCX within the planes, so the preload library alone does not mend that stack.
 is_mended() { # STACK WAY

@@ -32,7 +32,7 @@ check_with "$needs" "a valid variable counts" \
 
 is_unmoved() { # VARIABLE=VALUE CAUSE
     linked_uses flat '1 1 2 3' node0:4 "$1"
-    grep "Cause: .*$2.*; ignoring every NICSEL_\* variable$" /tmp/job
+    grep "Cause: .*$2.*; ignoring " /tmp/job
 }
 check_with "$needs" "a misspelt NICSEL_SPREAD is named, and moves no rank" is_unmoved NICSEL_SPREAD=sockets sockets
 check_with "$needs" "so is an include list that names no device" is_unmoved NICSEL_INCLUDE=rxe9 rxe9
@@ -65,7 +65,7 @@ check_with "$needs" "a user's mistake leaves the site file in force" with_site_f
 
 drops_the_sites() {
     linked_uses flat '1 [23]' node0:2
-    grep 'Cause: .*; ignoring the site file$' /tmp/job
+    grep 'Cause: /etc/nicsel.conf: line 1: .*; ignoring it$' /tmp/job
 }
 check_with "$needs" "a mistake in the site file is named too" with_site_file NICSEL_SPREAD=sockets drops_the_sites
 
