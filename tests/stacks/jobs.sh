@@ -68,7 +68,7 @@ start_once() { # 'CLIENT [ARGUMENT...]' STACK stock|linked|preload|run|around HO
 has_crashed() { grep -qE 'signal (4|6|7|8|11)\b' /tmp/job; }
 
 # The same, but it fails a steered job that crashes where stock does not, even after its work is done. On Soft-RoCE any
-# job crashes in MPI_Finalize now and then, so it takes three crashes in a row.
+# job crashes in MPI_Finalize now and then, so only three crashes in a row count, for either.
 start() { # START_ONCE-ARGUMENT...
     for _ in 1 2 3; do
         start_once "$@"
@@ -76,8 +76,10 @@ start() { # START_ONCE-ARGUMENT...
         echo "> the job crashed"
     done
     mv /tmp/job /tmp/steered
-    start_once "$1" "$2" stock "${@:4}"
-    has_crashed || { echo "the job crashes only when it is steered"; exit 1; }
+    for _ in 1 2 3; do
+        start_once "$1" "$2" stock "${@:4}"
+        has_crashed || { echo "the job crashes only when it is steered"; exit 1; }
+    done
     mv /tmp/steered /tmp/job
 }
 
