@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use ipnet::IpNet;
+
 use super::address::{Address, Family, PortSettings, RouteRank, has_table_read};
 use super::network::Networks;
 use super::{PortRef, Role};
@@ -32,6 +34,8 @@ pub(super) struct Link<'a> {
     pub shape: Shape,
     /// The rate that the link itself reports, or 0.
     own_mbps: u32,
+    /// The link's own IP subnet, on Ethernet.
+    pub subnet: Option<IpNet>,
     /// The link's own segment, or that of its likes.
     pub segment: Option<usize>,
     pub network: Option<usize>,
@@ -134,6 +138,7 @@ pub(super) fn links<'a>(
             at,
             shape,
             own_mbps: shape.mbps,
+            subnet: address.subnet.filter(|_| at.port.kind.is_ethernet()).map(|subnet| subnet.trunc()),
             segment,
             network: segment.map(|segment| networks.segments[segment].network),
             is_guessed: false,

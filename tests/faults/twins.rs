@@ -1,11 +1,12 @@
 //! Nodes with one fault, which must stay on the network of their healthy twins.
 
 use nicsel::edge::steering;
-use nicsel::{Job, Knowledge, Layout};
+use nicsel::{Job, Knowledge, Layout, WarningCode};
 
 use crate::built::{self, front_end, infiniband, on_socket, rail, storage};
+use crate::design::on_switches;
 use crate::fault::Fault;
-use crate::node::{Link, Network, Node};
+use crate::node::{Link, Network, Node, Port, Slot};
 use crate::{ask, support};
 
 /// The networks of the ranks' first NICs, and those of NCCL's list.
@@ -51,9 +52,9 @@ fn two_rails(gbps: u32, addresses: [&str; 2]) -> Node {
 }
 
 #[test]
-fn one_of_two_rails_down_leaves_the_other() {
+fn a_fault_on_one_of_two_rails_leaves_the_other() {
     let node = two_rails(100, ["10.224.0.10/12", "10.224.1.10/12"]);
-    for fault in [Fault::LinkDown, Fault::AddressLost, Fault::Excluded] {
+    for fault in [Fault::LinkDown, Fault::AddressLost, Fault::Excluded, Fault::DefaultRoute] {
         assert_stays(&node, fault, 1);
     }
 }
@@ -123,4 +124,74 @@ fn pods_with_both_planes_start_in_the_same_one() {
         pod
     };
     assert_meet(&pod(&[0, 1]), &pod(&[0, 1, 3, 5]));
+}
+
+fn doubts(node: &Node) -> bool {
+    let survey = nicsel::survey(&built::machine(node), &support::config(""));
+    survey.warnings.iter().any(|warning| warning.code == WarningCode::UncertainRole)
+}
+
+/// Only the address tells such storage from a rail, and its subnet sorts first.
+#[test]
+fn storage_that_is_built_like_a_rail_never_takes_a_rails_place() {
+    let port =
+        |number| rail(number, number, on_socket(number, number / 2), 400, built::subnet_each(number).1);
+    for (model, gbps) in [(0x1021, 400), (0x1021, 200), (0xa2dc, 400)] {
+        let storage = Port { model, ..storage(4, 0, gbps, Link::roce("10.10.0.10/16")) };
+        let node = Node { ports: (0..4).map(port).chain([storage]).collect(), ..Node::default() };
+        assert_stays(&node, Fault::HalfRate, 0);
+        for fault in [Fault::HalfRate, Fault::NicGone, Fault::AddressLost, Fault::CabledToStorage] {
+            assert_stays(&node, fault, 2);
+        }
+    }
+}
+
+#[test]
+fn storage_under_the_gpus_switches_is_no_plane_of_a_rail_only_network() {
+    let mut node = built::gpu_server(8, built::subnet_each);
+    for socket in 0..2 {
+        let port = storage(8 + socket, socket, 400, Link::roce(&format!("10.10.0.1{socket}/16")));
+        node.ports.push(Port { slot: Slot::Switch { switch: 4 * socket, slot: 2, socket }, ..port });
+    }
+    assert_stays(&node, Fault::NicGone, 3);
+}
+
+#[test]
+fn quarter_rate_link_keeps_its_plane_first_or_warns() {
+    let slowed = |node: &Node| Fault::HalfRate.apply(&Fault::HalfRate.apply(node, 0), 0);
+    let rail_only = built::gpu_server(8, built::subnet_each);
+    assert_meet(&rail_only, &slowed(&rail_only));
+
+    // Beside a single other port, the link looks just like slow storage.
+    let ports = [0, 1].map(|plane| rail(plane, plane, on_socket(plane, plane), 400, infiniband(1 + plane)));
+    let two_planes = Node { ports: ports.into(), ..Node::default() };
+    assert_eq!((doubts(&two_planes), doubts(&slowed(&two_planes))), (false, true));
+}
+
+#[test]
+fn storage_at_half_the_rate_of_the_only_rail_is_no_plane_or_warns() {
+    let node = |of_rail, of_storage| {
+        let ports = vec![rail(0, 0, on_socket(0, 0), 200, of_rail), storage(1, 1, 100, of_storage)];
+        Node { ports, ..Node::default() }
+    };
+    assert_stays(&node(Link::roce("172.16.0.10/24"), Link::roce("10.1.0.10/24")), Fault::LinkDown, 1);
+    // That is also the picture of two planes with one slow link.
+    assert!(doubts(&node(infiniband(9), infiniband(1))));
+}
+
+#[test]
+fn a_network_with_half_the_ports_of_another_is_in_doubt() {
+    let rails = [0, 1].map(|number| rail(number, 0, on_socket(number, number), 200, infiniband(9)));
+    let ports = [&rails[..], &[storage(2, 0, 200, infiniband(1))]].concat();
+    assert!(doubts(&Node { ports, ..Node::default() }));
+}
+
+#[test]
+fn nic_gone_makes_no_rail_of_a_front_end_beside_the_gpus() {
+    let beside = |switch| Slot::Switch { switch, slot: 0, socket: switch };
+    let mut ports =
+        Vec::from([0, 1].map(|socket| rail(socket, 0, on_socket(socket, socket), 200, infiniband(1))));
+    ports.push(Port { slot: beside(0), ..front_end(100) });
+    ports.push(Port { slot: beside(1), ..storage(2, 1, 100, Link::roce("10.10.0.10/24")) });
+    assert_stays(&Node { ports, gpus: on_switches(2, 1, 4), ..Node::default() }, Fault::NicGone, 1);
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::group::{Group, by_shape, completes, strongest};
+use super::numbering::{Run, are_in_other_blocks};
 use super::{Evidence, Named, Role, name};
 use crate::model::Kind;
 use crate::node::link::{Link, Shape};
@@ -17,12 +18,26 @@ pub(super) fn lesser_networks<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
         let is_configured =
             |group: &Group<'_>| group.worth() > 0 && (!group.is_link_local() || group.len() > 1);
         let best = groups.remove(groups.iter().position(is_configured).unwrap_or(0));
-        let odd_rails = groups.iter().position(|group| are_odd_rails(group, &best));
-        odd_rails.map(|position| groups.remove(position));
+        let run = Run::of(&best);
+        let is_in_run = |group: &Group<'_>| run.as_ref().is_some_and(|run| run.has(group.links[0]));
+
+        // Rails that have a subnet each can show a slow link or a replaced card only by being one short without it.
+        let is_slowed = |group: &Group<'_>| {
+            may_be_slowed(group, &best) && (2 * group.shape.mbps >= best.shape.mbps || is_in_run(group))
+        };
+        let slowed = groups.iter().position(is_slowed);
+        if let Some(position) = slowed.or(groups.iter().position(|group| may_be_replaced(group, &best))) {
+            let rails = groups.remove(position);
+            let may_be_storage = !is_in_run(&rails) && (slowed.is_some() || best.len() > 1);
+            let is_doubtful = may_be_storage && is_apart(evidence, &rails, &best);
+            named.extend(name(rails.links, Role::Rail, is_doubtful));
+        }
+
         // A spare port, which has no rate, is no network.
         for group in groups.into_iter().filter(|group| group.shape.mbps > 0) {
             if let Some(role) = role_beside(evidence, &group, &best) {
-                let is_doubtful = could_have_won(&group, &best);
+                let is_doubtful = could_have_won(&group, &best)
+                    || (may_be_slowed(&group, &best) && is_apart(evidence, &group, &best));
                 named.extend(name(group.links, role, is_doubtful));
             }
         }
@@ -30,24 +45,32 @@ pub(super) fn lesser_networks<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
     named
 }
 
-/// Rails that have a subnet each can show a slow link or a replaced card only by being one short without it.
-fn are_odd_rails(group: &Group<'_>, best: &Group<'_>) -> bool {
-    let Shape { mbps, model, .. } = best.shape;
-    let is_slowed =
-        group.len() == 1 && Shape { mbps, ..group.shape } == best.shape && 2 * group.shape.mbps >= mbps;
-    let is_replaced = Shape { model, ..group.shape } == best.shape;
-    (is_slowed || is_replaced) && completes(best.len(), group.len())
+/// Whether `group` is the one link that `best` lacks, at another rate.
+fn may_be_slowed(group: &Group<'_>, best: &Group<'_>) -> bool {
+    group.len() == 1
+        && completes(best.len(), 1)
+        && Shape { mbps: best.shape.mbps, ..group.shape } == best.shape
+        && !best.links.iter().all(|rail| are_in_other_blocks(group.links[0], rail))
+}
+
+/// Whether `group` has the links that `best` lacks, on another model of card.
+fn may_be_replaced(group: &Group<'_>, best: &Group<'_>) -> bool {
+    Shape { model: best.shape.model, ..group.shape } == best.shape && completes(best.len(), group.len())
+}
+
+fn is_apart(evidence: &Evidence<'_>, group: &Group<'_>, best: &Group<'_>) -> bool {
+    best.links.iter().all(|rail| evidence.are_apart(group.links[0], rail))
 }
 
 fn role_beside(evidence: &Evidence<'_>, group: &Group<'_>, best: &Group<'_>) -> Option<Role> {
-    let is_apart = || best.links.iter().all(|rail| evidence.are_apart(group.links[0], rail));
     // An odd number of rails has lost one.
     let as_built = if best.len() == 1 { 1 } else { best.len().next_multiple_of(2) };
     if group.shape.family.zip(best.shape.family).is_some_and(|(own, usual)| own != usual) {
         Some(Role::OtherAddress)
     } else if 2 * group.shape.mbps <= best.shape.mbps {
         Some(Role::SlowNetwork)
-    } else if 2 * group.len() <= as_built && !evidence.are_planes_declared && is_apart() {
+    } else if 2 * group.len() <= as_built && !evidence.are_planes_declared && is_apart(evidence, group, best)
+    {
         Some(Role::SmallNetwork)
     } else {
         None

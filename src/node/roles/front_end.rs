@@ -72,6 +72,16 @@ fn is_a_rail_all_the_same(evidence: &Evidence<'_>, own: &Group<'_>, twins: &Grou
         return is_routed(own.links[0]);
     }
 
+    // Of two subnets with a default route, the rails' is the one in which only some links have it.
+    let shares_with_plain = |link: &Link<'_>| {
+        let mut plain = twins.links.iter().filter(|twin| twin.default_route.is_none());
+        link.segment.is_some() && plain.any(|twin| twin.segment == link.segment)
+    };
+    let mut rivals = twins.links.iter().filter(|twin| twin.default_route.is_some());
+    if !is_beside_gpus && !shares_with_plain(own.links[0]) && rivals.any(|rival| shares_with_plain(rival)) {
+        return false;
+    }
+
     let routes = |links: &[&Link<'_>]| links.iter().filter_map(|link| link.default_route).collect::<Vec<_>>();
     let (own_routes, twins_routes) = (routes(&own.links), routes(&twins.links));
     let Some(&rank) = own_routes.iter().min() else { return false };

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::group::strongest;
-use super::{Evidence, Named, Role};
+use super::{Evidence, Named, Role, name};
 use crate::model::{Gpu, Machine};
 use crate::node::link::Link;
 
@@ -42,6 +42,12 @@ pub(super) fn not_beside<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
         return Vec::new();
     }
 
+    // On a server of PCIe GPUs, the slots beside them may hold the front end and storage, and the faster NIC be elsewhere.
+    let has_front_end = rails.len() == 2 && rails.iter().any(|link| link.default_route.is_some());
+    if has_front_end && rival.shape.mbps > rail.shape.mbps {
+        return name(rails, Role::Rail, true);
+    }
+
     // A link that may be in the rails' own network does no harm, and is a rail where the node needs it: on a socket
     // without GPUs, or where such links are as many as the rails.
     let (mut spare, same_network): (Vec<&Link<'_>>, Vec<_>) =
@@ -50,11 +56,11 @@ pub(super) fn not_beside<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
     {
         spare.extend(same_network);
     }
-    let name = |link: &'a Link<'a>| {
+    let named = |link: &'a Link<'a>| {
         let is_doubtful = is_half && link.shape.mbps == rail.shape.mbps;
         Named { link, role: Role::NotBesideGpu, is_doubtful }
     };
-    spare.into_iter().map(name).collect()
+    spare.into_iter().map(named).collect()
 }
 
 /// The GPUs that have none of `links` under their outermost switch.

@@ -5,6 +5,7 @@ mod fabric;
 mod front_end;
 mod gpus;
 mod group;
+mod numbering;
 mod stray;
 
 use self::group::strongest;
@@ -78,10 +79,11 @@ struct Named<'a> {
 /// No row names all the links that it is given.
 type Row = for<'a> fn(&Evidence<'a>) -> Vec<Named<'a>>;
 
-const TABLE: [Row; 6] = [
+const TABLE: [Row; 7] = [
     software,
     gpus::not_beside,
     front_end::with_default_route,
+    numbering::outside_the_run,
     fabric::lesser_networks,
     fabric::other_kinds,
     stray::networks,

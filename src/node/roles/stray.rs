@@ -40,7 +40,9 @@ pub(super) fn networks<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
     for links in networks.values().filter(|links| evidence.are_apart(links[0], largest[0])) {
         let is_miscabled = is_in_storage(links) && !is_in_storage(largest);
         if !is_miscabled && !is_small(size(links)) {
-            named.extend(name(links.iter().copied(), Role::Rail, is_small(links.len())));
+            // Half as many links are a plane that has lost some, or else storage.
+            let is_doubtful = is_small(links.len()) || 2 * links.len() <= known(largest);
+            named.extend(name(links.iter().copied(), Role::Rail, is_doubtful));
             continue;
         }
         let is_a_rail =
