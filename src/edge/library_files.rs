@@ -111,7 +111,7 @@ impl Files {
             };
             // Only UCX can tell whether a section is for this CPU. Its own file widens the stripe for one model.
             is_for_some_cpus |= ["CPU vendor", "CPU model", "Product name"].contains(&name);
-            if !(is_for_some_cpus && name == "UCX_MAX_RNDV_RAILS") {
+            if !(is_for_some_cpus && name.starts_with("UCX_MAX_RNDV_")) {
                 let name = if syntax == Syntax::Mca { format!("OMPI_MCA_{name}") } else { name.into() };
                 written.push(Written { name, value: value.into(), place: Some(place.into()) });
             }

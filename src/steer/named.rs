@@ -23,7 +23,7 @@ pub(super) enum Library {
 
 /// The variables that name devices, or say how to pick among all of them.
 pub(super) const DEVICE_VARIABLES: [(Library, &[&str]); 5] = [
-    (Library::Ucx, &["UCX_NET_DEVICES", "HCOLL_MAIN_IB"]),
+    (Library::Ucx, &["UCX_NET_DEVICES", "HCOLL_MAIN_IB", "FI_UCX_DEVICES"]),
     (Library::Nccl, &["NCCL_IB_HCA"]),
     (Library::Nvshmem, &["NVSHMEM_HCA_LIST", "NVSHMEM_HCA_PE_MAPPING"]),
     (
@@ -120,7 +120,7 @@ pub(super) fn in_variables(process: Process<'_>, library: Library) -> impl Itera
         place: place.map_or(name.clone(), |place| format!("{name} in {place}")),
         text: value,
     };
-    settings.filter(|given| !["", "all", "any"].contains(&given.value.trim())).map(naming)
+    settings.filter(|given| !["", "all", "any", "auto"].contains(&given.value.trim())).map(naming)
 }
 
 impl Naming {

@@ -26,6 +26,13 @@ fn plan_shows_what_torchruns_ranks_get() {
     }
 }
 
+#[test]
+fn plan_gives_unbound_ranks_a_gpu_each_as_they_would_take() {
+    let machine = support::example("efa-node");
+    let devices = |knowledge| support::devices(&support::plan(&machine, "", Layout::Unbound, 8, knowledge));
+    assert_eq!(devices(Knowledge::Everyone), devices(Knowledge::Alone));
+}
+
 /// Each Data Direct NIC is on a root port, and only its DMA function is beside a GPU.
 #[test]
 fn a_tree_and_its_capture_keep_storage_from_data_direct_rails() {

@@ -57,7 +57,9 @@ fn a_ucx_rank_has_as_many_rails_as_stock_would_stripe_over() {
     };
     assert_eq!(lists(&flat(), ""), "n0 n1, n1 n0, n2 n3, n3 n2");
     assert_eq!(lists(&flat(), "UCX_MAX_RNDV_RAILS=1"), "n0, n1, n2, n3");
-    assert!(lists(&flat(), "UCX_MAX_RNDV_RAILS=4").split(", ").all(|list| list.len() == FOUR.len()));
+    for wide in ["UCX_MAX_RNDV_RAILS=4", "UCX_MAX_RNDV_LANES=4"] {
+        assert!(lists(&flat(), wide).split(", ").all(|list| list.len() == FOUR.len()), "{wide}");
+    }
     assert_eq!(lists(&flat(), "NICSEL_PRELOAD=pin"), "n0, n1, n2, n3");
     assert_eq!(lists(&flat(), "NICSEL_EXCLUDE=n0"), "n1 n2, n1 n3, n2 n3, n3 n2");
 }

@@ -256,6 +256,11 @@ fn a_library_whose_devices_the_user_named_gets_none_named() {
         process.set().into_keys().collect::<Vec<_>>(),
         ["NCCL_IB_HCA", "NICSEL_MARKS", "UCX_NET_DEVICES", "UCX_WARN_INVALID_CONFIG"]
     );
+    // libfabric's ucx provider passes its own list on to UCX, but only if UCX has none.
+    for (list, is_steered) in [("mlx5_1:1", false), ("auto", true)] {
+        let process = Steered::example("gpu-node", &format!("NICSEL_GPU=2 FI_UCX_DEVICES={list}"));
+        assert_eq!(process.set().contains_key("UCX_NET_DEVICES"), is_steered);
+    }
 }
 
 #[test]

@@ -52,19 +52,20 @@ impl<'a> Search<'a> {
         }
         let is_possible =
             |gpu: &GpuIndex| visible.as_ref().map_or(true, |visible| visible.devices.contains(gpu));
+        let is_any_peer_bound = job.peers.iter().any(|peer| peer.cpus().is_some());
         let has_a_gpu_each = |&size: &u32| {
             let Ok(Visible { devices, because }) = &visible else { return false };
             if like_torchrun {
                 return size as usize == devices.len() || (2..devices.len()).contains(&(size as usize));
             }
             // A caller that gives every rank's CPUs gets the best plan for those, unless GPUs were set aside for the job.
-            size as usize == devices.len() && (job.peers.is_empty() || !because.is_empty())
+            size as usize == devices.len() && (!is_any_peer_bound || !because.is_empty())
         };
         Self {
             machine,
             possible: machine.gpu_indices().filter(is_possible).collect(),
             ranks_with_a_gpu_each: job.local_size.filter(has_a_gpu_each),
-            is_any_peer_bound: job.peers.iter().any(|peer| peer.cpus().is_some()),
+            is_any_peer_bound,
             visible,
             warnings,
         }

@@ -7,14 +7,19 @@ use crate::model::PortId;
 use crate::policy::Policy;
 use crate::select::Nic;
 use crate::steer::rule::Case;
-use crate::steer::{JudgedList, Process, Request, named};
+use crate::steer::{JudgedList, Process, Request, Written, named};
 
 pub(in crate::steer) const VARIABLE: &str = "UCX_MAX_RNDV_RAILS";
+/// UCX's other name for it.
+const ALIAS: &str = "UCX_MAX_RNDV_LANES";
+
+pub(in crate::steer) fn users_value(process: Process<'_>) -> Option<Written> {
+    [VARIABLE, ALIAS].into_iter().find_map(|name| named::users_value(process, name))
+}
 
 /// Over how many rails UCX stripes a large message when nicsel tells it nothing.
 pub(in crate::steer) fn width(process: Process<'_>) -> usize {
-    let users = named::users_value(process, VARIABLE);
-    users.and_then(|rails| rails.value.trim().parse().ok()).unwrap_or(2)
+    users_value(process).and_then(|rails| rails.value.trim().parse().ok()).unwrap_or(2)
 }
 
 /// A GPU keeps to its own NICs, and a user who gives a mode, a number of rails or a policy gets just that.

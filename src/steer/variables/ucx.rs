@@ -126,7 +126,7 @@ fn write_stripe(writer: &mut Writer<'_>, steering: &Steering) {
             rails = rails.min(steering.rails.nics.len().div_ceil(owners as usize));
         }
     }
-    if rails > stripe::width(writer.process) && !writer.is_users("UCX_MAX_RNDV_LANES") {
+    if rails > stripe::width(writer.process) && stripe::users_value(writer.process).is_none() {
         writer.set(stripe::VARIABLE, rails);
     }
 }
