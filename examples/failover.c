@@ -10,6 +10,7 @@ void exchange(const void *ours, void *theirs, size_t size);
 /* Connects over `nic` unless that is done already, moves a block, and returns an ibv_wc_status. */
 int move_block(const nicsel_nic *nic);
 
+/* `rails` was selected with NICSEL_RAILS_ALL, so that there are other pairs to turn to. */
 nicsel_status move_all_blocks(nicsel_context *context, nicsel_selection **rails) {
     unsigned char ours[RECORD_BYTES] = {0}, theirs[RECORD_BYTES];
     size_t size, count;
