@@ -52,6 +52,19 @@ pub(crate) fn number(text: &str, limits: RangeInclusive<u32>) -> Result<u32> {
     }
 }
 
+/// What C's `strtoll` makes of `text` in base 0: the number that it starts with, or else 0.
+pub(crate) fn c_integer(text: &str) -> i64 {
+    let text = text.trim_start().to_ascii_lowercase();
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
+    let (digits, radix) = match unsigned.strip_prefix("0x") {
+        Some(digits) => (digits, 16),
+        None => (unsigned, if unsigned.starts_with('0') { 8 } else { 10 }),
+    };
+    let digits = digits.chars().map_while(|digit| digit.to_digit(radix));
+    let size = digits.fold(0i64, |sum, digit| sum.saturating_mul(radix.into()).saturating_add(digit.into()));
+    if text.starts_with('-') { -size } else { size }
+}
+
 pub(crate) fn address(text: &str) -> Result<IpAddr> {
     text.trim().parse().map_err(|_| Error::setting(format!("{} is not an IP address or a GID", quote(text))))
 }

@@ -19,8 +19,8 @@ pub(super) struct Attendance {
     entries: Vec<Entry>,
     /// The hosts that must be there.
     wanted: Option<Roster>,
-    /// The positions in `wanted` of the hosts that are there.
-    present: HashSet<usize>,
+    /// Those of them that are there.
+    present: HashSet<Label>,
     /// The nodes that are none of those hosts.
     pub left_out: Vec<Label>,
 }
@@ -38,17 +38,25 @@ impl Attendance {
         Self { wanted: Some(Roster::new(hosts)), ..Self::default() }
     }
 
-    /// Marks the host as there, and tells whether the host is to be checked.
-    pub(super) fn admit(&mut self, name: &Label, host: Option<&Label>) -> bool {
-        let Some(wanted) = &self.wanted else { return true };
+    /// The wanted host that a node is, as the list spells it.
+    pub(super) fn listed_as(&self, name: &Label, host: Option<&Label>) -> Option<&Label> {
+        let wanted = self.wanted.as_ref()?;
         // A scheduler may know a host by another name, which then starts the node's. The host's own comes
         // first, so that a copy of its file does not stand for the host that the copy is named after.
         let mut names = host.map(Label::as_str).into_iter().chain(name.split(' ').next());
-        let Some(position) = names.find_map(|name| wanted.position(name)) else {
+        names.find_map(|name| wanted.position(name)).map(|position| &wanted.hosts()[position])
+    }
+
+    /// Marks the host as there, and tells whether the host is to be checked.
+    pub(super) fn admit(&mut self, name: &Label, host: Option<&Label>) -> bool {
+        if self.wanted.is_none() {
+            return true;
+        }
+        let Some(listed) = self.listed_as(name, host).cloned() else {
             self.left_out.push(name.clone());
             return false;
         };
-        self.present.insert(position);
+        self.present.insert(listed);
         true
     }
 
@@ -74,9 +82,8 @@ impl Attendance {
     pub(super) fn findings(&self) -> Vec<Finding> {
         let mut findings = self.duplicate_addresses();
         findings.extend(self.stale_captures());
-        let wanted = self.wanted.iter().flat_map(Roster::hosts).enumerate();
-        let absent = wanted.filter(|(position, _)| !self.present.contains(position));
-        let absent: Vec<Label> = absent.map(|(_, host)| host.clone()).collect();
+        let wanted = self.wanted.iter().flat_map(Roster::hosts);
+        let absent = distinct(wanted.filter(|host| !self.present.contains(*host)).cloned());
         if !absent.is_empty() {
             let detail = "it wrote no capture; see whether it is up and shares the directory".into();
             findings.push(Finding::new(Effect::Breaks, "missing_host", detail, absent));

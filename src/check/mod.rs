@@ -34,7 +34,7 @@ use serde::Serialize;
 
 use self::attendance::Attendance;
 use self::class::Class;
-use self::difference::Difference;
+use self::difference::{Difference, Differences};
 pub use self::finding::{Effect, Finding, Mend};
 use self::profile::Profile;
 use self::reference::Reference;
@@ -42,6 +42,7 @@ use self::reference::Reference;
 pub use self::remedy::exclude_list;
 #[doc(hidden)]
 pub use self::settings::JobSettings;
+use self::settings::{Judged, WrongSetting};
 use crate::base::text::Label;
 use crate::base::{Error, Result};
 use crate::config::Config;
@@ -62,7 +63,7 @@ pub struct Survey<'a> {
     attendance: Attendance,
     job: JobSettings,
     /// For each class, what is wrong there with the job's settings.
-    of_job: Vec<Vec<Difference>>,
+    of_job: Vec<Vec<WrongSetting>>,
 }
 
 /// The outcome of a check.
@@ -129,6 +130,12 @@ impl<'a> Survey<'a> {
         Self { attendance: Attendance::of_hosts(hosts), ..self }
     }
 
+    /// Which of those hosts a node is, as their list spells it.
+    #[doc(hidden)]
+    pub fn listed_as(&self, name: &Label, machine: &Machine) -> Option<&Label> {
+        self.attendance.listed_as(name, machine.hostname.as_ref())
+    }
+
     /// Also judges the job's own settings, on the nodes that are added from now on.
     #[doc(hidden)]
     pub fn for_job(self, job: JobSettings) -> Self {
@@ -154,7 +161,7 @@ impl<'a> Survey<'a> {
             self.classes[position].nodes.push(name);
             return;
         }
-        self.of_job.push(self.job.differences(&node, self.config));
+        self.of_job.push(self.job.judge(&node, self.config));
         let profile = Arc::new(profile);
         self.index.insert(profile.clone(), self.classes.len());
         self.classes.push(Class::new(profile, &node, self.config, vec![name]));
@@ -176,12 +183,12 @@ impl<'a> Survey<'a> {
         let breaks = |findings: &[Finding]| findings.iter().any(|finding| finding.effect == Effect::Breaks);
         // No setting brings a host back, or changes its address.
         let may_have_remedy = !breaks(&findings);
-        findings.extend(
-            self.gather(judge::differences(&self.classes, &reference).into_iter().map(|it| it.merged())),
-        );
+        let of_nodes = judge::differences(&self.classes, &reference);
+        let of_job = self.differences_of_job(&of_nodes);
+        findings.extend(self.gather(of_nodes.into_iter().map(Differences::merged)));
         let setting =
             if may_have_remedy && breaks(&findings) { remedy::find(self, &reference) } else { None };
-        findings.extend(self.gather(self.of_job.iter().cloned()));
+        findings.extend(self.gather(of_job.into_iter()));
         Finding::sort(&mut findings);
 
         let nodes: Vec<&Label> = self.classes.iter().flat_map(|class| &class.nodes).collect();
@@ -193,6 +200,18 @@ impl<'a> Survey<'a> {
             setting,
             left_out: self.attendance.left_out.clone(),
         }
+    }
+
+    /// `of_nodes` and the result have an entry for each class.
+    fn differences_of_job(&self, of_nodes: &[Differences]) -> Vec<Vec<Difference>> {
+        let judged = |(position, own): (usize, &Differences)| Judged {
+            wrong: self.of_job[position].clone(),
+            is_sound: !own.breaks(),
+            sample: self.samples.get(position),
+        };
+        let mut classes: Vec<Judged<'_>> = of_nodes.iter().enumerate().map(judged).collect();
+        self.job.compare(&mut classes, self.config);
+        classes.into_iter().map(|class| self.job.differences(class.wrong)).collect()
     }
 
     /// One finding for all the nodes that share a difference. `found` has an entry for each class.

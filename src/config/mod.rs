@@ -17,7 +17,7 @@ use crate::model::{Device, Machine};
 use crate::node::Node;
 use crate::policy::{Auto, Policy};
 use crate::select::engine::{self, Scope};
-use crate::select::{Criteria, Inputs, Pool, Rules, WarningCode, ports};
+use crate::select::{Criteria, Inputs, Pool, Reason, Rules, WarningCode, ports};
 use crate::source::Source;
 
 /// Settings and variables, checked and ready for selection. [`Settings::resolve`] makes one.
@@ -81,7 +81,16 @@ impl Config {
         let misspelt =
             self.criteria.warnings.iter().find(|warning| warning.code == WarningCode::UnknownVariable);
         let unmatched = ports::items::misnamed_include(&self.criteria.include, machine);
-        misspelt.map(|warning| warning.detail.clone()).or(unmatched)
+        misspelt.map(|warning| warning.detail.clone()).or(unmatched).or_else(|| self.fits_no_rail(machine))
+    }
+
+    /// Why the GID index or the partition that was asked for leaves no rail, if that is so.
+    fn fits_no_rail(&self, machine: &Machine) -> Option<String> {
+        let node = self.node(machine.clone());
+        let Pool { candidates, refused, .. } = self.rails(&node);
+        let (at, cause) =
+            refused.iter().find(|(_, cause)| matches!(cause.reason, Reason::BadGidIndex | Reason::NoPkey))?;
+        candidates.is_empty().then(|| format!("nicsel's settings fit no rail. {at}: {}", cause.detail))
     }
 
     /// The node that `machine` is, with the addresses that the settings point to.

@@ -10,7 +10,7 @@ use local::LocalRules;
 
 use super::common;
 use super::setting::{INT_MAX, Setting};
-use crate::base::parse::Environment;
+use crate::base::parse::{Environment, c_integer};
 use crate::base::text::quote;
 use crate::job::Rank;
 use crate::model::{Detail, Gid, LinkLayer};
@@ -48,7 +48,7 @@ pub(super) struct Nccl {
     ignored: Ignored,
 }
 
-/// NCCL rejects no value: it goes on with the default. Here each such value gets a warning.
+/// NCCL rejects no value: it goes on with what it can read, or with the default. Here each such value gets a warning.
 #[derive(Debug, Default)]
 struct Ignored(Vec<Warning>);
 
@@ -59,10 +59,12 @@ impl Ignored {
     }
 
     fn integer(&mut self, setting: &Setting, default: i64) -> i64 {
-        setting.integer(default, -INT_MAX..=INT_MAX).unwrap_or_else(|_| {
-            self.note(setting, "a whole number");
-            default
-        })
+        let Some(number) = setting.value.as_deref().map(c_integer) else { return default };
+        if setting.integer(default, -INT_MAX..=INT_MAX).ok() != Some(number) {
+            let what = format!("{} is read as {number}", quote(setting.text()));
+            self.0.push(setting.warning(WarningCode::SurprisingSetting, &what));
+        }
+        number
     }
 }
 

@@ -262,15 +262,17 @@ fn a_rail_that_is_dead_everywhere_does_not_hide_another() {
 
 #[test]
 fn a_spare_that_one_node_uses_blames_no_other() {
-    let report = report(20, "", |number, node| {
-        node.gpus.clear();
-        node.devices.truncate(if number == 7 { 16 } else { 14 });
-    });
-    assert_eq!(
-        faults(&report),
-        "n7 Slows extra_rail: it has 16 rails, not 14, so its ranks outrun their peers"
-    );
-    assert!(!report.fails(false));
+    for nodes in [8, 20] {
+        let report = report(nodes, "", |number, node| {
+            node.gpus.clear();
+            node.devices.truncate(if number == 7 { 16 } else { 14 });
+        });
+        assert_eq!(
+            faults(&report),
+            "n7 Slows extra_rail: it has 16 rails, not 14, so its ranks outrun their peers"
+        );
+        assert!(!report.fails(false));
+    }
 }
 
 #[test]
@@ -324,6 +326,17 @@ fn hosts_are_found_with_or_without_their_domain_and_others_are_left_out() {
     let report = survey.report();
     assert!(faults(&report).starts_with("a[3-4] Breaks missing_host") && report.findings.len() == 2);
     assert_eq!((report.nodes, hosts::fold(&report.left_out).as_str()), (4, "stale"));
+}
+
+#[test]
+fn a_host_that_is_listed_twice_counts_once() {
+    let config = config("");
+    let mut survey =
+        Survey::new(&config).of_hosts(&["node00000", "gone", "node00000", "gone"].map(Into::into));
+    survey.add("node00000".into(), cluster::node(&example("two-planes"), 0));
+    let report = survey.report();
+    let missing = report.findings.iter().find(|finding| finding.cause == "missing_host").unwrap();
+    assert_eq!(nicsel::text::join(&missing.nodes, " "), "gone");
 }
 
 #[test]
@@ -473,13 +486,13 @@ fn another_subnet_manager_is_named() {
 
 #[test]
 fn one_node_with_more_rails_does_not_make_a_routed_fabric_look_broken() {
-    let report = report(6, "", |number, node| {
+    let report = report(4, "", |number, node| {
         (0..16).for_each(|rail| set_address(node, rail, &format!("10.{number}.{rail}.1/26")));
         node.devices.truncate(if number == 0 { 16 } else { 14 });
         node.gpus.clear();
     });
     assert!(
-        faults(&report).starts_with("n[1-5] Slows rail_missing") && !report.fails(false),
+        faults(&report).starts_with("n[1-3] Slows rail_missing") && !report.fails(false),
         "{}",
         faults(&report)
     );

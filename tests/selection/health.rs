@@ -165,6 +165,20 @@ fn a_link_below_its_like_is_named_and_a_management_port_is_not() {
 }
 
 #[test]
+fn slower_links_beside_a_whole_set_of_fast_ones_were_built_so() {
+    let with = |fast: u8, slow: u8| {
+        let tree = Tree::new(1, 1, 2);
+        for card in 0..fast + slow {
+            tree.slot(0x11 + 2 * card, 0)
+                .infiniband(&format!("n{card}"), if card < fast { 400 } else { 200 });
+        }
+        found(&tree)
+    };
+    assert_eq!(with(8, 2), "");
+    assert!(with(7, 1).contains("slow_link: n7:1"));
+}
+
+#[test]
 fn a_bond_that_lost_a_member_is_named() {
     let tree = Tree::new(1, 1, 2);
     let card = tree.slot(0x11, 0);
@@ -173,6 +187,9 @@ fn a_bond_that_lost_a_member_is_named() {
     let second = card.function(1).netdev("eth1");
     second.set("speed", 100_000).set("operstate", "up");
     card.roce("bonded", 100, "bond0", "10.0.0.1");
+    let uncabled = card.function(2);
+    uncabled.netdev("eth2").set("operstate", "down");
+    uncabled.device("spare").port(1, "Ethernet", 100).down();
     assert_eq!(found(&tree), "");
     second.set("operstate", "down");
     assert_finds(&tree, "Slows slow_link: bonded:1: eth1 of its bond is down");

@@ -10,6 +10,7 @@ use clap::{ValueEnum, ValueHint};
 use indicatif::{ProgressBar, ProgressStyle};
 use nicsel::check::{Report, Survey};
 use nicsel::edge::job;
+use nicsel::model::Machine;
 use nicsel::text::Label;
 use nicsel::{Source, hosts};
 use serde::Serialize;
@@ -74,28 +75,23 @@ struct Json<'a> {
 }
 
 /// What the scheduler calls each node of the report.
-#[derive(Default)]
-struct HostNames {
-    /// Those of `--hosts`.
-    listed: hosts::Roster,
-    of_node: HashMap<Label, Label>,
-}
+type HostNames = HashMap<Label, Label>;
 
-impl HostNames {
-    /// `--hosts` shows the scheduler's spelling. Without that list, Slurm's custom is the name without its domain.
-    fn add(&mut self, node: &Label, file: &str, host: Option<&str>) {
-        let host = host.filter(|host| !host.is_empty()).unwrap_or(file);
-        let name = match [host, file].into_iter().find_map(|name| self.listed.position(name)) {
-            Some(position) => self.listed.hosts()[position].clone(),
-            None => hosts::short_name(host).into(),
-        };
-        self.of_node.insert(node.clone(), name);
-    }
+/// `--hosts` shows the scheduler's spelling. Without that list, Slurm's custom is the name without its domain.
+fn scheduler_name(survey: &Survey<'_>, node: &Label, file: &str, machine: &Machine) -> Label {
+    let host = machine.hostname.as_deref().filter(|host| !host.is_empty()).unwrap_or(file);
+    survey.listed_as(node, machine).cloned().unwrap_or_else(|| hosts::short_name(host).into())
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     // Probing makes selection heed the failures to open that the captures recorded.
-    let config = flags::settings(&[&args.policy])?.set("probe", "1")?.resolve()?;
+    let mut settings = flags::settings(&[&args.policy])?;
+    settings.set("probe", "1")?;
+    if args.node_only {
+        // A mirror policy takes storage for rails, as its upstream does.
+        settings.set("policy", "auto")?;
+    }
+    let config = settings.resolve()?;
     let mut survey = Survey::new(&config).routed(args.routed);
     if !args.node_only {
         survey = survey.for_job(job::settings(&nicsel::variable));
@@ -104,12 +100,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let machine = Source::Path(path.clone()).load().context("--expect")?;
         survey = survey.expecting(machine).with_context(|| format!("--expect: {}", path.display()))?;
     }
-    let mut names = HostNames::default();
     if !args.hosts.is_empty() {
-        let listed = hosts::expand(&args.hosts.join(",")).context("--hosts")?;
-        survey = survey.of_hosts(&listed);
-        names.listed = hosts::Roster::new(&listed);
+        survey = survey.of_hosts(&hosts::expand(&args.hosts.join(",")).context("--hosts")?);
     }
+    let mut names = HostNames::new();
     let mut unreadable = Vec::new();
     if args.nodes.is_empty() {
         let machine =
@@ -120,7 +114,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let host = machine.hostname.clone().filter(|host| !host.is_empty());
         let file = args.source.from.as_deref().map(|path| stem(path).into());
         let node = host.or(file).unwrap_or("localhost".into());
-        names.add(&node, &node, machine.hostname.as_deref());
+        names.insert(node.clone(), scheduler_name(&survey, &node, &node, &machine));
         survey.add(node, machine);
     } else {
         unreadable = add_files(&mut survey, &mut names, args)?;
@@ -138,7 +132,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Format::Prometheus => metrics::lines(&health),
             Format::Hosts => {
                 unreadable.iter().for_each(|file| output::note(Label::from(&file.error)));
-                Vec::from_iter(health.failing_hosts(&names.of_node))
+                Vec::from_iter(health.failing_hosts(&names))
             }
         })?;
     }
@@ -179,7 +173,7 @@ fn add_files(survey: &mut Survey<'_>, names: &mut HostNames, args: &Args) -> Res
             Ok(machine) => {
                 let written = metadata.filter(Metadata::is_file).and_then(|file| file.modified().ok());
                 let node = with_host(name, machine.hostname.as_deref());
-                names.add(&node, &stem(path), machine.hostname.as_deref());
+                names.insert(node.clone(), scheduler_name(survey, &node, &stem(path), &machine));
                 survey.add_dated(node, machine, written);
             }
             // A path that was typed is an error even if it is none of the hosts'.

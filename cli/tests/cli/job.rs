@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{assert_has, cluster};
+use crate::support::{self, assert_has, cluster};
 use crate::{Run, command, finish};
 
 const DGX_RAILS: &str = "mlx5_0:1,mlx5_3:1,mlx5_4:1,mlx5_5:1,mlx5_6:1,mlx5_9:1,mlx5_10:1,mlx5_11:1";
@@ -31,6 +31,7 @@ fn settings_that_break_a_job_fail_without_strict() {
         ("roce-pod", "NVSHMEM_IB_GID_INDEX", "99", "NVSHMEM will send from GID index 99, which is empty"),
         ("gpu-node", "UCX_NET_DEVICES", "mlx5_0:1", "it names mlx5_0:1, but the port is DOWN"),
         ("gpu-node", "UCX_IB_GID_INDEX", "three", "UCX refuses it"),
+        ("gpu-node", "UCX_NET_DEVICES", "", "it leaves no port"),
         ("gpu-node", "NVSHMEM_HCA_LIST", "mlx5", "it leaves no port"),
         ("gpu-node", "FI_VERBS_DEVICE_NAME", "mlx4", "> unset FI_VERBS_DEVICE_NAME"),
     ] {
@@ -64,6 +65,48 @@ fn an_empty_slot_on_one_node_blames_that_node() {
     let check = format!("check --format hosts {}", directory.path().display());
     assert_eq!(under(&check, &[]).exits(0).stdout, "");
     assert_eq!(under(&check, &[("NCCL_IB_GID_INDEX", "3")]).exits(1).stdout, "node00001\n");
+}
+
+#[test]
+fn an_index_that_holds_another_sort_of_address_breaks_a_job_unless_all_nodes_agree() {
+    let failing = |is_shifted: fn(u32) -> bool| {
+        let directory = tempfile::tempdir().unwrap();
+        cluster::write(directory.path(), 3, |number, node| {
+            let gids = node.devices[2].ports[0].gids.as_mut().filter(|_| is_shifted(number));
+            let Some(gids) = gids else { return };
+            let usual = gids.iter_mut().find(|gid| gid.index == 3).unwrap();
+            let mut moved = usual.clone();
+            (moved.index, usual.address) = (5, format!("fd00::{number}").parse().unwrap());
+            gids.push(moved);
+        });
+        let check = format!("check --format hosts {}", directory.path().display());
+        under(&check, &[("NCCL_IB_GID_INDEX", "3")]).stdout
+    };
+    assert_eq!(failing(|number| number == 1), "node00001\n");
+    assert_eq!(failing(|_| true), "");
+}
+
+#[test]
+fn nccls_partition_is_a_slot_and_no_key() {
+    let mut node = support::example("dgx-storage");
+    node.devices.iter_mut().for_each(|device| device.ports[0].pkeys = vec![0xffff, 0x8001]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, nicsel::capture::write(&node)).unwrap();
+    let check = |value| under(&format!("check {}", file.path().display()), &[("NCCL_IB_PKEY", value)]);
+    check("1").exits(0);
+    assert_has(&check("0x8001").exits(1).stdout, &["slot 32769 of the partition table, which is empty"]);
+}
+
+#[test]
+fn env_and_run_warn_once_a_node_of_a_setting_that_will_break_the_job() {
+    for words in ["env --example dgx-storage", "run --example dgx-storage --no-preload -- true"] {
+        let warns = |variable| {
+            let run = under(words, &[("UCX_NET_DEVICES", "mlx5_99:1"), variable]).exits(0);
+            run.stderr.contains("it leaves no port of this node")
+        };
+        let cases = [("LOCAL_RANK", "0"), ("LOCAL_RANK", "1"), ("NICSEL_PRELOAD", "off")];
+        assert_eq!(cases.map(warns), [true, false, false], "{words}");
+    }
 }
 
 #[test]
@@ -111,4 +154,7 @@ fn a_slip_of_the_sites_is_no_fault_of_the_node() {
             &[slip.0],
         );
     }
+    let run = under("check --strict --node-only --example two-planes", &[("NICSEL_GID_INDEX", "9")]);
+    assert_has(&run.exits(2).stderr, &["nicsel's settings fit no rail"]);
+    under("check --strict --node-only --example dgx-storage", &[("NICSEL_POLICY", "nccl")]).exits(0);
 }

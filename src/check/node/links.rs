@@ -65,9 +65,13 @@ pub(super) fn judge(node: &Inspection<'_>, found: &mut Differences) {
 
 /// The kernel does not say what a port can do, so its like on the node show that.
 fn slow_link(node: &Inspection<'_>, at: PortRef<'_>) -> Option<String> {
+    // A port of the card that has an RDMA device of its own is not in the bond.
+    let has_own_device =
+        |pci| pci != at.device.place.pci && node.machine.devices.iter().any(|device| device.place.pci == pci);
     let mut members = node.machine.interfaces.iter().filter(|interface| {
         interface.kind == Some(InterfaceKind::Hardware)
             && interface.place.card().is_some_and(|card| Some(card) == at.device.place.card())
+            && !has_own_device(interface.place.pci)
     });
     if at.port.bond.is_some()
         && let Some(member) =
@@ -77,8 +81,14 @@ fn slow_link(node: &Inspection<'_>, at: PortRef<'_>) -> Option<String> {
     }
     let own = at.port.bandwidth_mbps().filter(|_| !at.device.software)?;
     let alike = node.rails().filter(|rail| is_same_model(at, rail.at));
-    match alike.filter_map(|rail| rail.at.port.bandwidth_mbps()).max() {
-        Some(best) if best > own => Some(format!(
+    let rates: Vec<u32> = alike.filter_map(|rail| rail.at.port.bandwidth_mbps()).collect();
+    // Eight fast links are a whole set, so two slower ones beside them were built so, as for storage.
+    let is_whole_set = |best: u32| {
+        let fast = rates.iter().filter(|&&rate| rate == best).count();
+        fast >= 4 && fast.is_power_of_two() && 2 * fast > rates.len()
+    };
+    match rates.iter().copied().max() {
+        Some(best) if best > own && !is_whole_set(best) => Some(format!(
             "its link runs at {}, and others of the node at {}; check the cable",
             gbps(own),
             gbps(best)

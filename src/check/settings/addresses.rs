@@ -1,16 +1,24 @@
 //! The variables that choose a GID or a partition: what the library sends from on each rail.
 
 use super::library::{Library, Reading};
-use super::{Harm, JobSettings, Scene};
+use super::{Harm, JobSettings, Scene, WrongSetting};
+use crate::base::parse::c_integer;
 use crate::base::text::{join_some, without_remedy};
-use crate::check::difference::Difference;
 use crate::check::finding::{Effect, Mend};
-use crate::model::{AddressClass, Kind, RoceVersion};
+use crate::model::{AddressClass, FULL_MEMBER, Kind, RoceVersion};
 use crate::node::PortRef;
 use crate::select::{Candidate, Reason};
 use crate::steer::Client;
 
 type Values<'a> = Vec<(&'static str, &'a str)>;
+
+/// What goes wrong on one rail. The fields are a [`Harm`]'s.
+#[derive(PartialEq)]
+struct Fault {
+    effect: Effect,
+    if_alone: Option<Effect>,
+    what: String,
+}
 
 /// The variables work together, so one is blamed if the rest do no harm without it. Then the rest are judged.
 pub(super) fn judge(
@@ -18,7 +26,7 @@ pub(super) fn judge(
     library: &Library,
     scene: &Scene<'_>,
     rails: &[&Candidate<'_>],
-    found: &mut Vec<Difference>,
+    found: &mut Vec<WrongSetting>,
 ) {
     let harm = |values: &Values<'_>| harm_of(library, scene, rails, values);
     let chosen = |&(name, untold): &(&'static str, &str)| {
@@ -63,50 +71,72 @@ fn harm_of(
         Ok(reading) => reading,
         Err(error) => return Some(Harm::new(Effect::Breaks, format!("{name} refuses it ({error})"), &[])),
     };
-    let faults: Vec<_> =
-        rails.iter().filter_map(|rail| Some((fault_on(scene, &reading, rail)?, rail.at))).collect();
-    let (worst, _) = faults.iter().min_by_key(|((effect, _), _)| *effect)?;
+    let fault =
+        |rail: &Candidate<'_>| empty_pkey_slot(values, rail).or_else(|| fault_on(scene, &reading, rail));
+    let faults: Vec<_> = rails.iter().filter_map(|rail| Some((fault(rail)?, rail.at))).collect();
+    let (worst, _) = faults.iter().min_by_key(|(fault, _)| (fault.effect, fault.if_alone.is_none()))?;
     let ports: Vec<PortRef<'_>> =
         faults.iter().filter(|(fault, _)| fault == worst).map(|(_, at)| *at).collect();
-    let (effect, what) = worst;
-    let (effect, name) = match library.client {
+    let (at_worst, name) = match library.client {
         // Its connections take their GIDs from librdmacm.
-        Client::Libfabric => ((*effect).max(Effect::MayBreak), "a datagram endpoint of libfabric"),
-        _ => (*effect, name),
+        Client::Libfabric => (Effect::MayBreak, "a datagram endpoint of libfabric"),
+        _ => (Effect::Breaks, name),
     };
-    Some(Harm::new(effect, format!("on {}, {name} {what}", join_some(&ports, ", ", 4)), &ports))
+    let what = format!("on {}, {name} {}", join_some(&ports, ", ", 4), worst.what);
+    let if_alone = worst.if_alone.map(|effect| effect.max(at_worst));
+    Some(Harm { if_alone, ..Harm::new(worst.effect.max(at_worst), what, &ports) })
 }
 
-fn fault_on(scene: &Scene<'_>, reading: &Reading, rail: &Candidate<'_>) -> Option<(Effect, String)> {
+/// NCCL takes a position in the port's table, where users tend to give the key.
+fn empty_pkey_slot(values: &Values<'_>, rail: &Candidate<'_>) -> Option<Fault> {
+    let (_, value) = values.iter().find(|(name, _)| *name == "NCCL_IB_PKEY")?;
+    let (index, keys) = (c_integer(value), &rail.at.port.pkeys);
+    let key = usize::try_from(index).ok().and_then(|index| keys.get(index));
+    let is_empty = !keys.is_empty() && key.is_none_or(|key| key & !FULL_MEMBER == 0);
+    is_empty.then(|| {
+        Fault::new(Effect::Breaks, format!("will use slot {index} of the partition table, which is empty"))
+    })
+}
+
+fn fault_on(scene: &Scene<'_>, reading: &Reading, rail: &Candidate<'_>) -> Option<Fault> {
     let index = match reading.open(scene.inputs, rail.at) {
         Ok(index) => index.filter(|_| rail.at.port.gids.is_some())?,
         Err(cause) if cause.reason == Reason::Excluded => {
-            return Some((Effect::Slows, "will not use RDMA".into()));
+            return Some(Fault::new(Effect::Slows, "will not use RDMA".into()));
         }
         Err(cause) => {
-            return Some((
-                Effect::Breaks,
-                format!("will not use the port ({})", without_remedy(&cause.detail)),
-            ));
+            let what = format!("will not use the port ({})", without_remedy(&cause.detail));
+            return Some(Fault::new(Effect::Breaks, what));
         }
     };
-    let (effect, fault) = match (rail.at.port.gid(index), rail.gid()) {
-        (None, _) => (Effect::Breaks, "is empty"),
-        (Some(gid), Some(best)) if rail.at.port.kind == Kind::Roce => {
-            let is_v1 = |version| version == Some(RoceVersion::V1);
-            if gid.foreign && !best.foreign {
-                (Effect::Breaks, "is another container's")
-            } else if is_v1(gid.version) && !is_v1(best.version) {
-                (Effect::MayBreak, "is RoCE v1 and crosses no router")
-            } else if gid.class() == AddressClass::LinkLocal && best.class() != AddressClass::LinkLocal {
-                (Effect::MayBreak, "is link-local and crosses no router")
-            } else if gid.address != best.address {
-                (Effect::Differs, "is another address than the rail's")
-            } else {
-                return None;
-            }
-        }
-        _ => return None,
+    let sends =
+        |effect, which: &str| Fault::new(effect, format!("will send from GID index {index}, which {which}"));
+    let Some(gid) = rail.at.port.gid(index) else { return Some(sends(Effect::Breaks, "is empty")) };
+    let best = rail.gid().filter(|_| rail.at.port.kind == Kind::Roce)?;
+
+    let is_v1 = |version| version == Some(RoceVersion::V1);
+    let fault = if gid.foreign && !best.foreign {
+        return Some(sends(Effect::Breaks, "is another container's"));
+    } else if is_v1(gid.version) && !is_v1(best.version) {
+        sends(Effect::MayBreak, "is RoCE v1 and crosses no router")
+    } else if gid.class() == AddressClass::LinkLocal && best.class() != AddressClass::LinkLocal {
+        sends(Effect::MayBreak, "is link-local and crosses no router")
+    } else if gid.address != best.address {
+        sends(Effect::Differs, "is another address than the rail's")
+    } else {
+        return None;
     };
-    Some((effect, format!("will send from GID index {index}, which {fault}")))
+    let subnet = scene.inputs.node.facts(rail.at).subnet;
+    let if_alone = if !gid.can_talk_to(best) {
+        Some(Effect::Breaks)
+    } else {
+        subnet.filter(|subnet| !subnet.contains(&gid.ip())).map(|_| Effect::MayBreak)
+    };
+    Some(Fault { if_alone, ..fault })
+}
+
+impl Fault {
+    fn new(effect: Effect, what: String) -> Self {
+        Self { effect, if_alone: None, what }
+    }
 }

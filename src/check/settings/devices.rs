@@ -1,9 +1,8 @@
 //! A variable that names devices: which ports the library is left with.
 
 use super::library::{Library, Reading};
-use super::{Harm, JobSettings, Scene};
+use super::{Harm, JobSettings, REPAIR, Scene, UNDER_RUN, WrongSetting};
 use crate::base::text::{count, join_some, without_remedy};
-use crate::check::difference::Difference;
 use crate::check::finding::{Effect, Mend};
 use crate::node::{PortRef, Role};
 use crate::select::{Candidate, Cause, Reason};
@@ -14,7 +13,7 @@ pub(super) fn judge<'a>(
     settings: &JobSettings,
     library: &Library,
     scene: &Scene<'a>,
-    found: &mut Vec<Difference>,
+    found: &mut Vec<WrongSetting>,
 ) -> Vec<&'a Candidate<'a>> {
     let mut rails: Vec<&Candidate<'_>> = scene.pool.candidates.iter().collect();
     rails.sort_by_key(|rail| rail.at.id());
@@ -33,9 +32,9 @@ pub(super) fn judge<'a>(
         };
         let value = spell(&ports).filter(|value| harm_of(library, scene, variable, value).is_none());
         let remedy = match value {
-            _ if has_fallen_back => "repair the node's rails",
+            _ if has_fallen_back => REPAIR,
             Some(_) => "set it to the node's rails",
-            None => "remove it, and start the ranks under nicsel run",
+            None => UNDER_RUN,
         };
         let mend = Mend { variable, value: value.map(Into::into) };
         found.push(harm.of(given, remedy, Some(mend).filter(|_| !has_fallen_back)));

@@ -39,7 +39,7 @@ pub(super) enum Reading {
         interface: String,
         gid_index: Option<u32>,
     },
-    /// Its efa or cxi provider. `None` stands for every device.
+    /// A list of whole names, as for its efa or cxi provider. `None` stands for every device.
     Names(Option<Vec<String>>),
 }
 
@@ -54,6 +54,7 @@ pub(super) const LIBRARIES: [Library; 6] = [
             ("NCCL_IB_ADDR_RANGE", ""),
             ("NCCL_IB_ADDR_FAMILY", "AF_INET"),
             ("NCCL_IB_ROCE_VERSION_NUM", "2"),
+            ("NCCL_IB_PKEY", "0"),
             ("NCCL_IB_DISABLE", "0"),
         ],
         without_ports: "falls back to TCP",
@@ -71,7 +72,11 @@ pub(super) const LIBRARIES: [Library; 6] = [
             ("UCX_IB_PKEY", "auto"),
         ],
         without_ports: "has no RDMA",
-        read: |variables| Policy::Ucx.rules(variables).map(Reading::Mirror),
+        // An empty list, as from a shell variable that is not set, allows no device.
+        read: |variables| match variables("UCX_NET_DEVICES") {
+            Some(list) if list.is_empty() => Ok(Reading::Names(Some(Vec::new()))),
+            _ => Policy::Ucx.rules(variables).map(Reading::Mirror),
+        },
     },
     Library {
         name: "NVSHMEM",

@@ -3,9 +3,11 @@
 //! Only a setting that the user has made is judged. What a library does untold is steering's business.
 
 mod addresses;
+mod cluster;
 mod devices;
 mod library;
 
+pub(super) use self::cluster::Judged;
 use self::library::{LIBRARIES, Library};
 use super::difference::Difference;
 use super::finding::{Effect, Finding, Mend};
@@ -16,6 +18,9 @@ use crate::node::{Node, PortRef};
 use crate::policy::Auto;
 use crate::select::{Criteria, Inputs, Pool, engine};
 use crate::steer::{self, Process, Written};
+
+const REPAIR: &str = "repair the node's rails";
+const UNDER_RUN: &str = "remove it, and start the ranks under nicsel run";
 
 /// The settings that a job's libraries would go by.
 #[derive(Clone, Debug, Default)]
@@ -34,9 +39,21 @@ struct Scene<'a> {
     is_rank: bool,
 }
 
+/// A setting that does harm on one node.
+#[derive(Clone)]
+pub(super) struct WrongSetting {
+    given: Written,
+    harm: Harm,
+    remedy: &'static str,
+    mend: Option<Mend>,
+}
+
 /// What a library does with a setting that is wrong.
+#[derive(Clone)]
 struct Harm {
     effect: Effect,
+    /// The effect if other nodes do not do the same.
+    if_alone: Option<Effect>,
     what: String,
     ports: Vec<Label>,
 }
@@ -60,7 +77,7 @@ impl JobSettings {
 
     /// What is wrong with the settings on one machine, as findings without a node.
     pub fn findings(&self, machine: Machine, config: &Config) -> Vec<Finding> {
-        let found = self.differences(&config.node(machine), config);
+        let found = self.differences(self.judge(&config.node(machine), config));
         found.into_iter().map(|difference| difference.on(Vec::new())).collect()
     }
 
@@ -68,9 +85,14 @@ impl JobSettings {
         self.values.iter().find(|given| given.name == name)
     }
 
-    pub(super) fn differences(&self, node: &Node, config: &Config) -> Vec<Difference> {
-        let flaw = |flaw| Difference::of_node(Effect::MayBreak, "job_file", flaw);
-        let mut found: Vec<Difference> = self.flaws.iter().map(flaw).collect();
+    /// The files' flaws, and then the settings that are `wrong`.
+    pub(super) fn differences(&self, wrong: Vec<WrongSetting>) -> Vec<Difference> {
+        let flaws = self.flaws.iter().map(|flaw| Difference::of_node(Effect::MayBreak, "job_file", flaw));
+        flaws.chain(wrong.into_iter().map(WrongSetting::difference)).collect()
+    }
+
+    pub(super) fn judge(&self, node: &Node, config: &Config) -> Vec<WrongSetting> {
+        let mut found = Vec::new();
         if self.values.is_empty() {
             return found;
         }
@@ -89,15 +111,22 @@ impl JobSettings {
 
 impl Harm {
     fn new(effect: Effect, what: String, ports: &[PortRef<'_>]) -> Self {
-        Self { effect, what, ports: ports.iter().map(|at| at.id().label()).collect() }
+        Self { effect, if_alone: None, what, ports: ports.iter().map(|at| at.id().label()).collect() }
     }
 
-    /// The finding on `given`. A variable wins over a file, so only a value can mend what a file has.
-    fn of(self, given: &Written, remedy: &str, mend: Option<Mend>) -> Difference {
+    fn of(self, given: &Written, remedy: &'static str, mend: Option<Mend>) -> WrongSetting {
+        WrongSetting { given: given.clone(), harm: self, remedy, mend }
+    }
+}
+
+impl WrongSetting {
+    /// A variable wins over a file, so only a value can mend what a file has.
+    fn difference(self) -> Difference {
+        let Self { given, harm, remedy, mend } = self;
         let (name, value) = (&given.name, quote(&given.value));
         let place = given.place.as_deref().map_or("the environment".into(), Label::from);
-        let detail = format!("{name}={value} in {place}: {}; {remedy}", self.what);
+        let detail = format!("{name}={value} in {place}: {}; {remedy}", harm.what);
         let mend = mend.filter(|mend| mend.value.is_some() || given.place.is_none());
-        Difference { ports: self.ports, mend, ..Difference::of_node(self.effect, "job_setting", detail) }
+        Difference { ports: harm.ports, mend, ..Difference::of_node(harm.effect, "job_setting", detail) }
     }
 }
