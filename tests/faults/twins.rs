@@ -195,3 +195,35 @@ fn nic_gone_makes_no_rail_of_a_front_end_beside_the_gpus() {
     ports.push(Port { slot: beside(1), ..storage(2, 1, 100, Link::roce("10.10.0.10/24")) });
     assert_stays(&Node { ports, gpus: on_switches(2, 1, 4), ..Node::default() }, Fault::NicGone, 1);
 }
+
+/// A rail-only server whose rails are in 10.`n`.0.0/16 for each `n` of `subnets`.
+fn numbered(subnets: &[u8]) -> Node {
+    let link = |rail: u8| Link::roce(&format!("10.{}.0.10/16", subnets[usize::from(rail)]));
+    built::gpu_server(subnets.len() as u8, |rail| (rail, link(rail)))
+}
+
+#[test]
+fn rails_that_are_numbered_apart_stay_rails() {
+    for subnets in [&[1, 2, 3, 4, 101, 102, 103, 104][..], &[100, 101, 102, 200], &[1, 2, 3, 4, 5, 6, 17, 18]]
+    {
+        let node = numbered(subnets);
+        assert_eq!(networks(&node).1.len(), subnets.len());
+        assert_stays(&node, Fault::HalfRate, 0);
+    }
+}
+
+#[test]
+fn slow_storage_next_to_the_run_does_not_fill_a_hole_in_it() {
+    let mut node = numbered(&[1, 2, 3, 4]);
+    let port = storage(4, 0, 100, Link::roce("10.0.0.10/16"));
+    node.ports.push(Port { slot: Slot::Switch { switch: 0, slot: 2, socket: 0 }, ..port });
+    assert_stays(&node, Fault::NicGone, 2);
+}
+
+#[test]
+fn default_route_on_one_of_two_gpu_rails_does_not_lead_to_faster_storage() {
+    let mut node = built::gpu_server(2, |rail| (0, Link::roce(&format!("10.224.{rail}.10/12"))));
+    node.ports.iter_mut().for_each(|port| port.gbps = 100);
+    node.ports.push(storage(2, 0, 200, infiniband(1)));
+    assert_stays(&node, Fault::DefaultRoute, 0);
+}

@@ -18,17 +18,8 @@ pub(super) fn lesser_networks<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
         let is_configured =
             |group: &Group<'_>| group.worth() > 0 && (!group.is_link_local() || group.len() > 1);
         let best = groups.remove(groups.iter().position(is_configured).unwrap_or(0));
-        let run = Run::of(&best);
-        let is_in_run = |group: &Group<'_>| run.as_ref().is_some_and(|run| run.has(group.links[0]));
-
-        // Rails that have a subnet each can show a slow link or a replaced card only by being one short without it.
-        let is_slowed = |group: &Group<'_>| {
-            may_be_slowed(group, &best) && (2 * group.shape.mbps >= best.shape.mbps || is_in_run(group))
-        };
-        let slowed = groups.iter().position(is_slowed);
-        if let Some(position) = slowed.or(groups.iter().position(|group| may_be_replaced(group, &best))) {
+        if let Some((position, may_be_storage)) = odd_rails(&groups, &best) {
             let rails = groups.remove(position);
-            let may_be_storage = !is_in_run(&rails) && (slowed.is_some() || best.len() > 1);
             let is_doubtful = may_be_storage && is_apart(evidence, &rails, &best);
             named.extend(name(rails.links, Role::Rail, is_doubtful));
         }
@@ -36,13 +27,30 @@ pub(super) fn lesser_networks<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
         // A spare port, which has no rate, is no network.
         for group in groups.into_iter().filter(|group| group.shape.mbps > 0) {
             if let Some(role) = role_beside(evidence, &group, &best) {
-                let is_doubtful = could_have_won(&group, &best)
-                    || (may_be_slowed(&group, &best) && is_apart(evidence, &group, &best));
+                let may_have_been_first = may_be_slowed(&group, &best)
+                    && is_apart(evidence, &group, &best)
+                    && best.links.iter().all(|rail| group.links[0].segment < rail.segment);
+                let is_doubtful = could_have_won(&group, &best) || may_have_been_first;
                 named.extend(name(group.links, role, is_doubtful));
             }
         }
     }
     named
+}
+
+/// Rails that have a subnet each can show a slow link or a replaced card only by being one short without it. Gives the
+/// position of such a group, and whether storage could look the same.
+fn odd_rails(groups: &[Group<'_>], best: &Group<'_>) -> Option<(usize, bool)> {
+    let run = Run::of(best);
+    let is_in_run = |group: &Group<'_>| run.as_ref().is_some_and(|run| run.is_completed_by(group.links[0]));
+    let has_half_the_rate = |group: &Group<'_>| 2 * group.shape.mbps >= best.shape.mbps;
+
+    let is_slowed = |group| may_be_slowed(group, best) && (has_half_the_rate(group) || is_in_run(group));
+    if let Some(slowed) = groups.iter().position(is_slowed) {
+        return Some((slowed, !has_half_the_rate(&groups[slowed]) || !is_in_run(&groups[slowed])));
+    }
+    let replaced = groups.iter().position(|group| may_be_replaced(group, best))?;
+    Some((replaced, best.len() > 1 && !is_in_run(&groups[replaced])))
 }
 
 /// Whether `group` is the one link that `best` lacks, at another rate.

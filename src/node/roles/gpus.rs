@@ -43,7 +43,9 @@ pub(super) fn not_beside<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
     }
 
     // On a server of PCIe GPUs, the slots beside them may hold the front end and storage, and the faster NIC be elsewhere.
-    let has_front_end = rails.len() == 2 && rails.iter().any(|link| link.default_route.is_some());
+    let has_front_end = rails.len() == 2
+        && evidence.are_apart(rails[0], rails[1])
+        && rails.iter().any(|link| link.default_route.is_some());
     if has_front_end && rival.shape.mbps > rail.shape.mbps {
         return name(rails, Role::Rail, true);
     }

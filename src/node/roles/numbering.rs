@@ -16,7 +16,10 @@ const LONGEST_GAP: u128 = 8;
 
 /// Subnets that follow each other.
 pub(super) struct Run {
-    networks: usize,
+    /// The first address of each, in order.
+    starts: Vec<u128>,
+    /// The least distance between two of those.
+    step: u128,
     /// The addresses that are in the run or close to it.
     reach: RangeInclusive<u128>,
 }
@@ -30,6 +33,9 @@ pub(super) fn outside_the_run<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
     };
     let rails: Vec<&Link<'_>> = best.links.iter().copied().filter(|link| run.has(link)).collect();
 
+    let mut others = groups[1..].iter().flat_map(|group| &group.links);
+    let shows_a_lost_rail = has_hole(&run.starts, run.step) || others.any(|link| run.is_completed_by(link));
+
     let mut named = Vec::new();
     for group in groups.iter().filter(|group| group.shape.family == best.shape.family) {
         let mut outside = group.links.clone();
@@ -37,23 +43,23 @@ pub(super) fn outside_the_run<'a>(evidence: &Evidence<'a>) -> Vec<Named<'a>> {
             link.subnet.is_some() && !run.has(link) && rails.iter().all(|rail| evidence.are_apart(link, rail))
         });
         let networks: BTreeSet<_> = outside.iter().map(|link| link.network).collect();
-        if SHORTEST_RUN * networks.len() > run.networks || outside.len() >= rails.len() {
+        if SHORTEST_RUN * networks.len() > run.starts.len() || outside.len() >= rails.len() {
             continue;
         }
-        let role = if 2 * group.shape.mbps <= best.shape.mbps {
-            Role::SlowNetwork
-        } else if group.shape == best.shape && completes(rails.len(), outside.len()) {
-            Role::Stray
-        } else {
-            Role::SmallNetwork
-        };
-        named.extend(name(outside, role, false));
+        let completes_rails = group.shape == best.shape && completes(rails.len(), outside.len());
+        named.extend(match completes_rails {
+            // The site may have numbered a rail apart, or the last rail may have vanished.
+            true if !shows_a_lost_rail => name(outside, Role::Rail, true),
+            true => name(outside, Role::Stray, false),
+            false if 2 * group.shape.mbps <= best.shape.mbps => name(outside, Role::SlowNetwork, false),
+            false => name(outside, Role::SmallNetwork, false),
+        });
     }
     named
 }
 
 impl Run {
-    /// The longest among the networks of `group`.
+    /// The run that most networks of `group` are in, if there is one.
     pub(super) fn of(group: &Group<'_>) -> Option<Self> {
         let starts: BTreeMap<_, _> =
             group.links.iter().filter_map(|link| Some((link.network?, start(link)?))).collect();
@@ -66,10 +72,20 @@ impl Run {
 
         let run = starts.chunk_by(|earlier, later| later - earlier <= gap).max_by_key(|run| run.len())?;
         let reach = run[0].saturating_sub(gap)..=run[run.len() - 1].saturating_add(gap);
-        (run.len() >= SHORTEST_RUN).then_some(Self { networks: run.len(), reach })
+        let step = run.windows(2).map(|pair| pair[1] - pair[0]).min()?;
+        let is_a_run = run.len() >= SHORTEST_RUN * (starts.len() - run.len()).max(1);
+        is_a_run.then(|| Self { starts: run.into(), step, reach })
     }
 
-    pub(super) fn has(&self, link: &Link<'_>) -> bool {
+    /// Whether the link's subnet is the one that the run lacks, in its middle or at an end.
+    pub(super) fn is_completed_by(&self, link: &Link<'_>) -> bool {
+        let Some(own) = start(link) else { return false };
+        let mut starts = [&self.starts[..], &[own]].concat();
+        starts.sort_unstable();
+        !has_hole(&starts, self.step)
+    }
+
+    fn has(&self, link: &Link<'_>) -> bool {
         start(link).is_some_and(|start| self.reach.contains(&start))
     }
 }
@@ -81,6 +97,10 @@ pub(super) fn are_in_other_blocks(one: &Link<'_>, other: &Link<'_>) -> bool {
         _ => None,
     };
     block(one).zip(block(other)).is_some_and(|(ours, theirs)| ours != theirs)
+}
+
+fn has_hole(starts: &[u128], step: u128) -> bool {
+    starts.windows(2).any(|pair| pair[1] - pair[0] > step)
 }
 
 fn start(link: &Link<'_>) -> Option<u128> {
