@@ -52,7 +52,10 @@ fn without_routes_planes_are_unknown_and_ranks_spread() {
     let machine = two_subnets().source_without_routes().load().unwrap();
     assert_eq!(planes(&machine, ""), "????");
     assert_eq!(four_ranks(&machine, ""), "n0 n1 n2 n3");
-    assert_has(&warnings(&select(&machine, "")), &["several_subnets", "include 10.1.0.0/24 (n0:1,n2:1) or"]);
+    assert_has(
+        &warnings(&select(&machine, "")),
+        &["several_subnets", "NICSEL_INCLUDE=10.1.0.0/24 (n0:1,n2:1) or"],
+    );
     assert_eq!(planes(&machine, "include=n1,n3"), "00", "one subnet needs no route");
 }
 

@@ -181,7 +181,7 @@ fn subnets_are_claimed_only_where_prefixes_are_known() {
     );
     assert_has(
         &warnings(&selection),
-        &["2 planes", "include fec0:0:0:1::/64 (c:1,b:1) or fec0:0:0:2::/64 (a:1)"],
+        &["2 planes", "NICSEL_INCLUDE=fec0:0:0:1::/64 (c:1,b:1) or fec0:0:0:2::/64 (a:1)"],
     );
 }
 

@@ -127,7 +127,7 @@ pub(crate) fn inventory(machine: &Machine) -> String {
         ];
         format!("{at} ({})", join(facts.iter().flatten(), ", "))
     };
-    match join_some(PortRef::all(machine).map(describe), ", ", 32) {
+    match join_some(PortRef::all(machine).map(describe), ", ", 8) {
         ports if ports.is_empty() => "this machine has no RDMA port".into(),
         ports => format!("this machine has {ports}"),
     }

@@ -36,7 +36,8 @@ pub(crate) fn warn(pool: &mut Pool<'_>) {
     let names_managers =
         pool.candidates.iter().filter(|nic| nic.at.port.kind.has_subnet_manager()).count() > 1;
     let choices = join(groups.into_values().take(16).map(|nics| describe(nics, names_managers)), " or ");
-    let detail = format!("the ports span {subnets} subnets, {effect}; to keep to one, include {choices}");
+    let detail =
+        format!("the ports span {subnets} subnets, {effect}; to keep to one, set NICSEL_INCLUDE={choices}");
     pool.warnings.push(WarningCode::SeveralSubnets.saying(detail));
 }
 
