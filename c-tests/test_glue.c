@@ -41,11 +41,17 @@ static void a_users_slip_costs_no_transport(void) {
     setenv("NICSEL_EXCLUDE", "mlx5_1", 1);
     survives("NICSEL_SPREAD", "sockets", "mlx5_2");
     survives("NICSEL_POLICY", "tensorpip", "mlx5_2");
+    survives("NICSEL_CONF", "/no/such/file", "mlx5_2");
+    survives("NICSEL_GPU", "77", "mlx5_2");
+    survives("NICSEL_INCLUDE", "mlx5_O", "mlx5_2");
     unsetenv("NICSEL_EXCLUDE");
-    survives("NICSEL_CONF", "/no/such/file", "mlx5_1");
-    survives("NICSEL_CONF", __FILE__, "mlx5_1");
-    survives("NICSEL_GPU", "77", "mlx5_1");
-    survives("NICSEL_INCLUDE", "mlx5_O", "mlx5_1");
+
+    /* So does a sound line of the site's file. */
+    char site[] = "/tmp/nicsel-site-XXXXXX";
+    int file = mkstemp(site);
+    CHECK(dprintf(file, "spread node\nNICSEL_EXCLUDE=mlx5_1\n") > 0 && !close(file));
+    survives("NICSEL_CONF", site, "mlx5_2");
+    unlink(site);
     CHECK_FAILS(nicsel_context_open(NULL, wrong, NULL, NULL, &context), NICSEL_ERR_SETTING, "sockets");
     CHECK_FAILS(nicsel_context_open("best", NULL, NULL, NULL, &context), NICSEL_ERR_SETTING, "best");
     CHECK(!context);

@@ -80,20 +80,31 @@ impl Settings {
         self.values.get(name).is_some()
     }
 
-    /// What to try in turn after `error`: the same without the site's file, without the variables, and without both.
-    pub(crate) fn without_users(&self, error: &Error) -> [Self; 3] {
-        let choices = [
+    /// What to try in turn after `error`: the same without one variable, without the site's file, without all the
+    /// variables, and without both.
+    pub(crate) fn without_users(&self, error: &Error) -> Vec<Self> {
+        let without = |what: &str| {
+            let mut fewer = self.clone();
+            fewer.warnings.push(WarningCode::IgnoredSetting.saying(format!("{error}; ignoring {what}")));
+            fewer
+        };
+        let mut choices = Vec::new();
+        for name in self.variables.our_names() {
+            let mut fewer = without(&name);
+            fewer.variables.hidden = Some(name);
+            choices.push(fewer);
+        }
+        for (hides_variables, hides_site, what) in [
             (false, true, "the site file"),
             (true, false, "every NICSEL_* variable"),
             (true, true, "every NICSEL_* variable and the site file"),
-        ];
-        choices.map(|(hides_variables, hides_site, what)| {
-            let mut fewer = self.clone();
+        ] {
+            let mut fewer = without(what);
             fewer.variables.hides_settings |= hides_variables;
             fewer.ignores_site_file |= hides_site;
-            fewer.warnings.push(WarningCode::IgnoredSetting.saying(format!("{error}; ignoring {what}")));
-            fewer
-        })
+            choices.push(fewer);
+        }
+        choices
     }
 
     /// The same settings over the variables of another process. The site's file stays this process's, so that no
@@ -101,7 +112,7 @@ impl Settings {
     pub(crate) fn of_another_process(&self, mut variables: Vec<(OsString, OsString)>) -> Self {
         variables.retain(|(name, _)| name != site::VARIABLE);
         variables.extend(self.variables.raw(site::VARIABLE).map(|path| (site::VARIABLE.into(), path)));
-        let variables = Variables { given: Some(variables.into()), hides_settings: false };
+        let variables = Variables { given: Some(variables.into()), ..Variables::default() };
         Self { variables, forgives: true, ..self.clone() }
     }
 
@@ -127,6 +138,9 @@ impl Settings {
     pub fn resolve(&self) -> Result<Config> {
         let variables = &self.variables;
         let site = if self.ignores_site_file { SiteFile::default() } else { SiteFile::find(variables)? };
+        if let Some(error) = site.error.as_ref().filter(|_| !self.forgives) {
+            return Err(error.clone());
+        }
         let mut config = self.resolve_with(&|name| variables.get(name), &site)?;
         config.variables = variables.clone();
         // A path need not be UTF-8.
@@ -137,6 +151,7 @@ impl Settings {
         }
         let known = || Self::names().map(Self::variable);
         let warnings = &mut config.criteria.warnings;
+        warnings.extend(site.error.iter().map(ignoring));
         warnings.extend(misspelt::warnings(variables.our_names().into_iter(), known()));
         for warning in misspelt::warnings(site.names(), known()) {
             warnings.push(warning.code.saying(format!("{}: {}", site.path.display(), warning.detail)));
@@ -203,10 +218,7 @@ impl Settings {
                 }
                 match apply(config, &value).map_err(|error| error.about(origin)) {
                     Ok(()) => break,
-                    Err(error) if self.forgives => {
-                        let warning = WarningCode::IgnoredSetting.saying(format!("{error}; ignoring it"));
-                        config.criteria.warnings.push(warning);
-                    }
+                    Err(error) if self.forgives => config.criteria.warnings.push(ignoring(&error)),
                     Err(error) => return Err(error),
                 }
             }
@@ -216,6 +228,10 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn ignoring(error: &Error) -> Warning {
+    WarningCode::IgnoredSetting.saying(format!("{error}; ignoring it"))
 }
 
 /// The name that a setting is kept under, and a config that has this value of it. An upstream's value is

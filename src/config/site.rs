@@ -15,6 +15,8 @@ const USUAL_PATH: &str = "/etc/nicsel.conf";
 pub(super) struct SiteFile {
     pub path: PathBuf,
     lines: Vec<Line>,
+    /// On the first line that is no assignment.
+    pub error: Option<Error>,
 }
 
 #[derive(Debug)]
@@ -51,17 +53,20 @@ impl SiteFile {
         }
         // What is not UTF-8 is in a comment, or else gets its error with the value.
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let mut lines = Vec::new();
+        let (mut lines, mut error) = (Vec::new(), None);
         for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }
-            let (name, value) = assignment(line).ok_or_else(|| {
-                Error::setting(format!("line {number}: {} is not of the form NICSEL_NAME=value", quote(line)))
-            })?;
+            let Some((name, value)) = assignment(line) else {
+                let complaint =
+                    format!("line {number}: {} is not of the form NICSEL_NAME=value", quote(line));
+                error.get_or_insert(Error::setting(complaint).about(path.display()));
+                continue;
+            };
             lines.push(Line { number, name: name.into(), value: value.into() });
         }
-        Ok(Self { path: path.into(), lines })
+        Ok(Self { path: path.into(), lines, error })
     }
 
     /// A variable's value, and where it stands, for an error to say. As in a shell, the last line counts.

@@ -12,6 +12,8 @@ pub(crate) struct Variables {
     pub given: Option<Arc<[(OsString, OsString)]>>,
     /// Whether every `NICSEL_*` setting reads as unset.
     pub hides_settings: bool,
+    /// One that reads as unset in any case.
+    pub hidden: Option<String>,
 }
 
 impl Variables {
@@ -22,7 +24,8 @@ impl Variables {
     /// For a path, which need not be UTF-8. As with `getenv`, the first of two with one name counts.
     pub(super) fn raw(&self, name: &str) -> Option<OsString> {
         // NICSEL_MARKS is no setting. The marks tell which of other libraries' variables nicsel has set.
-        if self.hides_settings && name.starts_with(PREFIX) && name != MARKS_VARIABLE {
+        let is_setting = name.starts_with(PREFIX) && name != MARKS_VARIABLE;
+        if (self.hides_settings && is_setting) || self.hidden.as_deref() == Some(name) {
             return None;
         }
         match &self.given {
