@@ -6,7 +6,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use nicsel::edge::job;
 use nicsel::edge::queue_pairs::{self, Sign};
 use nicsel::model::PortId;
@@ -33,7 +33,8 @@ pub struct Args {
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    Ok(Duration::try_from_secs_f64(text.trim().parse()?)?)
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.context("give a number of seconds, such as 0.5")
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -91,13 +92,15 @@ fn add_processes(context: &Context, report: &mut Report) {
         let (_, all) = processes.entry(process.pid).or_insert((process, Signs::new()));
         signs.into_iter().for_each(|(port, sign)| strengthen(all, port, sign));
     }
-    let mut foreign = Vec::new();
+    let (mut foreign, mut retitled) = (Vec::new(), Vec::new());
     for (process, signs) in processes.into_values() {
         let variables = process.variables();
         if variables.is_none() && process.has_ended() {
             continue;
         }
         foreign.extend(variables.is_none().then_some(process.pid));
+        retitled.extend(variables.as_ref().is_some_and(|it| it.are_overwritten).then_some(process.pid));
+        let variables = variables.map(|variables| variables.values);
         // Its variables may name a GPU or CPUs that the node lacks.
         let advice = advise(context, &process, variables.unwrap_or_default()).unwrap_or_else(|error| {
             report.unseen.push(format!("what nicsel would give process {}: {error}", process.pid));
@@ -111,6 +114,12 @@ fn add_processes(context: &Context, report: &mut Report) {
         report.unseen.push(format!(
             "the ranks and GPUs of other users' processes ({pids}); run as that user, or as root"
         ));
+    }
+    if !retitled.is_empty() {
+        let pids = join_some(retitled, ", ", 8);
+        report
+            .unseen
+            .push(format!("the ranks and GPUs of {pids}, whose titles have overwritten their variables"));
     }
     if ownerless > 0 {
         let pairs = count(ownerless, "queue pair");

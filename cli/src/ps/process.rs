@@ -12,6 +12,12 @@ pub struct Process {
     pub cpus: Option<CpuSet>,
 }
 
+pub struct Variables {
+    pub values: Vec<(OsString, OsString)>,
+    /// A process that sets its title, as a worker of vLLM or Ray does, writes over them.
+    pub are_overwritten: bool,
+}
+
 impl Process {
     /// The process that a thread belongs to. `None` if that has ended, or is hidden from this user.
     pub fn of_thread(thread: u32) -> Option<Self> {
@@ -25,9 +31,10 @@ impl Process {
     }
 
     /// The variables that it was started with. `None` for another user's process.
-    pub fn variables(&self) -> Option<Vec<(OsString, OsString)>> {
+    pub fn variables(&self) -> Option<Variables> {
         let bytes = fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
-        Some(bytes.split(|&byte| byte == 0).filter_map(nicsel::assignment).collect())
+        let values: Vec<_> = bytes.split(|&byte| byte == 0).filter_map(nicsel::assignment).collect();
+        Some(Variables { are_overwritten: values.is_empty() && !bytes.is_empty(), values })
     }
 
     pub fn has_ended(&self) -> bool {

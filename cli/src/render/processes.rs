@@ -57,6 +57,7 @@ fn port(row: &PortRow) -> Vec<String> {
     let rate = |mbps: Option<f64>| or_dash(mbps.map(|mbps| format!("{mbps:.1}")));
     let note = match row.reason {
         Some(reason) => format!("no rail: {reason}"),
+        None if row.is_idle && row.sent_mbps.is_none() => "IDLE: no process uses it".into(),
         None if row.is_idle => "IDLE while others are busy".into(),
         None => String::new(),
     };

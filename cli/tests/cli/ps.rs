@@ -101,6 +101,21 @@ fn what_cannot_be_seen_is_said_and_an_ended_process_is_left_out() {
 }
 
 #[test]
+fn a_process_whose_title_hides_its_variables_is_named() {
+    let mut perl = Command::new("perl");
+    perl.env_clear().env("NICSEL_GPU", "6").args(["-e", "$0 = 'worker'; close STDOUT; <STDIN>"]);
+    let Ok(mut child) = perl.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() else {
+        return eprintln!("skip  a process that sets its title: there is no perl");
+    };
+    std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
+    let rank = Rank(child);
+    assert_has(
+        &ps("--interval 0", GPU_NODE, &rank.has(6, CONNECTED)).stdout,
+        &["whose titles have overwritten"],
+    );
+}
+
+#[test]
 fn a_commands_name_stays_text_and_its_bad_variables_stop_nothing() {
     let directory = tempfile::tempdir().unwrap();
     let program = directory.path().join("a\x1b[2J\nb");
