@@ -43,11 +43,11 @@ static void write_variables(const nicsel_selection *selection, struct changes *c
     }
 }
 
-/* Keeps the warning about a misspelt variable, which would otherwise be ignored in silence. */
+/* Keeps the warning about a misspelt variable, or one that will break the job. */
 static void write_warning(const nicsel_selection *selection, struct changes *changes) {
     const nicsel_warning *warning;
     for (size_t i = 0; (warning = nicsel_selection_warning(selection, i)); i++)
-        if (!strcmp(warning->code, "unknown_variable"))
+        if (!strcmp(warning->code, "unknown_variable") || !strcmp(warning->code, "surprising_setting"))
             snprintf(changes->warning, sizeof changes->warning, "%s", warning->detail);
 }
 

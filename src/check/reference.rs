@@ -15,7 +15,7 @@ use crate::model::{AddressClass, Kind, PciId, RoceVersion};
 /// Where some nodes have more rails than most, those nodes are right if they are at least one in this many. Where they are
 /// rarer, they are using spare ports.
 const RAREST_DESIGN: usize = 10;
-/// So is a single such node, beside more than this many that show no loss.
+/// A single node with more rails is using a spare port if more than this many others show no loss.
 const MOST_AGAINST_ONE: usize = 3;
 
 #[derive(Default)]
@@ -223,7 +223,8 @@ fn designed_rails(census: &Census<'_>, commonest: usize) -> usize {
     for more in distinct(census.iter().map(|class| class.profile.rails.len()).filter(|&it| it > commonest)) {
         let lesser = with(design);
         let lack_rails = 2 * nodes(&those(&lesser, |profile| profile.lacks_rails)) >= nodes(&lesser);
-        let is_alone = nodes(&with(more)) == 1 && nodes(&lesser) > MOST_AGAINST_ONE;
+        let is_alone = nodes(&with(more)) == 1
+            && nodes(&those(&lesser, |profile| profile.astray.is_empty())) > MOST_AGAINST_ONE;
         let is_common = RAREST_DESIGN * nodes(&with(more)) >= nodes(census) && !is_alone;
         if lack_rails || (is_common && !has_promoted_ports(&with(more), &lesser)) {
             design = more;

@@ -13,8 +13,8 @@ pub use self::settings::Settings;
 use self::variables::Variables;
 use crate::job::Job;
 use crate::job::surroundings::Surroundings;
-use crate::model::{Device, Machine};
-use crate::node::Node;
+use crate::model::{AddressClass, Device, Kind, Machine};
+use crate::node::{Node, PortRef, Role};
 use crate::policy::{Auto, Policy};
 use crate::select::engine::{self, Scope};
 use crate::select::{Criteria, Inputs, Pool, Reason, Rules, WarningCode, ports};
@@ -84,13 +84,19 @@ impl Config {
         misspelt.map(|warning| warning.detail.clone()).or(unmatched).or_else(|| self.fits_no_rail(machine))
     }
 
-    /// Why the GID index or the partition that was asked for leaves no rail, if that is so.
+    /// Why the GID index or the partition that was asked for leaves no rail, though the node has one that would work.
     fn fits_no_rail(&self, machine: &Machine) -> Option<String> {
         let node = self.node(machine.clone());
         let Pool { candidates, refused, .. } = self.rails(&node);
-        let (at, cause) =
-            refused.iter().find(|(_, cause)| matches!(cause.reason, Reason::BadGidIndex | Reason::NoPkey))?;
-        candidates.is_empty().then(|| format!("nicsel's settings fit no rail. {at}: {}", cause.detail))
+        let has_address = |at: PortRef<'_>| {
+            at.port.kind != Kind::Roce || at.gids().any(|gid| gid.class() != AddressClass::LinkLocal)
+        };
+        let (at, cause) = refused.iter().find(|(at, cause)| {
+            matches!(cause.reason, Reason::BadGidIndex | Reason::NoPkey)
+                && has_address(*at)
+                && node.facts(*at).role() == Role::Rail
+        })?;
+        candidates.is_empty().then(|| format!("the settings fit no rail. {at}: {}", cause.detail))
     }
 
     /// The node that `machine` is, with the addresses that the settings point to.

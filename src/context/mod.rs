@@ -118,7 +118,11 @@ impl Context {
 
     /// All that the source has on the machine, with port states as last read.
     pub fn machine(&self) -> Result<Machine> {
-        Ok(self.views(&self.readings.get(), Detail::all())?.now.machine.clone())
+        self.machine_with(Detail::all())
+    }
+
+    pub(crate) fn machine_with(&self, detail: Detail) -> Result<Machine> {
+        Ok(self.views(&self.readings.get(), detail)?.now.machine.clone())
     }
 
     /// The GPUs that this process sees, by position in PCI order, listed as its runtime numbers them.

@@ -1,6 +1,7 @@
 //! How much of sysfs to read. Hundreds of ranks read it at once, so a part is left out where no answer depends on it.
 //!
-//! Ports, their best GIDs, the models of their cards and the GPUs are always read. This file decides on all the rest.
+//! Ports, their best GIDs, the models of their cards and the GPUs are always read. This file decides on the rest, with
+//! what a policy or a judged setting says that its library goes by.
 
 use crate::config::Config;
 use crate::job::{GpuId, Job};

@@ -7,12 +7,12 @@ use crate::base::Result;
 use crate::base::parse::Environment;
 use crate::check::{Effect, Finding, JobSettings};
 use crate::context::Context;
-use crate::select::{Selection, Warning, WarningCode};
+use crate::select::{Warning, WarningCode};
 use crate::steer::{Mode, Process};
 
 /// What the variables of `environment`, and the libraries' files that they point to, set.
 pub fn settings(environment: Environment<'_>) -> JobSettings {
-    let Files { written, flaws } = Files::read(environment, &[]);
+    let Files { written, flaws, .. } = Files::read(environment, &[]);
     let process = Process {
         environment,
         written: &written,
@@ -29,19 +29,8 @@ pub fn warnings(context: &Context) -> Result<Vec<Warning>> {
     warnings_down_to(Effect::Differs, context)
 }
 
-/// Steering leaves the user's settings alone, and so warns of those that will break the job. One rank of a node does.
-pub fn warn_of_breakage(context: &Context, selection: &mut Selection) -> Result<()> {
-    let config = context.config();
-    let is_off = Mode::read(&|name| config.variables.get(name), Some(config))? == Mode::Off;
-    let is_first = selection.rank.as_ref().and_then(|rank| rank.local_rank).unwrap_or(0) == 0;
-    let has_warned = selection.warnings.iter().any(|warning| warning.code == WarningCode::UnusableNic);
-    if is_first && !is_off && !has_warned {
-        selection.warnings.extend(warnings_down_to(Effect::Breaks, context)?);
-    }
-    Ok(())
-}
-
-fn warnings_down_to(mildest: Effect, context: &Context) -> Result<Vec<Warning>> {
+/// The same for those whose effect is `mildest` or worse.
+pub(super) fn warnings_down_to(mildest: Effect, context: &Context) -> Result<Vec<Warning>> {
     let config = context.config();
     let settings = settings(&|name| config.variables.get(name));
     if settings.is_empty() {
@@ -51,7 +40,7 @@ fn warnings_down_to(mildest: Effect, context: &Context) -> Result<Vec<Warning>> 
         let value = mend.and_then(|mend| Some(format!(": {}={}", mend.variable, mend.value?)));
         WarningCode::SurprisingSetting.saying(detail + &value.unwrap_or_default())
     };
-    let findings = settings.findings(context.machine()?, config);
+    let findings = settings.findings(context.machine_with(settings.needs())?, config);
     Ok(findings.into_iter().filter(|finding| finding.effect <= mildest).map(warning).collect())
 }
 

@@ -26,13 +26,16 @@ enum Syntax {
 pub struct Files {
     /// The entries that win come first.
     pub written: Vec<Written>,
+    /// Those in a section for some CPUs. Only UCX can tell whether they hold here.
+    maybe_written: Vec<Written>,
     /// A sentence for each file that its library cannot read, or cannot understand in full.
     pub flaws: Vec<String>,
 }
 
 /// The files' entries, after those that stand for what others are to set.
 pub fn read(environment: Environment<'_>, config: &Config, libraries: &[PathBuf]) -> Vec<Written> {
-    [left_to_others(environment, config), Files::read(environment, libraries).written].concat()
+    let Files { written, maybe_written, .. } = Files::read(environment, libraries);
+    [left_to_others(environment, config), written, maybe_written].concat()
 }
 
 /// The variables that vLLM is to set for each of its workers, and those of the libraries that the site leaves unsteered.
@@ -99,21 +102,39 @@ impl Files {
     /// Each library passes over a line that it cannot parse.
     fn add(&mut self, syntax: Syntax, place: &str, bytes: &[u8]) {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let (mut written, mut is_for_some_cpus, mut first_bad_line) = (Vec::new(), false, None);
+        let (mut written, mut first_bad_line) = (Vec::new(), None);
+        let (mut is_for_some_cpus, mut follows_a_value) = (false, false);
         for (number, line) in (1..).zip(text.lines()) {
-            is_for_some_cpus &= !line.starts_with('[');
+            if line.starts_with('[') {
+                (is_for_some_cpus, follows_a_value) = (false, false);
+            }
             if line.trim().is_empty() || line.trim_start().starts_with(['#', ';', '[']) {
                 continue;
             }
-            let Some((name, value)) = assignment(syntax, line) else {
+            // To UCX, an indented line goes on with the value above it.
+            let is_continued = syntax == Syntax::Ini && follows_a_value && line.starts_with([' ', '\t']);
+            let Some((name, value)) = assignment(syntax, line).filter(|_| !is_continued) else {
                 first_bad_line = first_bad_line.or(Some((number, line)));
                 continue;
             };
-            // Only UCX can tell whether a section is for this CPU. Its own file widens the stripe for one model.
+            follows_a_value = true;
+            if syntax == Syntax::Plain && number == 1 && text.len() < bytes.len() {
+                self.note(
+                    syntax,
+                    place,
+                    "its library ignores line 1; save it without a byte order mark".into(),
+                );
+            }
+
             is_for_some_cpus |= ["CPU vendor", "CPU model", "Product name"].contains(&name);
-            if !(is_for_some_cpus && name.starts_with("UCX_MAX_RNDV_")) {
-                let name = if syntax == Syntax::Mca { format!("OMPI_MCA_{name}") } else { name.into() };
-                written.push(Written { name, value: value.into(), place: Some(place.into()) });
+            let entry = |name: String| Written { name, value: value.into(), place: Some(place.into()) };
+            match syntax {
+                Syntax::Mca => written.push(entry(format!("OMPI_MCA_{name}"))),
+                Syntax::Ini if !name.starts_with("UCX_") => {}
+                // UCX's own file widens the stripe for one model.
+                Syntax::Ini if is_for_some_cpus && name.starts_with("UCX_MAX_RNDV_") => {}
+                Syntax::Ini if is_for_some_cpus => self.maybe_written.push(entry(name.into())),
+                _ => written.push(entry(name.into())),
             }
         }
         if syntax != Syntax::Plain {
@@ -155,5 +176,6 @@ fn assignment(syntax: Syntax, line: &str) -> Option<(&str, &str)> {
         return line.split_once('=').filter(|(name, _)| !name.contains(char::is_whitespace));
     }
     let (name, value) = line.split_once(['=', ':']).filter(|(name, _)| !name.starts_with("export "))?;
-    Some((name.trim(), value.split(" ;").next().unwrap_or_default().trim()))
+    let comment = [" ;", "\t;"].into_iter().filter_map(|start| value.find(start)).min();
+    Some((name.trim(), value[..comment.unwrap_or(value.len())].trim()))
 }

@@ -1,10 +1,11 @@
 //! Steering, on the machine of a context.
 
 use crate::base::Result;
+use crate::check::Effect;
 use crate::config::LogLevel;
 use crate::context::Context;
 use crate::job::Job;
-use crate::select::{Offer, Selection};
+use crate::select::{Offer, Selection, WarningCode};
 pub use crate::steer::variables::Changes;
 use crate::steer::{self, variables};
 pub use crate::steer::{Client, Edit, Mode, Process, Written};
@@ -26,9 +27,14 @@ pub fn select(context: &Context, job: &Job, arguments: &str) -> Result<(Selectio
     let mode = Mode::read(environment, Some(config))?;
     let (written, wants_explanation) =
         (&super::library_files::read(environment, config, &[]), config.log >= LogLevel::Info);
-    variables(
-        context,
-        Process { environment, written, arguments, mode, earlier_shares: &[], wants_explanation },
-        job,
-    )
+    let process = Process { environment, written, arguments, mode, earlier_shares: &[], wants_explanation };
+    let (mut selection, changes) = variables(context, process, job)?;
+
+    // The user's settings stay as they are, so local rank 0 warns of those that will break the job.
+    let is_first = selection.rank.as_ref().and_then(|rank| rank.local_rank).unwrap_or(0) == 0;
+    let has_warned = selection.warnings.iter().any(|warning| warning.code == WarningCode::UnusableNic);
+    if is_first && mode != Mode::Off && !has_warned {
+        selection.warnings.extend(super::job::warnings_down_to(Effect::Breaks, context)?);
+    }
+    Ok((selection, changes))
 }

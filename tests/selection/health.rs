@@ -175,7 +175,7 @@ fn slower_links_beside_a_whole_set_of_fast_ones_were_built_so() {
         found(&tree)
     };
     assert_eq!(with(8, 2), "");
-    assert!(with(7, 1).contains("slow_link: n7:1"));
+    assert!(with(7, 1).contains("slow_link: n7:1") && with(8, 1).contains("slow_link: n8:1"));
 }
 
 #[test]

@@ -61,6 +61,20 @@ fn a_variable_wins_over_a_file_and_one_file_over_another() {
 }
 
 #[test]
+fn ucxs_file_is_read_as_ucx_reads_it() {
+    let is_set = |text, name| {
+        with_files(&[("ucx.conf", text)], "HOME=DIR/", |process| process.set().contains_key(name))
+    };
+    assert!(
+        is_set("UCX_TLS=rc\t; ^ib", "UCX_NET_DEVICES") && !is_set("UCX_TLS=tcp\t; not,rc", "UCX_NET_DEVICES")
+    );
+    assert!(is_set("UCX_LOG_LEVEL=warn\n  UCX_NET_DEVICES=n0:1", "UCX_NET_DEVICES"));
+    assert!(!is_set("[ours]\n  UCX_NET_DEVICES=n0:1", "UCX_NET_DEVICES"));
+    assert!(!is_set("[Grace]\nCPU model=Grace\nUCX_NET_DEVICES=n0:1", "UCX_NET_DEVICES"));
+    assert!(is_set("NCCL_IB_HCA=n0", "NCCL_IB_HCA"));
+}
+
+#[test]
 fn a_stripe_counts_unless_it_is_for_one_model_of_cpu() {
     let ports = |text| with_files(&[("ucx.conf", text)], "HOME=DIR/", |process| process.ucx_ports());
     assert_eq!(ports("[Vera]\nCPU model=Vera\nUCX_MAX_RNDV_RAILS=4"), "n3:1,n0:1");

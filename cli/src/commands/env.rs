@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use nicsel::edge::job;
 use nicsel::edge::steering::{self, Changes};
 use nicsel::{Job, Selection};
 use serde::Serialize;
@@ -49,9 +48,8 @@ struct Json<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let context = flags::context(&[&args.source, &args.policy, &args.rank])?;
-    let (mut selection, Changes { set, unset, explanation, .. }) =
+    let (selection, Changes { set, unset, explanation, .. }) =
         steering::select(&context, &Job::default(), "")?;
-    job::warn_of_breakage(&context, &mut selection)?;
     explanation.iter().for_each(output::note);
     if args.json {
         output::json(&Json { variables: set.into_iter().collect(), unset, selection: &selection })?;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context as _, Result, bail};
+use nicsel::edge::log;
 use nicsel::edge::steering::{self, Changes};
-use nicsel::edge::{job, log};
 use nicsel::text::{Label, without_remedy};
 use nicsel::{Context, Job, LogLevel, Settings, WarningCode};
 
@@ -120,8 +120,7 @@ fn variables(context: nicsel::Result<Context>, arguments: &[OsString]) -> Change
     let arguments: String =
         arguments.iter().map(|argument| format!("{}\0", argument.to_string_lossy())).collect();
     let chosen = context.and_then(|context| {
-        let (mut selection, variables) = steering::select(&context, &Job::default(), &arguments)?;
-        job::warn_of_breakage(&context, &mut selection)?;
+        let (selection, variables) = steering::select(&context, &Job::default(), &arguments)?;
         Ok((selection, variables, context.config().log_level()))
     });
     let (selection, variables, log_level) = match chosen {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::support::sysfs::Tree;
 use crate::support::{self, assert_has, cluster};
 use crate::{Run, command, finish};
 
@@ -94,7 +95,10 @@ fn nccls_partition_is_a_slot_and_no_key() {
     fs::write(&file, nicsel::capture::write(&node)).unwrap();
     let check = |value| under(&format!("check {}", file.path().display()), &[("NCCL_IB_PKEY", value)]);
     check("1").exits(0);
-    assert_has(&check("0x8001").exits(1).stdout, &["slot 32769 of the partition table, which is empty"]);
+    assert_has(
+        &check("0x8001").exits(1).stdout,
+        &["slot 32769 of the partition table, which is empty", "> export NCCL_IB_PKEY=1\n"],
+    );
 }
 
 #[test]
@@ -110,6 +114,33 @@ fn env_and_run_warn_once_a_node_of_a_setting_that_will_break_the_job() {
 }
 
 #[test]
+fn env_reads_enough_of_sysfs_to_judge_a_setting() {
+    let tree = Tree::new(1, 1, 2);
+    tree.interface("mgmt");
+    let port = tree.slot(0x11, 0).roce("r0", 100, "eth0", "10.0.0.1");
+    port.slots(32).gid_pair(0, "fe80::1", "eth0");
+    for first in [2, 4, 20] {
+        port.gid_pair(first, &format!("10.0.0.{first}"), "eth0");
+    }
+    port.dir("pkeys").set("1", "0x8001");
+
+    for (name, sound, wrong) in [
+        ("NCCL_IB_GID_INDEX", "5", "7"),
+        ("NCCL_IB_GID_INDEX", "21", "22"),
+        ("UCX_IB_GID_INDEX", "21", "7"),
+        ("NCCL_IB_PKEY", "1", "2"),
+        ("UCX_NET_DEVICES", "mgmt", "eth9"),
+        ("FI_VERBS_IFACE", "eth0", "mgmt"),
+    ] {
+        let warns = |value| {
+            let run = under(&format!("env --from {}", tree.root().display()), &[(name, value)]).exits(0);
+            run.stderr.contains(name)
+        };
+        assert_eq!([sound, wrong].map(warns), [false, true], "{name}={sound}, {wrong}");
+    }
+}
+
+#[test]
 fn a_librarys_file_is_judged_and_so_is_one_that_it_cannot_understand() {
     let home = tempfile::tempdir().unwrap();
     let (file, variables) = (home.path().join(".nccl.conf"), [("HOME", home.path().to_str().unwrap())]);
@@ -117,12 +148,14 @@ fn a_librarys_file_is_judged_and_so_is_one_that_it_cannot_understand() {
     for (text, what) in [
         (&b"# rails\nNCCL_IB_HCA=\"mlx5_0\"\n"[..], ".nccl.conf: it leaves no port"),
         (b"NCCL_DEBUG=WARN\nexport NCCL_IB_HCA=mlx5_0\n", "ignores line 2"),
+        (b"\xef\xbb\xbfNCCL_DEBUG=WARN\n", "ignores line 1; save it without"),
         (b"\xff\x00\x1b[2J", r"\u{1b}[2J"),
     ] {
         fs::write(&file, text).unwrap();
         assert_has(&check().exits(1).stdout.replace("\n    ", ""), &[what]);
     }
     fs::write(&file, format!("NCCL_IB_HCA=={DGX_RAILS}\n")).unwrap();
+    fs::write(home.path().join("ucx.conf"), "[Grace]\nCPU model=Grace\nUCX_NET_DEVICES=mlx4_0:1\n").unwrap();
     check().exits(0);
     fs::remove_file(&file).and_then(|()| fs::create_dir(&file)).unwrap();
     assert_has(&check().exits(1).stdout, &["it cannot be read"]);
@@ -155,6 +188,17 @@ fn a_slip_of_the_sites_is_no_fault_of_the_node() {
         );
     }
     let run = under("check --strict --node-only --example two-planes", &[("NICSEL_GID_INDEX", "9")]);
-    assert_has(&run.exits(2).stderr, &["nicsel's settings fit no rail"]);
+    assert_has(&run.exits(2).stderr, &["the settings fit no rail"]);
     under("check --strict --node-only --example dgx-storage", &[("NICSEL_POLICY", "nccl")]).exits(0);
+}
+
+#[test]
+fn a_node_that_has_lost_the_address_at_the_sites_index_is_at_fault() {
+    let directory = tempfile::tempdir().unwrap();
+    cluster::write(directory.path(), 1, |_, node| {
+        let tables = node.devices.iter_mut().filter_map(|device| device.ports[0].gids.as_mut());
+        tables.for_each(|gids| gids.retain(|gid| gid.index < 2));
+    });
+    let check = format!("check --node-only --from {}/node00000.json", directory.path().display());
+    under(&check, &[("NICSEL_GID_INDEX", "3")]).exits(1);
 }

@@ -82,13 +82,13 @@ fn slow_link(node: &Inspection<'_>, at: PortRef<'_>) -> Option<String> {
     let own = at.port.bandwidth_mbps().filter(|_| !at.device.software)?;
     let alike = node.rails().filter(|rail| is_same_model(at, rail.at));
     let rates: Vec<u32> = alike.filter_map(|rail| rail.at.port.bandwidth_mbps()).collect();
-    // Eight fast links are a whole set, so two slower ones beside them were built so, as for storage.
-    let is_whole_set = |best: u32| {
-        let fast = rates.iter().filter(|&&rate| rate == best).count();
-        fast >= 4 && fast.is_power_of_two() && 2 * fast > rates.len()
+    // Several slower links beside a whole set of fast ones, as in 8 + 2, were built so for storage.
+    let is_as_built = |best: u32| {
+        let [fast, slow] = [best, own].map(|wanted| rates.iter().filter(|&&rate| rate == wanted).count());
+        fast.is_power_of_two() && (2..fast).contains(&slow)
     };
     match rates.iter().copied().max() {
-        Some(best) if best > own && !is_whole_set(best) => Some(format!(
+        Some(best) if best > own && !is_as_built(best) => Some(format!(
             "its link runs at {}, and others of the node at {}; check the cable",
             gbps(own),
             gbps(best)

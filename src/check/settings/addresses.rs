@@ -2,10 +2,9 @@
 
 use super::library::{Library, Reading};
 use super::{Harm, JobSettings, Scene, WrongSetting};
-use crate::base::parse::c_integer;
 use crate::base::text::{join_some, without_remedy};
 use crate::check::finding::{Effect, Mend};
-use crate::model::{AddressClass, FULL_MEMBER, Kind, RoceVersion};
+use crate::model::{AddressClass, Kind, RoceVersion};
 use crate::node::PortRef;
 use crate::select::{Candidate, Reason};
 use crate::steer::Client;
@@ -71,9 +70,8 @@ fn harm_of(
         Ok(reading) => reading,
         Err(error) => return Some(Harm::new(Effect::Breaks, format!("{name} refuses it ({error})"), &[])),
     };
-    let fault =
-        |rail: &Candidate<'_>| empty_pkey_slot(values, rail).or_else(|| fault_on(scene, &reading, rail));
-    let faults: Vec<_> = rails.iter().filter_map(|rail| Some((fault(rail)?, rail.at))).collect();
+    let faults: Vec<_> =
+        rails.iter().filter_map(|rail| Some((fault_on(scene, &reading, rail)?, rail.at))).collect();
     let (worst, _) = faults.iter().min_by_key(|(fault, _)| (fault.effect, fault.if_alone.is_none()))?;
     let ports: Vec<PortRef<'_>> =
         faults.iter().filter(|(fault, _)| fault == worst).map(|(_, at)| *at).collect();
@@ -85,17 +83,6 @@ fn harm_of(
     let what = format!("on {}, {name} {}", join_some(&ports, ", ", 4), worst.what);
     let if_alone = worst.if_alone.map(|effect| effect.max(at_worst));
     Some(Harm { if_alone, ..Harm::new(worst.effect.max(at_worst), what, &ports) })
-}
-
-/// NCCL takes a position in the port's table, where users tend to give the key.
-fn empty_pkey_slot(values: &Values<'_>, rail: &Candidate<'_>) -> Option<Fault> {
-    let (_, value) = values.iter().find(|(name, _)| *name == "NCCL_IB_PKEY")?;
-    let (index, keys) = (c_integer(value), &rail.at.port.pkeys);
-    let key = usize::try_from(index).ok().and_then(|index| keys.get(index));
-    let is_empty = !keys.is_empty() && key.is_none_or(|key| key & !FULL_MEMBER == 0);
-    is_empty.then(|| {
-        Fault::new(Effect::Breaks, format!("will use slot {index} of the partition table, which is empty"))
-    })
 }
 
 fn fault_on(scene: &Scene<'_>, reading: &Reading, rail: &Candidate<'_>) -> Option<Fault> {

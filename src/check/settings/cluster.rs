@@ -71,7 +71,7 @@ impl JobSettings {
     }
 }
 
-/// An address of another sort than the rail's may do no harm on all nodes, and does on only some.
+/// An address of another sort than the rail's is harmless if every node has it, and harmful if only some do.
 fn mark_odd_addresses(classes: &mut [Judged<'_>], variable: &str) {
     let is_odd = |class: &Judged<'_>| class.wrong_in(variable).is_some_and(|it| it.harm.if_alone.is_some());
     if classes.iter().filter(|class| class.is_sound).all(is_odd) {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crate::base::parse::Environment;
 use crate::base::text::join;
 use crate::base::{Error, Result};
-use crate::model::{Gid, Kind, Machine, PortId};
+use crate::model::{Detail, Gid, Kind, Machine, PortId};
 use crate::node::PortRef;
 use crate::policy::Policy;
 use crate::select::ports::gid::GidChoice;
 use crate::select::ports::usable;
 use crate::select::{Inputs, Rules};
-use crate::steer::Client;
+use crate::steer::{Client, Written};
 
 pub(super) struct Library {
     pub name: &'static str,
@@ -54,7 +54,6 @@ pub(super) const LIBRARIES: [Library; 6] = [
             ("NCCL_IB_ADDR_RANGE", ""),
             ("NCCL_IB_ADDR_FAMILY", "AF_INET"),
             ("NCCL_IB_ROCE_VERSION_NUM", "2"),
-            ("NCCL_IB_PKEY", "0"),
             ("NCCL_IB_DISABLE", "0"),
         ],
         without_ports: "falls back to TCP",
@@ -136,6 +135,25 @@ impl Library {
     /// What the library makes of just these names and values.
     pub(super) fn read_only(&self, values: &[(&str, &str)]) -> Result<Reading> {
         (self.read)(&|name| values.iter().find(|(known, _)| *known == name).map(|(_, value)| (*value).into()))
+    }
+
+    /// How much of sysfs the library goes by, given this one setting.
+    pub(super) fn needs(&self, given: &Written) -> Detail {
+        if !self.variables().any(|name| name == given.name) {
+            return Detail::empty();
+        }
+        match self.read_only(&[(&given.name, &given.value)]) {
+            // UCX's list may name interfaces.
+            Ok(Reading::Mirror(rules)) if given.name == "UCX_NET_DEVICES" => {
+                rules.needs() | Detail::INTERFACES
+            }
+            Ok(Reading::Mirror(rules)) => rules.needs(),
+            Ok(Reading::Verbs { interface, .. }) if !interface.is_empty() => {
+                Detail::TABLES | Detail::INTERFACES
+            }
+            Ok(Reading::Verbs { gid_index: Some(index), .. }) => Detail::with_slot(index),
+            _ => Detail::empty(),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod addresses;
 mod cluster;
 mod devices;
 mod library;
+mod partition;
 
 pub(super) use self::cluster::Judged;
 use self::library::{LIBRARIES, Library};
@@ -13,11 +14,11 @@ use super::difference::Difference;
 use super::finding::{Effect, Finding, Mend};
 use crate::base::text::{Label, quote};
 use crate::config::Config;
-use crate::model::Machine;
+use crate::model::{Detail, Machine};
 use crate::node::{Node, PortRef};
 use crate::policy::Auto;
 use crate::select::{Criteria, Inputs, Pool, engine};
-use crate::steer::{self, Process, Written};
+use crate::steer::{self, Client, Process, Written};
 
 const REPAIR: &str = "repair the node's rails";
 const UNDER_RUN: &str = "remove it, and start the ranks under nicsel run";
@@ -61,7 +62,7 @@ struct Harm {
 impl JobSettings {
     /// Those of `process`. A variable that nicsel has set is not the job's own.
     pub(crate) fn of(process: Process<'_>, flaws: Vec<String>) -> Self {
-        let names = LIBRARIES.iter().flat_map(Library::variables);
+        let names = LIBRARIES.iter().flat_map(Library::variables).chain(partition::VARIABLES);
         let mut values: Vec<Written> = names.filter_map(|name| steer::users_value(process, name)).collect();
         // NVSHMEM drops its mapping beside a list.
         if values.iter().any(|given| given.name == "NVSHMEM_HCA_LIST") {
@@ -73,6 +74,16 @@ impl JobSettings {
     /// Whether there is nothing to judge.
     pub fn is_empty(&self) -> bool {
         self.values.is_empty() && self.flaws.is_empty()
+    }
+
+    /// How much of sysfs shows what the libraries will do with them.
+    pub(crate) fn needs(&self) -> Detail {
+        let of_value = |given| LIBRARIES.iter().map(move |library| library.needs(given));
+        let mut detail: Detail = self.values.iter().flat_map(of_value).collect();
+        if detail.contains(Detail::TABLES) || self.get(partition::SLOT).is_some() {
+            detail |= Detail::TABLES | Detail::ROUTES;
+        }
+        detail
     }
 
     /// What is wrong with the settings on one machine, as findings without a node.
@@ -104,6 +115,9 @@ impl JobSettings {
         for library in LIBRARIES.iter().filter(|library| (library.drives)(fabric)) {
             let rails = devices::judge(self, library, &scene, &mut found);
             addresses::judge(self, library, &scene, &rails, &mut found);
+            if library.client == Client::Nccl {
+                found.extend(partition::judge(self, &rails));
+            }
         }
         found
     }
