@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import TypedDict, Union
 
 from . import _library
@@ -17,7 +17,7 @@ from ._library import Error, SettingError
 __all__ = ["Error", "Nic", "NoNicError", "SelectionWarning", "SettingError", "environment", "select", "steer"]
 __version__: str = _library.version()
 
-Value = Union[str, int, bool, "os.PathLike[str]", Sequence[str], None]
+Value = Union[str, int, bool, "os.PathLike[str]", Iterable[object], None]
 
 
 class Nic(TypedDict):
@@ -68,6 +68,10 @@ def environment(**settings: Value) -> dict[str, str]:
     Without a usable NIC there are none, and a warning says why.
     """
     variables = _ask("nicsel_steer", settings).variables
+    stale = ", ".join(name for name, value in variables.items() if value is None)
+    if stale:
+        advice = f"an outer nicsel set {stale}, which no longer hold; call steer(), which unsets them"
+        warnings.warn(advice, SelectionWarning, stacklevel=2)
     return {name: value for name, value in variables.items() if value is not None}
 
 
@@ -91,11 +95,13 @@ def _ask(function: str, settings: dict[str, Value]) -> _library.Answer:
     return answer
 
 
-def _text(name: str, value: Value) -> str:
-    if isinstance(value, os.PathLike):
-        text = os.fspath(value)
-    elif isinstance(value, (list, tuple)):
-        text = ",".join(map(str, value))
+def _text(name: str, value: object, in_list: bool = False) -> str:
+    """A list has commas between its items. `planes` is a list of such lists, with semicolons between those."""
+    if isinstance(value, (str, bytes, os.PathLike)):
+        text = os.fsdecode(value)
+    elif isinstance(value, Iterable):
+        separator = ";" if name == "planes" and not in_list else ","
+        text = separator.join(_text(name, item, in_list=True) for item in value)
     else:
         text = str(int(value) if isinstance(value, bool) else value)
     if "\0" in name + text:

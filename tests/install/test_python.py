@@ -35,6 +35,26 @@ class Package(unittest.TestCase):
         self.assertNotIn("FI_VERBS_DEVICE_NAME", os.environ)
         self.assertEqual(os.environ["NCCL_IB_HCA"], "mlx5_3")
 
+    def test_any_collection_is_a_list_and_planes_are_a_list_of_lists(self):
+        nics = nicsel.select(example="gpu-node", gpu="none", cpus=range(4), exclude={"mlx5_1"})
+        self.assertEqual(
+            nics, command("select", "--example=gpu-node", "--gpu=none", "--cpus=0-3", "--exclude=mlx5_1")["nics"]
+        )
+        for planes in ["mlx5_0", "mlx5_2"], [["mlx5_0"], ["mlx5_2"]]:
+            nics = nicsel.select(example="two-planes", include="mlx5_0,mlx5_2", planes=planes, rails="all")
+            self.assertEqual([nic["plane"] for nic in nics], [0, 1])
+
+    @mock.patch.dict(os.environ)
+    def test_environment_warns_of_what_it_cannot_unset(self):
+        nicsel.steer(example="dgx-storage", gpu=0)
+        with self.assertWarnsRegex(nicsel.SelectionWarning, "FI_VERBS_DEVICE_NAME.*steer"):
+            nicsel.environment(example="dgx-storage", gpu="none")
+
+    @mock.patch.dict(os.environ, NCCL_IB_HCA="mlx4_0")
+    def test_steer_warns_of_a_setting_that_will_break_the_job(self):
+        with self.assertWarnsRegex(nicsel.SelectionWarning, "NCCL falls back to TCP"):
+            nicsel.steer(example="dgx-storage")
+
     def test_a_bad_setting_is_named(self):
         for name, value in ("spread", "sockets"), ("rail", 2), ("include", "a\0b"), ("rails", 1.5):
             with self.assertRaisesRegex(nicsel.SettingError, name):
